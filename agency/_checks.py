@@ -1,0 +1,38 @@
+"""Argument checks and error wording that several modules share."""
+
+import difflib
+import importlib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> str:
+    """Words for a name that is not among `known`, with the nearest one if it looks like a typo."""
+    options = {str(option): option for option in known}
+    nearest = difflib.get_close_matches(str(name), options, n=1)
+    if nearest:
+        return f"unknown {kind} {name!r}. Did you mean {options[nearest[0]]!r}?"
+    return f"unknown {kind} {name!r}. The choices include {list(options.values())[:20]}."
+
+
+def optional_import(module: str, needed_by: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"{needed_by} needs the {package} package. Run `pip install {package}`, "
+            "or install agency-incentives with its [paper] extra."
+        ) from error

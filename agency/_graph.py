@@ -1,0 +1,158 @@
+"""The states met so far, numbered, with their transitions and scores worked out on demand."""
+
+import numpy as np
+import pandas as pd
+
+from agency._keys import Array, KeyTable, first_of_each, grown, row_keys, state_keys
+from agency.blackbox import BlackBox
+from agency.mdp import MDP
+
+NONE = -1  # no such outcome, or no action
+_UNEXPLORED = -2
+_BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
+_TICKS = 720_720_000  # per cheapest action; divisible by 1..16, so usual costs are whole ticks
+_MOST_STEPS = 1000
+
+
+class TooLargeError(ValueError):
+    """The reachable states do not fit in the memory that the policy may use."""
+
+
+class Graph:
+    """Shared by a group of people. Budgets and costs are whole ticks, so that they add exactly."""
+
+    def __init__(self, mdp: MDP, box: BlackBox, width: int, megabytes: float) -> None:
+        self.mdp, self.box = mdp, box
+        self.prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
+        self.costs = np.round(self.prices / self.prices.min() * _TICKS).astype(np.int64)
+        self.states = np.zeros((0, width))
+        self.memo: dict[object, object] = {}  # what a policy worked out and can reuse
+        self._table = KeyTable()
+        self._row_keys, self._scores = np.zeros(0, np.uint64), np.zeros(0)
+        self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)
+        self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes - 1))
+        self._state_bytes = 8 * width + 48 + len(mdp.actions) * (12 * mdp.outcomes - 8)
+        self._most_bytes = megabytes * 2**20
+
+    def __len__(self) -> int:
+        return self._table.size
+
+    def ticks(self, budget: float) -> int:
+        if (steps := budget / self.prices.min()) > _MOST_STEPS:
+            raise ValueError(
+                f"A budget of {budget:g} buys the cheapest action {steps:.0f} times; "
+                f"the limit is {_MOST_STEPS}. Use larger steps or a smaller budget."
+            )
+        return round(steps * _TICKS) + _MOST_STEPS  # slack for costs that were rounded up
+
+    def fullness(self, extra_bytes: int = 0) -> float:
+        """The share of the memory allowance in use. Raises if it is used up."""
+        share = (len(self) * self._state_bytes + extra_bytes) / self._most_bytes
+        if share > 1:
+            raise TooLargeError(
+                f"One person's reachable states ({len(self):,} so far) do not fit in "
+                f"{self._most_bytes / 2**20:g} MB. Use MCTS(), lower the budget, "
+                "or raise Exact(megabytes=)."
+            )
+        return share
+
+    def add(self, states: Array) -> Array:
+        """The states' numbers; equal states get the same one."""
+        states = np.ascontiguousarray(states, float)
+        ids, new = self._table.add(state_keys(states))
+        if len(self) > len(self.states):
+            self.fullness()
+            self.states = grown(self.states, len(self), 0)
+            self._row_keys = grown(self._row_keys, len(self), 0)
+            self._scores = grown(self._scores, len(self), np.nan)
+            self._children = grown(self._children, len(self), _UNEXPLORED)
+            self._chances = grown(self._chances, len(self), 0)
+        self.states[len(self) - len(new) : len(self)] = states.take(new, axis=0)
+        return ids
+
+    def step(self, ids: Array, actions: Array | int) -> tuple[Array, Array]:
+        """Next states and their probabilities, both (n, outcomes). NONE where not allowed."""
+        edges = ids.astype(np.int64) * len(self.costs) + actions
+        children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
+        if len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
+            unexplored = pd.unique(unexplored)
+            for start in range(0, len(unexplored), _BLOCK):
+                self._explore(*np.divmod(unexplored[start : start + _BLOCK], len(self.costs)))
+            children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
+        if self.mdp.outcomes == 1:
+            return children, np.ones(children.shape)
+        others = self._chances.reshape(-1, self.mdp.outcomes - 1).take(edges, axis=0)
+        return children, np.column_stack([1 - others.sum(axis=1), others])
+
+    def moves(self, ids: Array, left: Array) -> tuple[Array, Array]:
+        """`step` for every action that `left` can pay for: both (n, actions, outcomes)."""
+        children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
+        chances = np.zeros(children.shape)
+        who, action = np.nonzero(self.costs <= left[:, None])
+        children[who, action], chances[who, action] = self.step(ids[who], action)
+        return children, np.where(children == NONE, 0, chances)
+
+    def _explore(self, ids: Array, actions: Array) -> None:
+        self._children[ids, actions] = NONE
+        edges, arrivals = [], []
+        for action in np.flatnonzero(np.bincount(actions)):
+            sources, name = ids[actions == action], self.mdp.actions[action]
+            states = self.states.take(sources, axis=0)
+            if self.mdp.end is not None:
+                going = ~np.asarray(self.mdp.end(states), bool)
+                sources, states = sources[going], states[going]
+            if self.mdp.allowed is not None and len(sources):
+                allowed = np.flatnonzero(self.mdp.allowed(states, name))
+                sources, states = sources[allowed], states.take(allowed, axis=0)
+            if not len(sources):
+                continue
+            slot = np.zeros(len(sources), int)  # possible outcomes are packed to the front
+            for chance, after in self._outcomes(states, name):
+                possible = np.flatnonzero(chance > 0)
+                edges.append(
+                    (sources[possible] * len(self.costs) + action, slot[possible], chance[possible])
+                )
+                arrivals.append(after if len(possible) == len(after) else after[possible])
+                slot[possible] += 1
+        if arrivals:
+            edge, slot, chance = map(np.concatenate, zip(*edges, strict=True))
+            children = self.add(np.concatenate(arrivals))
+            self._children.reshape(-1, self.mdp.outcomes)[edge, slot] = children
+            if (later := slot > 0).any():
+                self._chances.reshape(-1, self.mdp.outcomes - 1)[edge[later], slot[later] - 1] = (
+                    chance[later]
+                )
+
+    def _outcomes(self, states: Array, name: str) -> list[tuple[Array, Array]]:
+        result = self.mdp.transition(states, name)
+        if isinstance(result, np.ndarray):
+            outcomes = [(np.ones(len(states)), result)]
+        else:
+            outcomes = [(np.ones(len(states)) * chance, after) for chance, after in result]
+            chances = np.array([chance for chance, _ in outcomes])
+            if not (chances >= 0).all() or not np.allclose(chances.sum(axis=0), 1):
+                raise ValueError(f"Action {name!r}: probabilities must be at least 0 and sum to 1.")
+        if len(outcomes) > self.mdp.outcomes:
+            raise ValueError(f"Action {name!r} has chance: pass outcomes={len(outcomes)} to MDP.")
+        if any(after.shape != states.shape for _, after in outcomes):
+            raise ValueError(f"Action {name!r}: next states must have the shape {states.shape}.")
+        return outcomes
+
+    def observe(self, ids: Array) -> pd.DataFrame:
+        return self.mdp.observe(self.states.take(ids, axis=0))
+
+    def row_keys(self, ids: Array) -> Array:
+        """What the model would see, as keys. Nothing is scored."""
+        unseen = pd.unique(ids[self._row_keys[ids] == 0])
+        for start in range(0, len(unseen), _BLOCK):
+            rows = self.observe(block := unseen[start : start + _BLOCK])
+            self.box._check_columns(rows)
+            self._row_keys[block] = row_keys(rows)
+        return self._row_keys[ids]
+
+    def scores(self, ids: Array) -> Array:
+        unscored = ids[np.isnan(self._scores[ids])]
+        if len(unscored := unscored[first_of_each(unscored)[1]]):
+            keys = self.row_keys(unscored)
+            self._scores[unscored] = self.box._answer(keys, lambda at: self.observe(unscored[at]))
+        return self._scores[ids]

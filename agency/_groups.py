@@ -1,0 +1,91 @@
+"""Work through people in groups: bounded memory, optional processes, one progress bar."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+import joblib
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from agency._graph import Graph, TooLargeError
+from agency._keys import Array
+from agency._problem import Policy
+from agency.blackbox import BlackBox
+from agency.mdp import MDP
+
+Task = Callable[[Policy, Graph, Array], pd.DataFrame]
+"""(policy, graph, roots) -> a table whose index is the position among the roots."""
+
+_CHUNK = 500  # fixed, so that results do not depend on n_jobs
+
+
+def run(
+    mdp: MDP, states: Array, policies: Sequence[Policy], task: Task, n_jobs: int
+) -> list[pd.DataFrame]:
+    """One table for each policy, indexed and sorted by position in `states`."""
+    if n_jobs != 1 and isinstance(mdp.decision, BlackBox) and mdp.decision._max_queries is not None:
+        raise ValueError("max_queries cannot be kept across processes. Use n_jobs=1.")
+    order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
+    chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
+    tables: list[list[pd.DataFrame]] = [[] for _ in policies]
+    with tqdm(
+        total=len(states) * len(policies), unit="plan", delay=2, leave=False, disable=not _watched()
+    ) as bar:
+        if n_jobs == 1:
+            parts = (
+                part
+                for chunk in chunks
+                for part in _chunk(mdp, states[chunk], chunk, policies, task)
+            )
+        else:
+            jobs = (joblib.delayed(_whole_chunk)(mdp, states[c], c, policies, task) for c in chunks)
+            parts = _flattened(joblib.Parallel(n_jobs, return_as=_return_as())(jobs))
+        for which, table in parts:
+            tables[which].append(table)
+            bar.update(table.index.nunique())
+    return [pd.concat(parts).sort_index(kind="stable") for parts in tables]
+
+
+def _return_as() -> str:
+    backend, _ = joblib.parallel.get_active_backend()
+    return "generator" if getattr(backend, "supports_return_generator", False) else "list"
+
+
+def _flattened(results):
+    return (part for result in results for part in result)
+
+
+def _watched() -> bool:
+    """A terminal or a live notebook. AGENCY_PROGRESS=0 keeps bars out of stored outputs."""
+    live = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return live and os.environ.get("AGENCY_PROGRESS") != "0"
+
+
+def _whole_chunk(
+    mdp: MDP, states: Array, positions: Array, policies: Sequence[Policy], task: Task
+) -> list[tuple[int, pd.DataFrame]]:
+    return list(_chunk(mdp, states, positions, policies, task))
+
+
+def _chunk(
+    mdp: MDP, states: Array, positions: Array, policies: Sequence[Policy], task: Task
+) -> Iterator[tuple[int, pd.DataFrame]]:
+    # A plain model may be refitted between calls, so its answers are remembered for this one only.
+    box = mdp.decision if isinstance(mdp.decision, BlackBox) else BlackBox(mdp.decision)
+    for which, policy in enumerate(policies):
+        most, megabytes = policy._limits()
+        done, size = 0, most
+        while done < len(states):
+            graph, group = Graph(mdp, box, states.shape[1], megabytes), slice(done, done + size)
+            try:
+                table = task(policy, graph, graph.add(states[group]))
+            except TooLargeError:
+                if len(states[group]) == 1:
+                    raise
+                size, most = 1, min(most, len(states[group]) * 2 // 3)
+                continue
+            yield which, table.set_axis(positions[group][table.index])
+            done += size
+            size = int(np.clip(size * 0.4 / graph.fullness(), 1, max(1, min(most, 16 * size))))

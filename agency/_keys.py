@@ -1,0 +1,122 @@
+"""64-bit keys for states and rows, a batched hash table over them, and keyed random numbers.
+
+Two things with one key are treated as one. Among ten million states, the chance that
+any two collide is about three in a million.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def mix(*parts: Array | int) -> Array:
+    """Combine integers or integer arrays, element by element, into well-spread keys."""
+    key = np.zeros(1, np.uint64)
+    for part in parts:
+        key = key + np.asarray(part).astype(np.uint64, copy=False) + np.uint64(0x9E3779B97F4A7C15)
+        key *= np.uint64(0xBF58476D1CE4E5B9)
+        key ^= key >> np.uint64(32)
+        key *= np.uint64(0x94D049BB133111EB)
+        key ^= key >> np.uint64(29)
+    return key
+
+
+def uniform(keys: Array, count: int) -> Array:
+    """`count` numbers in [0, 1) for each key, whatever else is in the batch: (keys, count)."""
+    return (mix(keys[:, None] ^ mix(np.arange(count))) >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
+def state_keys(states: Array) -> Array:
+    bits = (states + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+    bits ^= bits >> np.uint64(32)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(29)
+    return bits @ (mix(np.arange(states.shape[1])) | np.uint64(1))
+
+
+def row_keys(rows: pd.DataFrame) -> Array:
+    key = np.zeros(len(rows), np.uint64)
+    for _, column in rows.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            levels = np.array([*map(repr, column.dtype.categories), ""], dtype=object)
+            bits = pd.util.hash_array(levels, categorize=False)[column.array.codes]  # type: ignore[attr-defined]
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            bits = column.to_numpy("f8" if column.dtype.kind == "f" else "i8").view(np.uint64)
+        else:
+            # repr tells 1 from "1", and covers cells that cannot be hashed, such as lists
+            column = column.map(repr) if column.dtype == object else column
+            bits = pd.util.hash_pandas_object(column, index=False).to_numpy()
+        key = mix(key ^ bits ^ (bits >> np.uint64(32)))
+    return key
+
+
+def grown(array: Array, size: int, fill: float) -> Array:
+    """`array` with room for at least `size` entries; it doubles, so growth is amortised."""
+    if size <= len(array):
+        return array
+    larger = np.full((max(size, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def first_of_each(keys: Array) -> tuple[Array, Array]:
+    """Number the distinct keys by first appearance: each key's number, each number's position."""
+    codes, distinct = pd.factorize(keys)
+    first = np.empty(len(distinct), np.intp)
+    first[codes[::-1]] = np.arange(len(keys))[::-1]
+    return codes, first
+
+
+def rank_within(groups: Array) -> Array:
+    """0, 1, 2, ... within each run of equal values in a sorted array."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+class KeyTable:
+    """Numbers keys 0, 1, 2, ... as they first appear. Open addressing, a whole batch at a time."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._keys = np.zeros(1024, np.uint64)
+        self._slots = np.full(4096, -1, np.int32)
+
+    def _home(self, keys: Array) -> Array:
+        return (keys >> np.uint64(65 - len(self._slots).bit_length())).view(np.int64)
+
+    def find(self, keys: Array) -> Array:
+        """Each key's number, or -1."""
+        slot = self._home(keys)
+        found = self._slots[slot].astype(np.intp)
+        todo = np.flatnonzero((found >= 0) & (self._keys[found] != keys))
+        slot = slot[todo]
+        while len(todo):
+            slot = (slot + 1) & (len(self._slots) - 1)
+            found[todo] = held = self._slots[slot]
+            clash = (held >= 0) & (self._keys[held] != keys[todo])
+            todo, slot = todo[clash], slot[clash]
+        return found
+
+    def add(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's number, and the positions in `keys` of those that are new."""
+        found = self.find(keys)
+        missing = np.flatnonzero(found < 0)
+        if not len(missing):
+            return found, missing
+        codes, first = first_of_each(keys[missing])
+        found[missing] = self.size + codes
+        start, self.size = self.size, self.size + len(first)
+        self._keys = grown(self._keys, self.size, 0)
+        self._keys[start : self.size] = keys[missing[first]]
+        if 3 * self.size > len(self._slots):
+            self._slots, start = np.full(8 << self.size.bit_length() - 1, -1, np.int32), 0
+        todo, slot = np.arange(start, self.size), self._home(self._keys[start : self.size])
+        while len(todo):
+            free = self._slots[slot] < 0
+            self._slots[slot[free]] = todo[free]
+            lost = self._slots[slot] != todo
+            todo, slot = todo[lost], (slot[lost] + 1) & (len(self._slots) - 1)
+        return found, missing[first]

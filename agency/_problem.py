@@ -1,0 +1,85 @@
+"""What a policy is given, and what it gives back.
+
+Policies work on parallel arrays: `person` (positions in the group), `state` (numbers in the
+graph) and `left` (the remaining budget in ticks). They always maximise `utility`, which is
+the score, negated where lower is better.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._graph import NONE, Graph
+from agency._keys import Array, KeyTable, mix
+from agency.mdp import MDP
+
+STOP = NONE
+Choose = Callable[[Array, Array, Array], Array]
+"""(person, state, left) -> each one's next action, or STOP."""
+
+
+def beats(value: Array, other: Array) -> Array:
+    """Greater by more than rounding error."""
+    return value - other > 1e-13 * np.abs(value)
+
+
+class Problem:
+    """A group of people to advise, and the account of the rows that each has asked for."""
+
+    def __init__(
+        self, graph: Graph, roots: Array, budget: Array, seed: int, reach: float | None = None
+    ) -> None:
+        self.graph, self.mdp, self.roots, self.budget = graph, graph.mdp, roots, budget
+        self.seed, self.reach = seed, reach
+        self.people = np.arange(len(roots))
+        # A person's randomness comes from their own row, so it does not depend on the group.
+        self.seeds = mix(seed, graph.row_keys(roots))
+        self.sign = 1.0 if self.mdp.maximize else -1.0
+        self.queries = np.zeros(len(roots))
+        self.proven = np.zeros(len(roots), bool)
+        self._asked = KeyTable()
+
+    def charge(self, person: Array, keys: Array) -> None:
+        """Count rows against people: once each, whether or not a cache will answer."""
+        _, new = self._asked.add(mix(keys, person))
+        self.queries += np.bincount(person[new], minlength=len(self.roots))
+
+    def has_asked(self, person: Array, state: Array) -> Array:
+        return self._asked.find(mix(self.graph.row_keys(state), person)) >= 0
+
+    def utility(self, state: Array) -> Array:
+        """Uncounted: for rows that are charged elsewhere."""
+        return self.sign * self.graph.scores(state)
+
+    def ask(self, person: Array, state: Array) -> Array:
+        self.charge(person, self.graph.row_keys(state))
+        return self.utility(state)
+
+    def is_past(self, utility: Array) -> Array:
+        """Strictly past the threshold; never, if there is none."""
+        return utility > (np.inf if self.reach is None else self.sign * self.reach)
+
+    def reward(self, utility: Array) -> tuple[Array, Array]:
+        """What ending here is worth (Eq. 1), and a cost that serves only to break ties."""
+        if self.reach is None:
+            return utility, np.zeros(len(utility))
+        # Of two equally cheap ways past the threshold, the one further past it wins.
+        margin = np.maximum(utility - self.sign * self.reach, 0)
+        return (margin > 0).astype(float), -np.arctan(margin)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """An advice policy. Each subclass is a frozen record of its settings."""
+
+    def _prepare(self, mdp: MDP, budget: float, seed: int) -> "Policy":
+        """Whatever has to happen once per call, before any person is advised."""
+        return self
+
+    def _limits(self) -> tuple[int, float]:
+        """The most people in one group, and the megabytes that their graph may take."""
+        return 500, 400
+
+    def _advise(self, problem: Problem) -> Choose:
+        raise NotImplementedError

@@ -1,0 +1,90 @@
+"""Follow a policy through every outcome of chance: H_pi(s) in Eq. 3, as exact probabilities."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency._graph import NONE
+from agency._keys import Array, first_of_each, mix, uniform
+from agency._problem import STOP, Choose, Problem
+
+_MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
+
+
+def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
+    """One row a person. Scores that only this evaluation needs are not counted as queries."""
+    graph, count = problem.graph, len(problem.people)
+    person, state, left = problem.people, problem.roots, problem.budget
+    chance, lucky = np.ones(count), np.ones(count, bool)  # lucky: every try so far has succeeded
+    plans: list[list[int]] = [[] for _ in range(count)]
+    endings = []
+    while len(person):
+        action, can_pay = np.full(len(person), STOP), left >= graph.costs.min()
+        if can_pay.any():
+            action[can_pay] = choose(person[can_pay], state[can_pay], left[can_pay])
+        ends = action == STOP
+        endings.append((person[ends], state[ends], chance[ends]))
+        for who, what in zip(
+            person[lucky & ~ends].tolist(), action[lucky & ~ends].tolist(), strict=True
+        ):
+            plans[who].append(what)
+
+        going = np.flatnonzero(~ends)
+        children, chances = graph.step(state[going], action[going])
+        row, outcome = np.nonzero(children != NONE)
+        state, source = children[row, outcome], going[row]
+        person, left = person[source], left[source] - graph.costs[action[source]]
+        merged, first = first_of_each(mix(person, state, left))
+        chance = np.bincount(merged, chance[source] * chances[row, outcome])
+        lucky = np.bincount(merged, lucky[source] & (outcome == 0)) > 0
+        person, state, left = person[first], state[first], left[first]
+        kept, chance = _thin(problem, person, state, left, chance, lucky)
+        person, state, left, lucky = person[kept], state[kept], left[kept], lucky[kept]
+
+    person, state, chance = map(np.concatenate, zip(*endings, strict=True))
+    scores = graph.scores(np.concatenate([problem.roots, state]))
+    chance /= np.bincount(person, chance)[person]
+    names = [tuple(problem.mdp.actions[action] for action in plan) for plan in plans]
+    columns: dict[str, Any] = {
+        "before": scores[:count],
+        "after": _expected(person, chance, scores[count:]),
+        "action": pd.Series([plan[0] if plan else None for plan in names], dtype=object),
+        "plan": pd.Series(names, dtype=object),
+        "cost": [float(f"{graph.prices[plan].sum():.12g}") for plan in plans],
+        "proven": problem.proven,
+        "queries": problem.queries,
+    }
+    if problem.reach is not None:
+        probability = _expected(
+            person, chance, 1.0 * problem.is_past(problem.sign * scores[count:])
+        )
+        columns |= {"reached": probability > 0, "probability": probability}
+    return pd.DataFrame(columns)
+
+
+def _expected(person: Array, chance: Array, values: Array) -> Array:
+    """Taken as offsets from one ending, so that equal endings give exactly their value."""
+    base = np.empty(person.max() + 1)
+    base[person] = values
+    return base + np.bincount(person, chance * (values - base[person]))
+
+
+def _thin(
+    problem: Problem, person: Array, state: Array, left: Array, chance: Array, lucky: Array
+) -> tuple[Array, Array]:
+    """Russian roulette. The draws depend on person and node alone, so policies share their luck."""
+    crowded = (np.bincount(person) > _MOST_BRANCHES)[person] & ~lucky
+    survival = np.ones(len(person))
+    survival[crowded] = np.minimum(
+        1, chance * _MOST_BRANCHES / np.bincount(person, chance)[person]
+    )[crowded]
+    keys = mix(
+        problem.seeds[person[crowded]],
+        problem.graph.row_keys(state[crowded]),
+        left[crowded],
+        chance[crowded].view(np.uint64),
+    )
+    kept = ~crowded
+    kept[crowded] = uniform(keys, 1)[:, 0] < survival[crowded]
+    return kept, (chance / survival)[kept]

@@ -1,0 +1,272 @@
+"""How a table's rows become states, and how actions change them.
+
+A state is [profile, the columns that actions change]. The profile numbers a row of all the
+other columns. Those are never converted, so they reach the model exactly as they came.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from agency._checks import is_number, unknown
+from agency._columns import Column
+from agency._keys import Array, KeyTable, row_keys
+from agency.mdp import Bounds, Outcomes
+
+if TYPE_CHECKING:
+    from agency.table import Action
+
+
+def checked_table(people: Any) -> pd.DataFrame:
+    if not isinstance(people, pd.DataFrame):
+        hint = " For one person, use people.loc[[label]]." if isinstance(people, pd.Series) else ""
+        raise TypeError(f"people must be a DataFrame, not {type(people).__name__}.{hint}")
+    if people.columns.has_duplicates:
+        raise ValueError(
+            f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."
+        )
+    return people
+
+
+class _Rows:
+    """What an action's functions are given: a DataFrame that builds only the columns they read."""
+
+    def __init__(self, rules: "Rules", states: Array) -> None:
+        self._rules, self._states = rules, states
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, name: Any) -> Any:
+        if isinstance(name, list):
+            return self._rules.frame(self._states, name)
+        return self._rules.column(self._states, name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._rules.dtypes and not hasattr(pd.DataFrame, name):
+            return self[name]
+        if not hasattr(pd.DataFrame, name):
+            raise KeyError(unknown("column", name, self._rules.dtypes))
+        return getattr(self[list(self._rules.dtypes)], name)
+
+
+class Rules:
+    def __init__(
+        self, people: pd.DataFrame, features: list[Any], actions: Sequence["Action"], bounds: Bounds
+    ) -> None:
+        self.dtypes, self._features = people.dtypes.to_dict(), features
+        self._actions = {action.name: action for action in actions}
+        changed = dict.fromkeys(
+            name for a in actions for name in (*a.add, *a.set) if name in people
+        )
+        self._changed = {name: Column(people[name]) for name in changed}
+        self._position = {name: position for position, name in enumerate(changed, 1)}
+        self._bounds = {name: self._encoded_bounds(people, name, bounds[name]) for name in bounds}
+        for action in actions:
+            self._check(action)
+        self._decimals = {
+            name: _decimals(people[name], [a.add[name] for a in actions if name in a.add])
+            for name in changed
+            if self.dtypes[name].kind == "f"
+        }
+        # Try every action once: mistakes show before any query, and we learn which columns are read.
+        self._read = set(features)
+        self._reset_profiles(people, list(people))
+        states = self.start(people.head(1000))
+        for action in actions:
+            self.allowed(states, action.name)
+        self._reset_profiles(people, [name for name in people if name in self._read])
+        self.start(people)
+
+    def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
+        self._profiles = people[[name for name in columns if name not in self._changed]].iloc[:0]
+        self._profile_table = KeyTable()
+
+    def _encoded_bounds(self, people: pd.DataFrame, name: Any, pair: Any) -> tuple[float, float]:
+        if name not in people:
+            raise ValueError(f"bounds: {unknown('column', name, people)}")
+        column = Column(people[name])
+        try:
+            if not column.is_ordered:
+                raise ValueError("only numbers and ordered categories have bounds")
+            low, high = (np.nan if end is None else column.encode([end])[0] for end in pair)
+            if low > high:
+                raise ValueError("low is above high")
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"bounds[{name!r}] must be (low, high), not {pair!r}: {error}"
+            ) from None
+        return np.fmax(low, -np.inf), np.fmin(high, np.inf)
+
+    def _check(self, action: "Action") -> None:
+        for name, value in {**action.add, **action.set}.items():
+            column = self._changed.get(name)
+            if column is None:
+                problem = unknown("column", name, self.dtypes)
+            elif name in action.add and not column.is_ordered and column.dtype.kind not in "mM":
+                problem = (
+                    f"cannot add to {name!r} ({column.dtype}). Use set, or an ordered category."
+                )
+            elif (
+                callable(value)
+                or column.dtype.kind in "mM"
+                or (name in action.set and pd.isna(value))
+            ):
+                continue
+            elif (column.is_number or name in action.add) and not is_number(value):
+                problem = f"column {name!r} needs a number, not {value!r}."
+            elif name in action.set and not column.is_number and value not in list(column.levels):
+                problem = f"column {name!r} has an {unknown('level', value, column.levels)}"
+                problem += " To use a level that no row has, list it in a category dtype."
+            else:
+                continue
+            raise ValueError(f"Action {action.name!r}: {problem}")
+
+    def start(self, people: pd.DataFrame) -> Array:
+        needed = [*self._profiles, *self._changed]
+        if missing := [name for name in needed if name not in people]:
+            raise ValueError(f"people lacks the columns {missing}.")
+        people = people[needed].reset_index(drop=True)
+        for name in needed:
+            if people[name].dtype != self.dtypes[name] or self.dtypes[name] == "category":
+                people[name] = _same_values_as(self.dtypes[name], people[name])
+        fixed = people[list(self._profiles)]
+        profile, new = self._profile_table.add(row_keys(fixed))
+        self._profiles = pd.concat([self._profiles, fixed.take(new)], ignore_index=True)
+        columns = [profile.astype(float)]
+        for name, column in self._changed.items():
+            values = column.encode(people[name])
+            if column.is_number and column.is_whole and (np.abs(values) >= 2**53).any():
+                raise ValueError(f"Actions cannot change {name!r}: its integers are 2**53 or more.")
+            if column.is_number and column.dtype.itemsize < 8 and not column.is_whole:
+                values = values.astype("f4").astype(str).astype(float)  # float32's 0.1 means 0.1
+            columns.append(values)
+        return np.column_stack(columns)
+
+    def column(self, states: Array, name: Any) -> pd.Series:
+        if name in self._changed:
+            return self._changed[name].decode(states[:, self._position[name]])
+        if name not in self._profiles:
+            raise KeyError(unknown("column", name, self.dtypes))
+        self._read.add(name)
+        values = self._profiles[name].array.take(states[:, 0].astype(int))
+        return pd.Series(values, dtype=self.dtypes[name], copy=False)
+
+    def frame(self, states: Array, names: list[Any]) -> pd.DataFrame:
+        return pd.DataFrame({name: self.column(states, name) for name in names}, copy=False)
+
+    def observe(self, states: Array) -> pd.DataFrame:
+        return self.frame(states, self._features)
+
+    def allowed(self, states: Array, name: str) -> Array:
+        """`when` holds, something changes, nothing is added to a gap, and bounds are kept."""
+        action, allowed = self._actions[name], np.ones(len(states), bool)
+        try:
+            if action.when is not None:
+                holds = pd.array(
+                    np.broadcast_to(action.when(_Rows(self, states)), len(states)), dtype="boolean"
+                )
+                allowed = holds.to_numpy(bool, na_value=False)
+                states = states[allowed]
+            changes, within = np.zeros(len(states), bool), np.ones(len(states), bool)
+            for target in (*action.add, *action.set):
+                old, new = (
+                    states[:, self._position[target]],
+                    self._new_values(states, action, target),
+                )
+                column, (low, high) = (
+                    self._changed[target],
+                    self._bounds.get(target, (-np.inf, np.inf)),
+                )
+                within &= ~((new < max(low, column.low)) & ~(new >= old))
+                within &= ~((new > min(high, column.high)) & ~(new <= old))
+                if target in action.add or callable(action.set[target]):
+                    within &= ~np.isnan(new)
+                changes |= (new != old) & ~(np.isnan(new) & np.isnan(old))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"Action {name!r}: {error.args[0] if error.args else error}"
+            ) from error
+        allowed[allowed.copy()] = changes & within
+        return allowed
+
+    def transition(self, states: Array, name: str) -> Outcomes:
+        action, after = self._actions[name], states.copy()
+        for target in (*action.add, *action.set):
+            after[:, self._position[target]] = self._new_values(states, action, target)
+        return (
+            after if action.chance == 1 else [(action.chance, after), (1 - action.chance, states)]
+        )
+
+    def _new_values(self, states: Array, action: "Action", name: Any) -> Array:
+        column, old = self._changed[name], states[:, self._position[name]]
+        adds = name in action.add
+        value = (action.add if adds else action.set)[name]
+        if callable(value):
+            value = value(_Rows(self, states))
+        if adds and not column.is_ordered:  # dates and durations
+            return column.encode(column.decode(old) + value)
+        if not adds and not column.is_number:
+            if np.ndim(value) == 0 and value in column.levels:
+                return np.full(len(old), column.levels.get_loc(value), float)
+            return np.broadcast_to(column.encode(value if np.ndim(value) else [value]), len(old))
+        if not is_number(value):
+            value = (
+                pd.Series(value if np.ndim(value) else [value])
+                .astype("Float64")
+                .to_numpy(float, na_value=np.nan)
+            )
+        if column.is_whole and np.any(np.asarray(value) % 1 > 0):
+            raise ValueError(
+                f"column {name!r} ({column.dtype}) takes whole numbers. Round, or make it float."
+            )
+        if not adds:
+            if (
+                isinstance(column.dtype, np.dtype)
+                and column.is_whole
+                and not callable(action.set[name])
+                and np.isnan(value)
+            ):
+                raise ValueError(f"column {name!r} ({column.dtype}) cannot hold a missing value.")
+            return np.broadcast_to(value, len(old)).astype(float)
+        if column.is_whole:
+            return old + value
+        # Rounding makes steps of 0.1 agree in any order, and land on a bound.
+        new = np.where(value == 0, old, np.round(old + value, self._decimals[name]))
+        for bound in self._bounds.get(name, ()):
+            new[np.abs(new - bound) < 10.0 ** (2 - self._decimals[name])] = bound
+        return new
+
+
+def _decimals(values: pd.Series, steps: list[Any]) -> int:
+    """Decimal places that keep 14 digits of the largest value, and 6 of the smallest step."""
+    sizes = [abs(step) for step in steps if is_number(step) and step]
+    numbers = np.abs(values.to_numpy(float, na_value=np.nan))
+    largest = max([numbers[np.isfinite(numbers)].max(initial=0), *sizes]) or 1
+    return int(
+        max(13 - np.floor(np.log10(largest)), 5 - np.floor(np.log10(min(sizes, default=largest))))
+    )
+
+
+def _same_values_as(dtype: Any, values: pd.Series) -> pd.Series:
+    """`values` in the table's own dtype, provided that no value changes."""
+    try:
+        if isinstance(dtype, pd.CategoricalDtype):
+            cast = pd.Series(
+                pd.Categorical.from_codes(dtype.categories.get_indexer(values), dtype=dtype)
+            )
+        else:
+            cast = values.astype(dtype)
+        kept = cast.isna().equals(values.isna()) and (
+            dtype.kind == values.dtype.kind == "f"
+            or cast.dropna().tolist() == values.dropna().tolist()
+        )
+    except (TypeError, ValueError):
+        kept = False
+    if not kept:
+        raise ValueError(
+            f"Column {values.name!r} has values that its dtype in from_table, {dtype!r:.120}, cannot hold."
+        )
+    return cast

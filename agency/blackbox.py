@@ -1,0 +1,117 @@
+"""Query access to a decision function: batch, deduplicate, cache, count."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency._checks import check_count
+from agency._keys import Array, KeyTable, first_of_each, grown, row_keys
+from agency._store import Store
+
+Decision = Callable[[pd.DataFrame], Any]
+
+_MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 40 bytes each
+
+
+class QueryLimitError(RuntimeError):
+    """A `BlackBox` would have to score more rows than its `max_queries`."""
+
+
+def checked_scores(answer: Any, rows: int) -> Array:
+    """A decision function's answer as one finite float a row."""
+    expected = f"Expected one finite number for each of {rows} rows, but the model returned"
+    try:
+        scores = np.asarray(answer, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{expected} values that are not numbers: {answer!r:.80}") from None
+    if scores.shape not in [(rows,), (rows, 1)]:
+        hint = " Return only the column of the class you want." if scores.ndim == 2 else ""
+        raise ValueError(f"{expected} shape {scores.shape}.{hint}")
+    if bad := np.count_nonzero(~np.isfinite(scores)):
+        raise ValueError(f"{expected} NaN or infinity for {bad} of them.")
+    return scores.reshape(rows)
+
+
+class BlackBox:
+    """A decision function that remembers its answers and counts its queries.
+
+    `fn` maps a DataFrame to one score a row. With `cache`, answers are also kept in that SQLite
+    file, under `name` (by default the function's name, or a remote model's address).
+    `max_queries` caps the rows sent to `fn`, and `batch_size` the rows in one call.
+    The attributes `queries` and `calls` count what was sent.
+
+    >>> box = BlackBox(lambda rows: rows["x"] * 2)
+    >>> box(pd.DataFrame({"x": [1, 2, 1]})).tolist(), box.queries
+    ([2.0, 4.0, 2.0], 2)
+    """
+
+    def __init__(
+        self,
+        fn: Decision,
+        *,
+        cache: str | os.PathLike[str] | None = None,
+        max_queries: int | None = None,
+        name: str | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        if not callable(fn):
+            raise TypeError("BlackBox needs a function from a DataFrame to one score a row.")
+        if batch_size is None:  # with a cache, a killed run loses at most one batch
+            batch_size = getattr(fn, "batch_size", 200_000 if cache is None else 1000)
+        check_count("batch_size", batch_size)
+        if max_queries is not None:
+            check_count("max_queries", max_queries, least=0)
+        name = name or getattr(fn, "__name__", None)
+        if cache is not None and name in (None, "<lambda>"):
+            raise ValueError("A cache needs to know whose answers it holds: pass name='my model'.")
+        self.queries = self.calls = 0
+        self._fn, self._max_queries, self._batch_size = fn, max_queries, batch_size
+        self._store = None if cache is None else Store(cache, str(name))
+        self._columns: list[Any] | None = None
+        self._known, self._scores = KeyTable(), np.empty(1)
+
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        self._check_columns(rows)
+        return self._answer(row_keys(rows), rows.take)
+
+    def _check_columns(self, rows: pd.DataFrame) -> None:
+        self._columns = self._columns or list(rows.columns)
+        if self._columns != list(rows.columns):
+            raise ValueError(f"This BlackBox scores {self._columns}, not {list(rows.columns)}.")
+
+    def _answer(self, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
+        """Scores by row key. Only the rows that are not remembered are ever built."""
+        if self._known.size > _MOST_REMEMBERED:
+            self._known = KeyTable()
+        missing = np.flatnonzero(self._known.find(keys) < 0)
+        missing = missing[first_of_each(keys[missing])[1]]
+        for start in range(0, len(missing), self._batch_size):
+            batch = missing[start : start + self._batch_size]
+            scores = self._fetch(rows_at(batch).reset_index(drop=True))
+            places, _ = self._known.add(keys[batch])
+            self._scores = grown(self._scores, self._known.size, np.nan)
+            self._scores[places] = scores
+        return self._scores[self._known.find(keys)]
+
+    def _fetch(self, rows: pd.DataFrame) -> Array:
+        if self._store is None:
+            return self._ask(rows)
+        scores = self._store.read(rows)
+        if len(new := np.flatnonzero(np.isnan(scores))):
+            scores[new] = self._ask(rows.take(new).reset_index(drop=True))
+            self._store.write(rows.take(new), scores[new])
+        return scores
+
+    def _ask(self, rows: pd.DataFrame) -> Array:
+        count = len(rows)
+        if self._max_queries is not None and self.queries + count > self._max_queries:
+            raise QueryLimitError(
+                f"{count} more rows would pass max_queries={self._max_queries}; "
+                f"{self.queries} have been scored. Raise the limit, or use MCTS with fewer queries."
+            )
+        self.queries += count
+        self.calls += 1
+        return checked_scores(self._fn(rows), count)

@@ -1,0 +1,248 @@
+"""Roll policies out: advice for each person, the value of each first step, and comparisons."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency import _groups
+from agency._checks import check_count, is_number, unknown
+from agency._graph import NONE, Graph
+from agency._keys import Array
+from agency._problem import Policy, Problem
+from agency._rollout import roll_out
+from agency._table_rules import checked_table
+from agency.blackbox import BlackBox
+from agency.mdp import MDP
+from agency.policies.mcts import Default
+
+_ADVICE = {
+    "before": float,
+    "after": float,
+    "action": object,
+    "plan": object,
+    "cost": float,
+    "proven": bool,
+    "queries": float,
+}
+_REACH = {"reached": bool, "probability": float}
+
+
+def advise(
+    mdp: MDP,
+    people: pd.DataFrame,
+    budget: float,
+    *,
+    policy: Policy | None = None,
+    reach: float | None = None,
+    seed: int = 0,
+    n_jobs: int = 1,
+) -> pd.DataFrame:
+    """What each person should do with `budget`, and where it takes them.
+
+    Columns: `before`; `after`, the expected final score; `action`, the first step, missing when
+    nothing helps; `plan`, under chance the path on which every try succeeds; its `cost`;
+    `proven`, that no better plan exists; and `queries`. `policy=None` solves exactly where that
+    is affordable, and searches where it is not.
+
+    With `reach`, the plan is the likeliest, then the cheapest, way strictly past that score.
+    `probability` is the chance of getting there and `reached` says that it is above zero.
+    `proven` and not `reached` means that no plan within the budget gets there.
+
+    >>> from agency.studies import toys
+    >>> advise(toys.line(), toys.LINE_START, budget=4, reach=4)[["plan", "reached", "proven"]]
+               plan  reached  proven
+    0  (left, left)     True    True
+    """
+    table = _plans(mdp, people, [policy], [budget], reach, seed, n_jobs)[0]
+    return table.drop(columns="budget").set_axis(people.index)
+
+
+def compare(
+    mdp: MDP,
+    people: pd.DataFrame,
+    policies: Mapping[str, Policy | None],
+    budgets: Iterable[float],
+    *,
+    seed: int = 0,
+    n_jobs: int = 1,
+    plans: bool = False,
+) -> pd.DataFrame:
+    """Every policy on the same people: `policy`, `budget`, `person`, `before`, `after`, `queries`.
+
+    `plans=True` adds the other columns of `advise`.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> compare(toys.line(), toys.LINE_START, {"greedy": ag.Greedy(), "best": ag.Exact()}, [4])["after"].round(1).tolist()
+    [5.0, 9.0]
+    """
+    if not isinstance(policies, Mapping) or not policies:
+        raise TypeError("policies must map names to policies, as in {'greedy': ag.Greedy()}.")
+    if not isinstance(budgets, Iterable) or not (budgets := list(dict.fromkeys(budgets))):
+        raise TypeError("budgets must be a list of at least one number, as in [6] or range(1, 7).")
+    tables = _plans(mdp, people, list(policies.values()), budgets, None, seed, n_jobs)
+    labels = people.index.to_flat_index()
+    named = [
+        table.assign(policy=[name] * len(table), person=labels.take(table.index)).sort_values(
+            "budget", kind="stable"
+        )
+        for name, table in zip(policies, tables, strict=True)
+    ]
+    columns = [
+        "policy",
+        "budget",
+        "person",
+        *(_ADVICE if plans else ["before", "after", "queries"]),
+    ]
+    return pd.concat(named, ignore_index=True)[columns]
+
+
+def incentives(
+    mdp: MDP,
+    people: pd.DataFrame,
+    budget: float,
+    *,
+    policy: Policy | None = None,
+    seed: int = 0,
+    n_jobs: int = 1,
+) -> pd.DataFrame:
+    """People x actions: the expected final score if that action comes first (Eq. 3).
+
+    `policy` plans the rest; by default the best plan, as in `advise`. NaN where the action is
+    not allowed or costs more than the budget.
+
+    >>> from agency.studies import toys
+    >>> incentives(toys.line(), toys.LINE_START, budget=4).round(1)
+       left  right
+    0   5.0    9.0
+    """
+    states, policies = _prepared(mdp, people, [policy], [budget], seed)
+    if not len(people):
+        return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
+    table = _groups.run(mdp, states, policies, partial(_first_steps, budget, seed), n_jobs)[0]
+    return table.set_axis(people.index)
+
+
+def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
+    """One person's plan step by step, if every try succeeds. `person` is a table of one row.
+
+    Columns: `action`; `changes`, in what the model sees; the `chance` that this try succeeds;
+    the `cost` so far; and the `score` after it. Step 0 is the start.
+
+    >>> from agency.studies import toys
+    >>> steps(toys.line(), toys.LINE_START, ["left", "left"])["changes"].tolist()
+    ['', 'x: 0 → -1', 'x: -1 → -2']
+    """
+    if len(checked_table(person)) != 1:
+        raise ValueError(f"steps takes one person, as in people.loc[[label]], not {len(person)}.")
+    graph, path, chances = replay(mdp, person, [plan])
+    rows, changes = graph.observe(path[0]), [""]
+    for step in range(len(plan)):
+        pairs = {name: values.iloc[step : step + 2] for name, values in rows.items()}
+        changed = {name: pair for name, pair in pairs.items() if pair.map(repr).nunique() > 1}
+        changes.append(
+            "; ".join(f"{name}: {' → '.join(map(_shown, pair))}" for name, pair in changed.items())
+        )
+    table = {
+        "action": ["start", *plan],
+        "changes": changes,
+        "chance": chances[0],
+        "cost": np.cumsum([0, *(mdp.costs.get(name, 1) for name in plan)]),
+        "score": graph.scores(path[0]),
+    }
+    return pd.DataFrame(table).rename_axis("step")
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def replay(
+    mdp: MDP, people: pd.DataFrame, plans: Sequence[Sequence[str]]
+) -> tuple[Graph, Array, Array]:
+    """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put."""
+    states = np.asarray(mdp.start(people), float)
+    box = mdp.decision if isinstance(mdp.decision, BlackBox) else BlackBox(mdp.decision)
+    graph = Graph(mdp, box, states.shape[1], np.inf)
+    path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
+    chances = np.ones(path.shape)
+    for step in range(path.shape[1] - 1):
+        who = np.flatnonzero([len(plan) > step for plan in plans])
+        names = [plans[i][step] for i in who]
+        if strangers := [name for name in names if name not in mdp.actions]:
+            raise ValueError(f"The plan has an {unknown('action', strangers[0], mdp.actions)}")
+        children, chance = graph.step(
+            path[who, step], np.array([mdp.actions.index(name) for name in names])
+        )
+        if (children[:, 0] == NONE).any():
+            raise ValueError(
+                f"Action {names[children[:, 0].argmin()]!r} is not allowed at step {step + 1}."
+            )
+        path[who, step + 1 :], chances[who, step + 1] = children[:, :1], chance[:, 0]
+    return graph, path, chances
+
+
+def _prepared(
+    mdp: MDP, people: pd.DataFrame, policies: list[Any], budgets: list[float], seed: int
+) -> tuple[Array, list[Policy]]:
+    check_count("seed", seed, least=0)
+    for budget in budgets:
+        if not is_number(budget) or budget < 0:
+            raise ValueError(f"A budget must be a finite number, at least 0, not {budget!r}.")
+    for policy in policies:
+        if policy is not None and not isinstance(policy, Policy):
+            raise TypeError(f"A policy is an object such as ag.MCTS(), not {policy!r}.")
+    if not len(checked_table(people)):
+        return np.empty((0, 0)), []
+    states = np.asarray(mdp.start(people), float)
+    if states.ndim != 2 or len(states) != len(people):
+        raise ValueError(f"start must give one row of numbers a person, not shape {states.shape}.")
+    return states, [(policy or Default())._prepare(mdp, max(budgets), seed) for policy in policies]
+
+
+def _plans(
+    mdp: MDP,
+    people: pd.DataFrame,
+    policies: list[Any],
+    budgets: list[float],
+    reach: float | None,
+    seed: int,
+    n_jobs: int,
+) -> list[pd.DataFrame]:
+    if reach is not None and not is_number(reach):
+        raise ValueError(f"reach must be a finite number, not {reach!r}.")
+    states, prepared = _prepared(mdp, people, policies, budgets, seed)
+    if not len(people):
+        dtypes = _ADVICE | ({} if reach is None else _REACH) | {"budget": float}
+        return [pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})] * len(
+            policies
+        )
+    return _groups.run(mdp, states, prepared, partial(_follow, budgets, reach, seed), n_jobs)
+
+
+def _follow(
+    budgets: list[float], reach: float | None, seed: int, policy: Policy, graph: Graph, roots: Array
+) -> pd.DataFrame:
+    tables = []
+    for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
+        problem = Problem(graph, roots, np.full(len(roots), graph.ticks(budget)), seed, reach)
+        tables.append(roll_out(problem, policy._advise(problem)).assign(budget=budget))
+    return pd.concat(tables)
+
+
+def _first_steps(
+    budget: float, seed: int, policy: Policy, graph: Graph, roots: Array
+) -> pd.DataFrame:
+    children, chances = graph.moves(roots, np.full(len(roots), graph.ticks(budget)))
+    possible, after = children != NONE, np.zeros(children.shape)
+    for action, cost in enumerate(graph.costs):
+        if len(starts := children[:, action][possible[:, action]]):
+            problem = Problem(graph, starts, np.full(len(starts), graph.ticks(budget) - cost), seed)
+            after[:, action][possible[:, action]] = roll_out(problem, policy._advise(problem))[
+                "after"
+            ]
+    values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
+    return pd.DataFrame(values, columns=list(graph.mdp.actions))

@@ -1,0 +1,90 @@
+"""The agency MDP (Eq. 1-3 of the paper).
+
+A person in state s takes actions a, and moves to s' ~ T(s, a). The only reward is the
+decision on the last state:
+
+    R(s) = D(s) if end(s), else 0                                                 (Eq. 1)
+
+An action is incentivised if it starts a policy that maximises the expected final decision:
+
+    a* = pi*(s),   pi* = argmax over pi of E[D(s_final)]                          (Eq. 3)
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from agency._checks import check_count, is_number
+from agency._keys import Array
+from agency.blackbox import Decision
+
+Outcomes = Array | Sequence[tuple[Array | float, Array]]
+Bounds = Mapping[Any, tuple[Any, Any]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MDP:
+    """A person's options, as functions over a batch of states: a float array (n, state size).
+
+    The library tracks the remaining budget itself. A sequence ends when the person stops,
+    when `end` says so, or when no allowed action is affordable.
+
+    >>> import agency as ag
+    >>> walk = MDP(
+    ...     actions=["left", "right"],
+    ...     start=lambda people: people[["x"]].to_numpy(float),
+    ...     transition=lambda states, action: states + (1 if action == "right" else -1),
+    ...     observe=lambda states: pd.DataFrame({"x": states[:, 0]}),
+    ...     decision=lambda rows: -((rows["x"] - 2) ** 2),
+    ... )
+    >>> ag.advise(walk, pd.DataFrame({"x": [0]}), budget=5)["plan"][0]
+    ('right', 'right')
+    """
+
+    actions: Sequence[str]
+    """The actions' names."""
+    start: Callable[[pd.DataFrame], Array]
+    """People -> their states."""
+    transition: Callable[[Array, str], Outcomes]
+    """(states, action) -> the next states, or [(probability, next states), ...], success first."""
+    observe: Callable[[Array], pd.DataFrame]
+    """States -> the rows that the model sees."""
+    decision: Decision
+    """Rows -> one score each: D in Eq. 1."""
+    allowed: Callable[[Array, str], Array] | None = None
+    """(states, action) -> (n,) bool. By default every action is allowed."""
+    end: Callable[[Array], Array] | None = None
+    """States -> (n,) bool: the decision is taken now."""
+    costs: Mapping[str, float] = field(default_factory=dict)
+    """What each action takes from the budget; 1 unless given."""
+    outcomes: int = 1
+    """The most outcomes that any action has; 1 means that there is no chance."""
+    can_stop: bool = True
+    """False if a person must go on acting while the budget lasts, as when time passes."""
+    maximize: bool = True
+    people: pd.DataFrame | None = None
+    """A sample of the population: LIME's background, and what DQN trains on."""
+    bounds: Bounds = field(default_factory=dict)
+    """Observed column -> (low, high): LIME and gradient probes stay inside."""
+    gradient: Callable[[pd.DataFrame], Array] | None = None
+    """Rows -> dD/dx, (n, observed columns), where the model offers it."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "actions", tuple(self.actions))
+        check_count("outcomes", self.outcomes)
+        if not self.actions:
+            raise ValueError("Give at least one action.")
+        for name, count in Counter(self.actions).items():
+            if count > 1:
+                raise ValueError(f"Action {name!r}: duplicate name; {count} actions have it.")
+        for name, cost in self.costs.items():
+            if name not in self.actions or not is_number(cost) or cost <= 0:
+                raise ValueError(
+                    f"Action {name!r}: a cost needs a listed action and a positive number."
+                )
+
+    def __repr__(self) -> str:
+        return f"<MDP: {len(self.actions)} actions, {'maximize' if self.maximize else 'minimize'}>"

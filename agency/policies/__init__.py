@@ -1,0 +1,1 @@
+"""Advice policies, one idea a file."""

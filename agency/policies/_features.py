@@ -1,0 +1,66 @@
+"""What the model sees, as a matrix of numbers: the space that explainers and networks work in."""
+
+import numpy as np
+import pandas as pd
+
+from agency._columns import Column
+from agency._keys import Array
+from agency.mdp import MDP
+
+
+def background(mdp: MDP, needed_by: str) -> pd.DataFrame:
+    if mdp.people is None or mdp.people.empty:
+        raise ValueError(f"{needed_by} needs a sample of the population: give the MDP some people.")
+    return mdp.observe(np.asarray(mdp.start(mdp.people), float))
+
+
+class Features:
+    """The observed columns, less those whose cells are containers, such as lists."""
+
+    def __init__(self, mdp: MDP, sample: pd.DataFrame) -> None:
+        self.columns = {
+            name: Column(values)
+            for name, values in sample.items()
+            if values.dtype != object or values.map(pd.api.types.is_hashable).all()
+        }
+        self.sample = self.encode(sample)
+        self.ordered = np.array([column.is_ordered for column in self.columns.values()], bool)
+        self.whole = np.array([column.is_whole for column in self.columns.values()], bool)
+        # Probes stay within the declared bounds and, where a column varies, within its data.
+        self.low, self.high = np.empty((2, len(self.columns)))
+        for j, (name, column) in enumerate(self.columns.items()):
+            ends = [
+                np.nan if end is None else column.encode([end])[0]
+                for end in mdp.bounds.get(name, [None] * 2)
+            ]
+            seen = self.sample[:, j][np.isfinite(self.sample[:, j])]
+            varies = mdp.people is not None and column.is_ordered and len(np.unique(seen)) > 1
+            data = [seen.min(), seen.max()] if varies else [-np.inf, np.inf]
+            self.low[j] = np.nanmax([column.low, data[0] if np.isnan(ends[0]) else ends[0]])
+            self.high[j] = np.nanmin([column.high, data[1] if np.isnan(ends[1]) else ends[1]])
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        return np.column_stack([column.encode(rows[name]) for name, column in self.columns.items()])
+
+    def snap(self, points: Array, anchors: Array) -> Array:
+        """The nearest valid points. The range always takes in the person; gaps stay gaps."""
+        points = np.where(self.whole, np.rint(points), points)
+        low, high = np.where(
+            self.whole, [np.ceil(self.low), np.floor(self.high)], [self.low, self.high]
+        )
+        return np.clip(points, np.minimum(low, anchors), np.maximum(high, anchors))
+
+    def decode(self, points: Array, like: pd.DataFrame) -> pd.DataFrame:
+        """The rows `like`, changed only where `points` differs from them."""
+        rows, unchanged = like.reset_index(drop=True), same(points, self.encode(like))
+        for j, (name, column) in enumerate(self.columns.items()):
+            if not unchanged[:, j].all():
+                values = column.decode(points[:, j])
+                rows[name] = (
+                    values.mask(unchanged[:, j], rows[name]) if column.is_number else values
+                )
+        return rows
+
+
+def same(a: Array, b: Array) -> Array:
+    return (a == b) | (np.isnan(a) & np.isnan(b))

@@ -1,0 +1,91 @@
+"""Advice that looks no further than one step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._graph import NONE
+from agency._keys import Array, mix, uniform
+from agency._problem import STOP, Choose, Policy, Problem, beats
+
+Judge = Callable[[Array, Array, Array], tuple[Array, Array]]
+"""(person, state, child) -> the believed utility of each state, and of its child."""
+
+
+def coin_flips(problem: Problem, person: Array, left: Array) -> Array:
+    """A number in [0, 1) for each person and action that depends on how much has been spent."""
+    spent = problem.budget[person] - left
+    return uniform(mix(problem.seeds[person], spent), len(problem.graph.costs))
+
+
+def until_reached(problem: Problem, choose: Choose) -> Choose:
+    """A policy that knows nothing of thresholds still stops once the person is past one."""
+    if problem.reach is None or not problem.mdp.can_stop:
+        return choose
+
+    def choose_or_stop(person: Array, state: Array, left: Array) -> Array:
+        action = np.full(len(person), STOP)
+        if len(short := np.flatnonzero(~problem.is_past(problem.ask(person, state)))):
+            action[short] = choose(person[short], state[short], left[short])
+        return action
+
+    return choose_or_stop
+
+
+def best_step(problem: Problem, judge: Judge) -> Choose:
+    """Eq. 2, with `judge` standing in for D. Ties go to stopping, then to cost, then to a coin."""
+
+    def choose(person: Array, state: Array, left: Array) -> Array:
+        children, chances = problem.graph.moves(state, left)
+        possible = children != NONE
+        if not len(who := np.nonzero(possible)[0]):
+            return np.full(len(person), STOP)
+        now, after = np.zeros(len(person)), np.zeros(children.shape)
+        now[who], after[possible] = judge(person[who], state[who], children[possible])
+        allowed = possible[:, :, 0]
+        expected = np.where(allowed, (chances * after).sum(axis=2), -np.finfo(float).max)
+        best = expected.max(axis=1)
+        tied = allowed & ~beats(best[:, None], expected)
+        order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
+        goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
+        return np.where(goes_on, order.argmin(axis=1), STOP)
+
+    return until_reached(problem, choose)
+
+
+@dataclass(frozen=True)
+class Greedy(Policy):
+    """Eq. 2: argmax over a of E[D(s')]. Stops, where it may, when no single step helps.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Greedy())["plan"][0]
+    ('left', 'left')
+    """
+
+    def _advise(self, problem: Problem) -> Choose:
+        def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
+            utility = problem.ask(np.tile(person, 2), np.concatenate([state, child]))
+            return utility[: len(state)], utility[len(state) :]
+
+        return best_step(problem, judge)
+
+
+@dataclass(frozen=True)
+class Random(Policy):
+    """Any allowed action, with equal chance, until the budget is spent. Asks the model nothing.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> len(ag.advise(toys.line(), toys.LINE_START, budget=3, policy=Random())["plan"][0])
+    3
+    """
+
+    def _advise(self, problem: Problem) -> Choose:
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            allowed = problem.graph.moves(state, left)[0][:, :, 0] != NONE
+            draw = np.where(allowed, coin_flips(problem, person, left), -1)
+            return np.where(allowed.any(axis=1), draw.argmax(axis=1), STOP)
+
+        return until_reached(problem, choose)

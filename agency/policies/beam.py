@@ -1,0 +1,62 @@
+"""Beam search: greedy advice that keeps several candidates alive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._checks import check_count
+from agency._graph import NONE
+from agency._keys import Array, rank_within
+from agency._problem import Choose, Policy, Problem
+from agency.policies._explored import Explored, Visits
+from agency.policies.baselines import Greedy
+from agency.policies.exact import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Beam(Policy):
+    """At each depth, keeps the `width` new moves with the best expected score (Eq. 2).
+
+    The plan is the best one among the kept states. If chance leads outside them, it turns greedy.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Beam(width=2))["action"][0]
+    'right'
+    """
+
+    width: int = 16
+
+    def __post_init__(self) -> None:
+        check_count("width", self.width)
+
+    def _limits(self) -> tuple[int, float]:
+        return int(np.clip(16_000 // self.width, 1, 500)), 400
+
+    def _advise(self, problem: Problem) -> Choose:
+        explored, visits = Explored(problem), Visits(problem)
+        person, state, left = problem.people, problem.roots, problem.budget
+        problem.ask(person, state)
+        visits.new(person, state, left)
+        while len(person):
+            children, chances = problem.graph.moves(state, left)
+            who, action = np.nonzero(children[:, :, 0] != NONE)
+            person, left = person[who], left[who] - problem.graph.costs[action]
+            children, chances = children[who, action], chances[who, action]
+            move, outcome = np.nonzero(children != NONE)
+            state = children[move, outcome]
+            expected = np.bincount(move, chances[move, outcome] * problem.ask(person[move], state))
+            novel = np.unique(move[visits.new(person[move], state, left[move])])
+            novel = novel[np.lexsort((-left[novel], -expected[novel], person[novel]))]
+            kept = np.isin(move, novel[rank_within(person[novel]) < self.width])
+            person, state, left = person[move[kept]], state[kept], left[move[kept]]
+            explored.keep(person, state)
+        planned, greedy = explored.policy(cautious=problem.mdp.can_stop), Greedy()._advise(problem)
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            action = planned(person, state, left)
+            lost = action == UNKNOWN
+            action[lost] = greedy(person[lost], state[lost], left[lost])
+            return action
+
+        return choose

@@ -1,0 +1,272 @@
+"""Monte Carlo search over the graph of states, for Eq. 3 with a limited number of queries.
+
+It is trial-based search with one agent (Keller and Helmert, 2013), and each wave runs many
+trials for every person at once:
+
+    select    one of the best trials so far or, under chance, a draw from the best policy;
+    roll out  to the horizon, keeping part of that plan and filling in runs of one action;
+    score     the rows that are new, in one call to the model;
+    back up   the maximum over actions and the expectation over chance.
+
+Without chance, the backed-up value is simply the best trial's, so the graph is backed up only
+once, at the end. A person whose reachable rows all fit in the allowance is solved exactly.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._checks import check_count
+from agency._graph import NONE
+from agency._keys import Array, KeyTable, first_of_each, mix, rank_within, uniform
+from agency._problem import STOP, Choose, Policy, Problem
+from agency.policies._explored import Explored, Visits
+from agency.policies._trials import Trials, most_steps, or_first_allowed, play, vary
+from agency.policies.exact import UNKNOWN, solve
+
+_WAVES = 30  # at most this many calls to the model, plus the trims
+_TRIMS = 3  # last waves, which only try to drop steps from the best plan
+_ELITE = 12  # trials kept for each person
+_NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
+
+
+@dataclass(frozen=True)
+class MCTS(Policy):
+    """Scores at most `queries` distinct rows for one person's whole plan.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> advice = ag.advise(toys.line(), toys.LINE_START, budget=4, policy=MCTS(queries=50))
+    >>> advice["action"][0], bool(advice["proven"][0])
+    ('right', True)
+    """
+
+    queries: int = 1000
+
+    def __post_init__(self) -> None:
+        check_count("queries", self.queries)
+
+    def _rows_to_solve(self) -> int:
+        """A person who can reach at most this many rows is solved exactly."""
+        return self.queries
+
+    def _limits(self) -> tuple[int, float]:
+        return int(np.clip(500_000 // self._rows_to_solve(), 1, 500)), max(600, self.queries / 100)
+
+    def _advise(self, problem: Problem) -> Choose:
+        search = _Search(problem, self.queries, self._rows_to_solve())
+        for wave in range(_WAVES):
+            search.wave(wave)
+        for wave in range(_WAVES, _WAVES + _TRIMS):
+            search.trim(wave)
+        return search.policy()
+
+
+@dataclass(frozen=True)
+class Default(MCTS):
+    """What `policy=None` means: exact up to 20,000 rows a person, and MCTS beyond."""
+
+    queries: int = 2000
+
+    def _rows_to_solve(self) -> int:
+        return 20_000
+
+
+class _Search:
+    def __init__(self, problem: Problem, queries: int, rows_to_solve: int) -> None:
+        self.problem, self.queries, self.rows_to_solve = problem, queries, rows_to_solve
+        self.has_chance = problem.mdp.outcomes > 1
+        self.explored, self.guide = Explored(problem), None  # type: Explored, Choose | None
+        self.horizon = problem.budget.copy()  # shrinks to the cheapest plan past the threshold
+        self.wins, self.tries = np.ones((2, len(problem.people), len(problem.graph.costs)))
+        self.solve_if_small(problem.people)
+        person = np.flatnonzero(~problem.proven)
+        problem.charge(person, problem.graph.row_keys(problem.roots[person]))
+        nothing = np.full((len(person), most_steps(problem)), NONE)
+        self.elite = play(
+            problem, person, problem.seeds[person], nothing, self.horizon[person]
+        ).take(person[:0])
+        self.admit(
+            play(problem, person, problem.seeds[person], nothing, self.horizon[person]), queries
+        )
+
+    def draws(self, wave: int, count: int, limit: int) -> tuple[Array, Array]:
+        """`count` random keys for each person who is still searching."""
+        problem = self.problem
+        person = np.flatnonzero(~problem.proven & (problem.queries < limit))
+        person = np.repeat(person[np.isin(person, self.elite.person)], count)
+        return person, mix(problem.seeds[person], wave, rank_within(person))
+
+    def wave(self, wave: int) -> None:
+        problem, count = self.problem, max(8, self.queries // 16)
+        limit = self.queries - min(self.queries // 25, 2 * most_steps(problem))  # rest is for trims
+        person, keys = self.draws(wave, count, limit)
+        if not len(person):
+            return
+        first, last = (
+            np.searchsorted(self.elite.person, person, side) for side in ("left", "right")
+        )
+        rank = uniform(mix(keys, 1), 1)[:, 0] ** 2
+        parent = self.elite.take(first + (rank * (last - first)).astype(int))
+        budget = self.horizon[person] - 2000 * (self.horizon < problem.budget)[person]
+        if self.has_chance:
+            parent = self.follow_policy(wave, parent, keys)
+        fill = not problem.mdp.can_stop
+        wishes = vary(
+            parent.plan, keys, (self.wins / self.tries)[person], problem.graph.costs, budget, fill
+        )
+        trials = play(problem, person, parent.luck, wishes, budget)
+        if self.has_chance:
+            trials = parent.join(trials)
+            trials = trials.take(np.argsort(trials.person, kind="stable"))
+        self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
+
+    def follow_policy(self, wave: int, parent: Trials, keys: Array) -> Trials:
+        """Replay most parents with new luck, under the best policy so far where it has one."""
+        if wave % 3 == 2:
+            self.guide = self.explored.policy(cautious=False)
+        redrawn = uniform(mix(keys, 2), 1)[:, 0] < 0.75
+        old, kept = parent.take(np.flatnonzero(redrawn)), parent.take(np.flatnonzero(~redrawn))
+        new = play(
+            self.problem, old.person, keys[redrawn], old.plan, self.horizon[old.person], self.guide
+        )
+        both = kept.join(new)
+        return both.take(np.argsort(both.person, kind="stable"))
+
+    def trim(self, wave: int) -> None:
+        """Flat regions let useless steps ride along; try the best plan without some of them."""
+        problem = self.problem
+        person, keys = self.draws(wave, 32, self.queries)
+        if not len(person):
+            return
+        best = self.elite.take(np.searchsorted(self.elite.person, person))
+        draws = np.where(best.plan == NONE, 2, uniform(keys, best.plan.shape[1]))
+        share = np.maximum(draws.min(axis=1), uniform(mix(keys), 1)[:, 0] ** 3)
+        wishes = np.where(draws <= share[:, None], NONE, best.plan)
+        if self.has_chance:  # here the last waves go to outcomes that the policy has not covered
+            guide = self.explored.policy(cautious=False)
+            trials = play(problem, person, keys, best.plan, self.horizon[person], guide)
+        else:
+            trials = play(problem, person, best.luck, wishes, self.horizon[person])
+        spare = (self.queries - problem.queries) // (_WAVES + _TRIMS - wave)
+        self.admit(trials, (problem.queries + spare)[person])
+
+    def admit(self, trials: Trials, limit: int | Array) -> None:
+        """Score the trials, in order, while their person is within `limit` rows; keep the best."""
+        problem = self.problem
+        # Under chance a person may have to stop anywhere on the way, so those rows count too.
+        states = (
+            np.column_stack([trials.path, trials.end])
+            if self.has_chance and problem.mdp.can_stop
+            else trials.end[:, None]
+        )
+        trial, step = np.nonzero(states != NONE)
+        person, state = trials.person[trial], states[trial, step]
+        new = np.flatnonzero(~problem.has_asked(person, state))
+        new = new[first_of_each(mix(problem.graph.row_keys(state[new]), person[new]))[1]]
+        room = (limit - problem.queries[trials.person])[trial[new]]
+        new = new[rank_within(person[new]) < room]
+        problem.ask(person[new], state[new])
+        trials = trials.take(np.flatnonzero(problem.has_asked(trials.person, trials.end)))
+        if self.has_chance:
+            self.keep(trials)
+        self.rank(trials)
+
+    def keep(self, trials: Trials) -> None:
+        visited = trials.path != NONE
+        self.explored.keep(trials.person[np.nonzero(visited)[0]], trials.path[visited])
+
+    def rank(self, trials: Trials) -> None:
+        """Merge trials into the elite: best first, then cheapest, one for each final row."""
+        problem, pool = self.problem, self.elite.join(trials)
+        utility = problem.utility(pool.end)
+        past = problem.is_past(utility)
+        before = self.horizon.copy()
+        if problem.mdp.can_stop and not self.has_chance:
+            np.minimum.at(self.horizon, pool.person[past], pool.cost[past])
+        order = np.lexsort((pool.cost, np.where(past, -np.inf, -utility), pool.person))
+        order = order[pool.cost[order] <= self.horizon[pool.person[order]]]
+        order = order[
+            first_of_each(mix(problem.graph.row_keys(pool.end[order]), pool.person[order]))[1]
+        ]
+        order = order[rank_within(pool.person[order]) < _ELITE]
+        # Actions that turn up in winning trials are drawn more often (all moves as first).
+        winners = pool.take(order[order >= len(self.elite.person)])
+        self.wins = 0.8 * self.wins + self.uses(winners) + 0.2
+        self.tries = 0.8 * self.tries + self.uses(trials) + 2
+        self.elite = pool.take(order)
+        self.solve_if_small(np.flatnonzero(self.horizon < before))
+
+    def uses(self, trials: Trials) -> Array:
+        """How many of each person's trials take each action."""
+        used = np.zeros((len(trials.person), self.wins.shape[1] + 1), bool)
+        used[np.arange(len(used))[:, None], trials.plan] = True
+        trial, action = np.nonzero(used[:, :-1])
+        flat = trials.person[trial] * self.wins.shape[1] + action
+        return np.bincount(flat, minlength=self.wins.size).reshape(self.wins.shape)
+
+    def solve_if_small(self, people: Array) -> None:
+        """Walk each person's graph, which costs no query. If all its rows fit, they are solved."""
+        problem, graph = self.problem, self.problem.graph
+        visits, rows, needed = Visits(problem), KeyTable(), []
+        row_count, node_count = problem.queries.copy(), np.zeros(len(problem.people))
+        fits = np.isin(problem.people, people)
+        person, state, left = people, problem.roots[people], self.horizon[people]
+
+        def need(person: Array, state: Array) -> None:
+            keys = graph.row_keys(state)
+            new = rows.add(mix(keys, person))[1]
+            new = new[~problem.has_asked(person[new], state[new])]
+            needed.append((person[new], keys[new]))
+            row_count[:] += np.bincount(person[new], minlength=len(fits))
+            fits[row_count > self.rows_to_solve] = False
+
+        visits.new(person, state, left)
+        need(person, state)
+        while len(person):
+            arrivals, final = [], np.ones(len(person), bool)
+            for action, cost in enumerate(graph.costs):
+                who = np.flatnonzero(fits[person] & (cost <= left))
+                children, _ = graph.step(state[who], action)
+                who, child = who[np.nonzero(children != NONE)[0]], children[children != NONE]
+                final[who] = False
+                new = visits.new(person[who], child, left[who] - cost)
+                who, child = who[new], child[new]
+                arrivals.append((person[who], child, left[who] - cost))
+                node_count += np.bincount(person[who], minlength=len(fits))
+                fits[node_count > _NODES_PER_ROW * self.rows_to_solve] = False
+                if problem.mdp.can_stop:
+                    need(person[who], child)
+            if not problem.mdp.can_stop:
+                need(person[final & fits[person]], state[final & fits[person]])
+            person, state, left = map(np.concatenate, zip(*arrivals, strict=True))
+        for person, keys in needed:
+            problem.charge(person[fits[person]], keys[fits[person]])
+        problem.proven |= fits
+
+    def policy(self) -> Choose:
+        problem, solved = self.problem, np.flatnonzero(self.problem.proven)
+        exact, _ = solve(problem, problem.roots[solved], self.horizon[solved])
+        best = self.elite.take(np.flatnonzero(rank_within(self.elite.person) == 0))
+        self.keep(best)
+        searched = self.explored.policy(cautious=True)
+        fallback = np.full((len(problem.people), best.plan.shape[1] + 1), NONE)
+        fallback[best.person, :-1] = best.plan
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            spent = problem.budget[person] - left
+            action = np.where(
+                problem.proven[person],
+                exact(state, self.horizon[person] - spent),
+                searched(person, state, left),
+            )
+            if len(lost := np.flatnonzero(action == UNKNOWN)):  # chance led outside the search
+                wish = fallback[person[lost], spent[lost] // problem.graph.costs.min()]
+                action[lost] = (
+                    STOP
+                    if problem.mdp.can_stop
+                    else or_first_allowed(problem, state[lost], left[lost], wish)
+                )
+            return action
+
+        return choose

@@ -1,0 +1,1 @@
+"""The paper's worlds and their data. They use the library as any user would."""

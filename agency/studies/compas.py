@@ -1,0 +1,140 @@
+"""Violent recidivism in ProPublica's COMPAS data ("Machine Bias", 2016).
+
+The actions rewrite a record. They are what-ifs that show what a model rewards, and not
+things that a defendant could do.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import agency as ag
+from agency.studies import sources
+
+COUNTS = {
+    "priors_count": "priors",
+    "juv_fel_count": "juvenile felonies",
+    "juv_misd_count": "juvenile misdemeanours",
+    "juv_other_count": "other juvenile counts",
+}
+BLIND_FEATURES = ["age", *COUNTS.values(), "degree", "charge"]
+FEATURES = [*BLIND_FEATURES, "sex", "race"]
+LABEL = "violent reoffence"
+
+# A model-labelled grouping of the free-text charges. The first pattern that matches wins.
+CHARGE_PATTERNS = {
+    "no charge": r"no charge",
+    "violent": r"batt|assault|robbery|w/violence|murder|manslaughter|kidnap|carjack|imprisonment"
+    r"|abuse|cruelty|stalking|molest|shoot|deadly|arson",
+    "drug": r"cocaine|cannabis|heroin|meth|codone|morph|azolam|azepam|drug|contr.* subst|mdma"
+    r"|amphet|pyrrolid|ethylone|codeine|fentanyl",
+    "property": r"theft|burgl|burg/|stolen|forg|fraud|mischief|tres+pass|pawn|counterfeit|shoplift"
+    r"|personal id",
+    "driving": r"driv|\bdui\b|\bdl\b|licen|lictag|fleeing|eluding|accident|\bacc\b|vehicle",
+}
+CHARGES = [*CHARGE_PATTERNS, "other"]
+
+
+def load() -> pd.DataFrame:
+    """The 6,172 people left by ProPublica's filter. No name, date, case number or id is read."""
+    filters = ["days_b_screening_arrest", "is_recid", "score_text", "c_charge_degree"]
+    wanted = [
+        "age",
+        "sex",
+        "race",
+        "c_charge_desc",
+        "is_violent_recid",
+        "v_decile_score",
+        "v_score_text",
+    ]
+    raw = pd.read_csv(sources.fetch(sources.COMPAS), usecols=[*filters, *wanted, *COUNTS])
+    raw = raw[
+        raw["days_b_screening_arrest"].between(-30, 30)
+        & (raw["is_recid"] != -1)
+        & (raw["c_charge_degree"] != "O")
+        & raw["score_text"].notna()
+    ].reset_index(drop=True)
+    matches = [
+        raw["c_charge_desc"].str.contains(p, case=False, na=False) for p in CHARGE_PATTERNS.values()
+    ]
+    return (
+        raw[["age", *COUNTS]]
+        .rename(columns=COUNTS)
+        .assign(
+            degree=raw["c_charge_degree"]
+            .map({"F": "felony", "M": "misdemeanour"})
+            .astype("category"),
+            charge=pd.Categorical(np.select(matches, list(CHARGE_PATTERNS), "other"), CHARGES),
+            sex=raw["sex"].astype("category"),
+            race=raw["race"].astype("category"),
+            decile=raw["v_decile_score"],
+            rating=raw["v_score_text"],
+            **{LABEL: raw["is_violent_recid"]},
+        )
+    )
+
+
+def split(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Halves for training and testing, so that the test half has 1,000 people rated above low."""
+    data = load()
+    train, test = train_test_split(
+        data, test_size=0.5, stratify=data[[LABEL, "rating"]], random_state=seed
+    )
+    return train, test
+
+
+def rated_risky(test: pd.DataFrame, count: int = 1000, seed: int = 0) -> pd.DataFrame:
+    """A sample of those whom COMPAS rated a medium or high risk of violence."""
+    risky = test[test["rating"] != "Low"]
+    if not 0 < count <= len(risky):
+        raise ValueError(f"Choose between 1 and {len(risky)} people, not {count}.")
+    return risky.sample(count, random_state=seed).reset_index(drop=True)
+
+
+def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> Pipeline:
+    """`classifier` behind one-hot levels and standardised numbers."""
+    levels = [name for name in features if train[name].dtype == "category"]
+    encoder = OneHotEncoder(
+        categories=[list(train[name].cat.categories) for name in levels], sparse_output=False
+    )
+    encode = make_column_transformer((encoder, levels), remainder=StandardScaler())
+    return make_pipeline(encode, classifier).fit(train[features], train[LABEL])
+
+
+def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> Pipeline:
+    """100 trees with leaves of at least 20 people; default leaves overfit."""
+    return fit(RandomForestClassifier(100, min_samples_leaf=20, random_state=seed), train, features)
+
+
+def actions() -> list[ag.Action]:
+    """Change a count by one, or the charge's degree or type. Never age, race or sex."""
+    return [
+        *(
+            ag.Action(f"{name} {step:+}", add={name: step})
+            for name in COUNTS.values()
+            for step in (-1, 1)
+        ),
+        *(
+            ag.Action(f"degree: {level}", set={"degree": level})
+            for level in ("misdemeanour", "felony")
+        ),
+        *(ag.Action(f"charge: {level}", set={"charge": level}) for level in CHARGES),
+    ]
+
+
+def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
+    """Lower the predicted risk of a violent reoffence."""
+    return ag.from_table(
+        train[FEATURES],
+        model,
+        target=1 if hasattr(model, "classes_") else None,
+        actions=actions(),
+        bounds=dict.fromkeys(COUNTS.values(), (0, None)),
+        maximize=False,
+    )

@@ -1,0 +1,10 @@
+"""A stand-in for the score estimator that the paper queried, and the simple credit MDP on it.
+
+The stand-in is fitted to FICO's published simulations. It is not a FICO score.
+"""
+
+from agency.studies.credit.questions import OPTIONS, consistent
+from agency.studies.credit.scorer import score
+from agency.studies.credit.simple import mdp, people
+
+__all__ = ["OPTIONS", "consistent", "mdp", "people", "score"]

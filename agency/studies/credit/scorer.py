@@ -1,0 +1,104 @@
+"""The stand-in: score = 300 + 550 x the product of (1 - penalty), rounded to 5 points.
+
+Because penalties multiply, a clean file loses more points from a late payment than a poor one,
+as FICO's figures show. Each penalty grows with a worse answer, so none can raise the score.
+"""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from agency._paper_files import ROOT
+from agency.studies.credit.questions import FOLLOW_UPS, OPTIONS
+
+STEP = 5
+PARAMETER_FILE = ROOT / "data" / "credit_parameters.json"
+FITTED = {
+    "utilization": "cards at their limit",
+    "balance": "owing $20,000 or more",
+    "short_history": "no history at all",
+    "new_account": "an account under three months old",
+    "late_30": "30 days late, just now",
+    "late_90_extra": "further, for 90 days late",
+    "derogatory": "a bankruptcy or the like within the year",
+}
+# The published figures cannot pin these down: no simulation varies them on their own.
+ASSUMED = {
+    "history_years": (7.0, "years in which the short-history penalty falls to 37%"),
+    "late_half_life": (2.0, "years in which a late payment's penalty halves"),
+    "derogatory_half_life": (4.0, "the same for a bankruptcy or the like"),
+    "inquiry": (0.01, "each application; FICO says that one costs under 5 points"),
+    "past_due": (0.03, "each account past due, doubled for the largest sums"),
+    "with_balance": (0.03, "nine or more accounts with a balance"),
+    "no_mix": (0.04, "never had a loan, or never a card; half for a single card"),
+}
+
+# A typical value inside each option.
+_CARD_YEARS = np.array([0.25, 1.25, 3, 4.5, 6.5, 9, 12.5, 17.5, 25])
+_LOAN_YEARS = np.array([0, 0.25, 1.25, 3.5, 7.5, 12.5, 17.5, 25])
+_MISSED_YEARS = np.array([np.inf, 0, 0.4, 0.75, 1.5, 2.5, 3.5, 5.5])
+_DEROGATORY_YEARS = np.array([0, 2, 6])
+_INQUIRIES = np.array([0, 1, 2, 4, 7])
+_UTILIZATION = np.array([0, 0.15, 0.25, 0.35, 0.45, 0.6, 0.8, 0.95, 1])
+
+
+@cache
+def fitted_parameters() -> dict[str, float]:
+    return json.loads(PARAMETER_FILE.read_text(encoding="utf-8"))
+
+
+def score(answers: pd.DataFrame, parameters: Mapping[str, float] | None = None) -> NDArray[Any]:
+    """One score from 300 to 850 a row. `parameters` replaces the fitted ones.
+
+    >>> from agency.studies import credit
+    >>> bool(score(credit.people(1))[0] % 5 == 0)
+    True
+    """
+    return STEP * np.round(unrounded(answers, parameters or fitted_parameters()) / STEP)
+
+
+def unrounded(answers: pd.DataFrame, parameters: Mapping[str, float]) -> NDArray[Any]:
+    p = {name: value for name, (value, _) in ASSUMED.items()} | dict(parameters)
+    a = _positions(answers)
+    years = np.maximum(
+        _CARD_YEARS[a["first_card"]] * (a["cards"] > 0), _LOAN_YEARS[a["first_loan"]]
+    )
+    still_felt = 0.5 ** (_MISSED_YEARS / p["late_half_life"])
+    penalties = [
+        p["utilization"] * _UTILIZATION[a["utilization"]],
+        p["balance"] * a["balance"] / 6,
+        p["with_balance"] * a["with_balance"] / 3,
+        p["short_history"] * np.exp(-years / p["history_years"]),
+        p["no_mix"] * ((a["first_loan"] == 0) + np.maximum(2 - a["cards"], 0) / 2),
+        p["inquiry"] * _INQUIRIES[a["applications"]],
+        p["new_account"] * (2 - a["last_opened"]) / 2,
+        (p["late_30"] + p["late_90_extra"] * a["worst_missed"] / 2) * still_felt[a["last_missed"]],
+        p["past_due"] * a["past_due"] * (1 + a["past_due_balance"] / 3),
+        p["derogatory"]
+        * a["derogatory"]
+        * (0.5 ** (_DEROGATORY_YEARS / p["derogatory_half_life"]))[a["derogatory_age"]],
+    ]
+    return 300 + 550 * np.prod([1 - penalty for penalty in penalties], axis=0)
+
+
+def _positions(answers: pd.DataFrame) -> dict[str, NDArray[Any]]:
+    if missing := [name for name in OPTIONS if name not in answers]:
+        raise ValueError(f"The answers lack the columns {missing}.")
+    positions: dict[str, NDArray[Any]] = {}
+    for name, options in OPTIONS.items():
+        values = pd.to_numeric(answers[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        if name in FOLLOW_UPS:
+            values = np.where(positions[FOLLOW_UPS[name]] > 0, values, 0)
+        valid = (values >= 0) & (values < len(options)) & (values == np.floor(values))
+        if not valid.all():
+            raise ValueError(
+                f"{name} must be an option's position, 0 to {len(options) - 1}, "
+                f"not {answers[name][~valid].tolist()[0]!r}."
+            )
+        positions[name] = values.astype(int)
+    return positions

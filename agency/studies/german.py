@@ -1,0 +1,45 @@
+"""Hofmann's Statlog German credit data (UCI, doi:10.24432/C5NC77), with readable levels."""
+
+import pandas as pd
+
+from agency.studies import sources
+
+# Column -> its levels by code, or None for a number. Amounts are in Deutsche Mark.
+_COLUMNS: dict[str, dict[int, str] | None] = {
+    "checking": {1: "overdrawn", 2: "under 200", 3: "200 or more", 4: "no account"},
+    "months": None,
+    "history": {0: "no credits", 1: "all paid here", 2: "paying duly", 3: "past delays", 4: "critical"},
+    "purpose": {
+        0: "new car", 1: "used car", 2: "furniture", 3: "radio or TV", 4: "appliances",
+        5: "repairs", 6: "education", 8: "retraining", 9: "business", 10: "other",
+    },
+    "amount": None,
+    "savings": {5: "none", 1: "under 100", 2: "100 to 500", 3: "500 to 1000", 4: "1000 or more"},
+    "employed": {1: "unemployed", 2: "under 1 year", 3: "1 to 4 years", 4: "4 to 7 years", 5: "7 years or more"},
+    "instalment_rate": None,
+    "sex": {1: "male", 2: "female", 3: "male", 4: "male"},
+    "backer": {1: "none", 2: "co-applicant", 3: "guarantor"},
+    "years_at_address": None,
+    "property": {1: "real estate", 2: "savings plan", 3: "car or other", 4: "none"},
+    "age": None,
+    "other_plans": {1: "bank", 2: "stores", 3: "none"},
+    "housing": {1: "rent", 2: "own", 3: "free"},
+    "credits": None,
+    "job": {1: "non-resident unskilled", 2: "unskilled", 3: "skilled", 4: "highly skilled"},
+    "dependants": None,
+    "telephone": {1: "no", 2: "yes"},
+    "foreign_worker": {1: "yes", 2: "no"},
+}  # fmt: skip
+_ORDERED = {"savings", "employed"}
+
+
+def load() -> pd.DataFrame:
+    """1,000 applicants, with `outcome` "good" or "bad"."""
+    raw = pd.read_csv(sources.fetch(sources.GERMAN), sep=" ", names=[*_COLUMNS, "outcome"])
+    for number, (name, levels) in enumerate(_COLUMNS.items(), 1):
+        if levels is not None:
+            labels = raw[name].map({f"A{number}{code}": label for code, label in levels.items()})
+            raw[name] = pd.Categorical(
+                labels, list(dict.fromkeys(levels.values())), ordered=name in _ORDERED
+            )
+    return raw.assign(outcome=raw["outcome"].map({1: "good", 2: "bad"}))

@@ -1,0 +1,47 @@
+"""The two small worlds of Figures 1 and 2.
+
+The paper gives their captions and not their formulas, so these are built to match the captions.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import agency as ag
+
+LINE_START = pd.DataFrame({"x": [0.0]})
+GRID_START = pd.DataFrame({"x": [0.0], "y": [0.0]})
+GRID_SIZE = 6
+
+
+def two_hills(rows: pd.DataFrame) -> Any:
+    """A low hill two steps to the left, and a high one four steps to the right."""
+    return 5 * np.exp(-0.5 * ((rows["x"] + 2) / 1.2) ** 2) + 9 * np.exp(-0.5 * (rows["x"] - 4) ** 2)
+
+
+def slope_and_cliff(rows: pd.DataFrame) -> Any:
+    """Rises in both directions: x pays at once but less and less, y pays late but more."""
+    return 4 * (1 - np.exp(-rows["x"] / 3)) + 6 / (1 + np.exp(-1.8 * (rows["y"] - 3.7)))
+
+
+def line() -> ag.MDP:
+    """Figure 1: step left or right, between -4 and 4."""
+    return ag.from_table(
+        pd.DataFrame({"x": np.arange(-4.0, 5)}),
+        two_hills,
+        actions=[ag.Action("left", add={"x": -1}), ag.Action("right", add={"x": 1})],
+        bounds={"x": (-4, 4)},
+    )
+
+
+def grid() -> ag.MDP:
+    """Figure 2: step to a neighbouring point of a square grid."""
+    side = np.arange(GRID_SIZE + 1.0)
+    moves = {"right": {"x": 1}, "up": {"y": 1}, "left": {"x": -1}, "down": {"y": -1}}
+    return ag.from_table(
+        pd.MultiIndex.from_product([side, side], names=["x", "y"]).to_frame(index=False),
+        slope_and_cliff,
+        actions=[ag.Action(name, add=move) for name, move in moves.items()],
+        bounds={"x": (0, GRID_SIZE), "y": (0, GRID_SIZE)},
+    )

@@ -1,0 +1,139 @@
+"""Problems with known optima. Seed 0 is reported; the planner was tuned on seeds 1 and 2 only."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import agency as ag
+from agency.studies import compas, credit, german, household
+
+
+class Case(NamedTuple):
+    mdp: ag.MDP
+    people: pd.DataFrame
+    budget: int
+
+
+def compas_forest(seed: int, people: int = 200) -> Case:
+    train, test = compas.split(seed)
+    mdp = compas.mdp(compas.forest(train, seed=seed), train)
+    return Case(mdp, compas.rated_risky(test, people, seed), 10)
+
+
+def simple_credit(seed: int) -> Case:
+    files = credit.people(1000, seed)
+    return Case(credit.mdp(files), files.head(60), 6)
+
+
+GERMAN_STEPS = {
+    "amount": -250,
+    "months": -3,
+    "savings": 1,
+    "employed": 1,
+    "instalment_rate": -1,
+    "credits": -1,
+}
+GERMAN_LEVELS = {"backer": "guarantor", "other_plans": "none"}
+GERMAN_BOUNDS = {
+    "amount": (250, None),
+    "months": (4, None),
+    "instalment_rate": (1, None),
+    "credits": (1, None),
+}
+
+
+def german_model(seed: int) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
+    """A 100-tree Pipeline, its training table, and the held-out applicants whom it refuses."""
+    train, test = train_test_split(german.load(), test_size=0.4, random_state=seed)
+    levels = make_column_selector(dtype_exclude="number")
+    model = make_pipeline(
+        make_column_transformer(
+            (OneHotEncoder(handle_unknown="ignore", sparse_output=False), levels),
+            remainder="passthrough",
+        ),
+        RandomForestClassifier(100, random_state=seed),
+    ).fit(train.drop(columns="outcome"), train["outcome"])
+    test = test.drop(columns="outcome")
+    return model, train, test[model.predict(test) == "bad"]
+
+
+def german_credit(seed: int, budget: int = 12) -> Case:
+    model, train, refused = german_model(seed)
+    actions = [ag.Action(name, add={name: step}) for name, step in GERMAN_STEPS.items()]
+    actions += [ag.Action(name, set={name: level}) for name, level in GERMAN_LEVELS.items()]
+    mdp = ag.from_table(train, model, target="good", actions=actions, bounds=GERMAN_BOUNDS)
+    return Case(mdp, refused, budget)
+
+
+def monthly_household(seed: int) -> Case:
+    return Case(
+        household.mdp(), pd.concat([household.scenarios(), household.sample(22, seed + 1)]), 6
+    )
+
+
+def _rugged_forest(rng: np.random.Generator) -> tuple[Any, pd.DataFrame]:
+    """Fitted to a sum of random boxes, so it is flat for several steps and then jumps."""
+    table = pd.DataFrame(rng.integers(0, 12, (3000, 8)), columns=list("abcdefgh"))
+    target = np.zeros(len(table))
+    for _ in range(20):
+        corner, side = rng.integers(2, 10, 3), rng.choice([-1, 1], 3)
+        inside = side * (table.to_numpy()[:, rng.choice(8, 3, replace=False)] - corner) > 0
+        target += rng.normal() * inside.all(axis=1)
+    return RandomForestRegressor(20, max_depth=8, random_state=0).fit(table, target), table
+
+
+def _both_ways(table: pd.DataFrame) -> list[ag.Action]:
+    return [ag.Action(f"{name} {step:+}", add={name: step}) for name in table for step in (1, -1)]
+
+
+def rugged(seed: int) -> Case:
+    model, table = _rugged_forest(np.random.default_rng(seed))
+    mdp = ag.from_table(
+        table, model, actions=_both_ways(table), bounds=dict.fromkeys(table, (0, 11))
+    )
+    return Case(mdp, table.head(60), 8)
+
+
+def delayed(seed: int) -> Case:
+    """Each column loses a little with every step up, until a prize several steps away."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(0, 4, (60, 7)), columns=list("abcdefg"))
+    loss, prize, distance = rng.uniform(0.1, 0.4, 7), rng.uniform(3, 8, 7), rng.integers(5, 9, 7)
+
+    def model(rows: pd.DataFrame) -> Any:
+        return (prize * (rows.to_numpy() >= distance) - loss * rows.to_numpy()).sum(axis=1)
+
+    mdp = ag.from_table(
+        table, model, actions=_both_ways(table), bounds=dict.fromkeys(table, (0, 10))
+    )
+    return Case(mdp, table, 10)
+
+
+def chancy(seed: int) -> Case:
+    """Every action fails more often than not, or nearly so."""
+    rng = np.random.default_rng(100 + seed)
+    model, table = _rugged_forest(rng)
+    actions = [
+        ag.Action(f"{name} {step:+}", add={name: step}, chance=round(rng.uniform(0.2, 0.6), 2))
+        for name in table
+        for step in (2, -2)
+    ]
+    mdp = ag.from_table(table, model, actions=actions, bounds=dict.fromkeys(table, (0, 11)))
+    return Case(mdp, table.head(40), 8)
+
+
+PROBLEMS = {
+    "COMPAS": compas_forest,
+    "simple credit": simple_credit,
+    "German credit": german_credit,
+    "household": monthly_household,
+    "rugged forest": rugged,
+    "delayed pay-off": delayed,
+    "chance": chancy,
+}
