@@ -18,6 +18,11 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_positive(name: str, value: Any) -> None:
+    if not is_number(value) or value <= 0:
+        raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     """Words for a name that is not among `known`, with the nearest one if it looks like a typo."""
     options = {str(option): option for option in known}

@@ -92,18 +92,31 @@ class Graph:
         children[who, action], chances[who, action] = self.step(ids[who], action)
         return children, np.where(children == NONE, 0, chances)
 
+    def allowed(self, ids: Array, left: Array) -> Array:
+        """(n, actions) bool: what `moves` would permit, without working out where it leads."""
+        states, allowed = self.states[ids], np.zeros((len(ids), len(self.costs)), bool)
+        for action, name in enumerate(self.mdp.actions if len(ids) else []):
+            allowed[self._able(states, name), action] = True
+        return allowed & (self.costs <= left[:, None])
+
+    def _able(self, states: Array, name: str) -> Array:
+        """The positions of the states in which this action may be taken."""
+        able = np.arange(len(states))
+        if self.mdp.end is not None:
+            able = able[~np.asarray(self.mdp.end(states), bool)]
+            states = states[able]
+        if self.mdp.allowed is not None and len(able):
+            able = able[np.asarray(self.mdp.allowed(states, name), bool)]
+        return able
+
     def _explore(self, ids: Array, actions: Array) -> None:
         self._children[ids, actions] = NONE
         edges, arrivals = [], []
         for action in np.flatnonzero(np.bincount(actions)):
             sources, name = ids[actions == action], self.mdp.actions[action]
             states = self.states.take(sources, axis=0)
-            if self.mdp.end is not None:
-                going = ~np.asarray(self.mdp.end(states), bool)
-                sources, states = sources[going], states[going]
-            if self.mdp.allowed is not None and len(sources):
-                allowed = np.flatnonzero(self.mdp.allowed(states, name))
-                sources, states = sources[allowed], states.take(allowed, axis=0)
+            if len(able := self._able(states, name)) < len(sources):
+                sources, states = sources[able], states.take(able, axis=0)
             if not len(sources):
                 continue
             slot = np.zeros(len(sources), int)  # possible outcomes are packed to the front

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import joblib
 import numpy as np
@@ -12,7 +13,7 @@ from tqdm import tqdm
 from agency._graph import Graph, TooLargeError
 from agency._keys import Array
 from agency._problem import Policy
-from agency.blackbox import BlackBox
+from agency.blackbox import BlackBox, as_black_box
 from agency.mdp import MDP
 
 Task = Callable[[Policy, Graph, Array], pd.DataFrame]
@@ -34,14 +35,10 @@ def run(
         total=len(states) * len(policies), unit="plan", delay=2, leave=False, disable=not _watched()
     ) as bar:
         if n_jobs == 1:
-            parts = (
-                part
-                for chunk in chunks
-                for part in _chunk(mdp, states[chunk], chunk, policies, task)
-            )
+            parts = chain.from_iterable(_chunk(mdp, states[c], c, policies, task) for c in chunks)
         else:
             jobs = (joblib.delayed(_whole_chunk)(mdp, states[c], c, policies, task) for c in chunks)
-            parts = _flattened(joblib.Parallel(n_jobs, return_as=_return_as())(jobs))
+            parts = chain.from_iterable(joblib.Parallel(n_jobs, return_as=_return_as())(jobs))
         for which, table in parts:
             tables[which].append(table)
             bar.update(table.index.nunique())
@@ -51,10 +48,6 @@ def run(
 def _return_as() -> str:
     backend, _ = joblib.parallel.get_active_backend()
     return "generator" if getattr(backend, "supports_return_generator", False) else "list"
-
-
-def _flattened(results):
-    return (part for result in results for part in result)
 
 
 def _watched() -> bool:
@@ -72,8 +65,7 @@ def _whole_chunk(
 def _chunk(
     mdp: MDP, states: Array, positions: Array, policies: Sequence[Policy], task: Task
 ) -> Iterator[tuple[int, pd.DataFrame]]:
-    # A plain model may be refitted between calls, so its answers are remembered for this one only.
-    box = mdp.decision if isinstance(mdp.decision, BlackBox) else BlackBox(mdp.decision)
+    box = as_black_box(mdp.decision)
     for which, policy in enumerate(policies):
         most, megabytes = policy._limits()
         done, size = 0, most

@@ -3,8 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,7 +39,7 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
                 "This classifier has no predict_proba. Pass a function that gives its score, "
                 "such as model.decision_function, and leave out target."
             )
-        return partial(_probability, model, labels.index(target)), None
+        return _Probability(model, target, labels.index(target)), None
     if hasattr(model, "predict_proba"):
         raise ValueError("This classifier has no classes_. Fit it first.")
     if target is not None:
@@ -53,8 +52,23 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
     return decision, None
 
 
-def _probability(model: Any, position: int, rows: pd.DataFrame) -> Array:
-    return model.predict_proba(rows)[:, position]
+def rival_decision(model: Any, original: Decision, rows: pd.DataFrame) -> Decision:
+    """Another model for the same `rows`. A classifier is scored on the original's target."""
+    target = getattr(original, "target", None) if hasattr(model, "classes_") else None
+    try:
+        columns, (decision, _) = seen_columns(model, rows, None), as_decision(model, target)
+    except ValueError as error:
+        raise ValueError(f"models: {error} Pass from_table(...) for this model instead.") from None
+    return lambda rows: decision(rows[columns])
+
+
+class _Probability(NamedTuple):
+    model: Any
+    target: Any
+    position: int
+
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        return self.model.predict_proba(rows)[:, self.position]
 
 
 class _Network:

@@ -73,7 +73,7 @@ class Problem:
 class Policy:
     """An advice policy. Each subclass is a frozen record of its settings."""
 
-    def _prepare(self, mdp: MDP, budget: float, seed: int) -> "Policy":
+    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> "Policy":
         """Whatever has to happen once per call, before any person is advised."""
         return self
 

@@ -115,3 +115,8 @@ class BlackBox:
         self.queries += count
         self.calls += 1
         return checked_scores(self._fn(rows), count)
+
+
+def as_black_box(decision: Decision) -> BlackBox:
+    """A plain model may be refitted between calls, so its answers are remembered for one only."""
+    return decision if isinstance(decision, BlackBox) else BlackBox(decision)

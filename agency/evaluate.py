@@ -14,7 +14,7 @@ from agency._keys import Array
 from agency._problem import Policy, Problem
 from agency._rollout import roll_out
 from agency._table_rules import checked_table
-from agency.blackbox import BlackBox
+from agency.blackbox import as_black_box
 from agency.mdp import MDP
 from agency.policies.mcts import Default
 
@@ -165,8 +165,7 @@ def replay(
 ) -> tuple[Graph, Array, Array]:
     """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put."""
     states = np.asarray(mdp.start(people), float)
-    box = mdp.decision if isinstance(mdp.decision, BlackBox) else BlackBox(mdp.decision)
-    graph = Graph(mdp, box, states.shape[1], np.inf)
+    graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
     path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
     chances = np.ones(path.shape)
     for step in range(path.shape[1] - 1):
@@ -200,7 +199,9 @@ def _prepared(
     states = np.asarray(mdp.start(people), float)
     if states.ndim != 2 or len(states) != len(people):
         raise ValueError(f"start must give one row of numbers a person, not shape {states.shape}.")
-    return states, [(policy or Default())._prepare(mdp, max(budgets), seed) for policy in policies]
+    return states, [
+        (policy or Default())._prepare(mdp, max(budgets), seed, len(people)) for policy in policies
+    ]
 
 
 def _plans(

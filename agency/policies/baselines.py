@@ -84,7 +84,7 @@ class Random(Policy):
 
     def _advise(self, problem: Problem) -> Choose:
         def choose(person: Array, state: Array, left: Array) -> Array:
-            allowed = problem.graph.moves(state, left)[0][:, :, 0] != NONE
+            allowed = problem.graph.allowed(state, left)
             draw = np.where(allowed, coin_flips(problem, person, left), -1)
             return np.where(allowed.any(axis=1), draw.argmax(axis=1), STOP)
 

@@ -13,7 +13,7 @@ from typing import Protocol
 
 import numpy as np
 
-from agency._checks import is_number
+from agency._checks import check_positive
 from agency._graph import NONE
 from agency._keys import Array
 from agency._problem import STOP, Choose, Policy, Problem, beats
@@ -141,8 +141,7 @@ class Exact(Policy):
     megabytes: float = 400
 
     def __post_init__(self) -> None:
-        if not is_number(self.megabytes) or self.megabytes <= 0:
-            raise ValueError(f"megabytes must be a positive number, not {self.megabytes!r}.")
+        check_positive("megabytes", self.megabytes)
 
     def _limits(self) -> tuple[int, float]:
         return 500, self.megabytes

@@ -13,7 +13,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count, is_number, optional_import
+from agency._checks import check_count, check_positive, optional_import
 from agency._graph import Graph
 from agency._keys import Array, first_of_each, mix, state_keys
 from agency._problem import Choose, Policy, Problem
@@ -46,10 +46,8 @@ class Lime(Policy):
 
     def __post_init__(self) -> None:
         check_count("samples", self.samples, least=2)
-        if self.kernel_width is not None and not (
-            is_number(self.kernel_width) and self.kernel_width > 0
-        ):
-            raise ValueError(f"kernel_width must be a positive number, not {self.kernel_width!r}.")
+        if self.kernel_width is not None:
+            check_positive("kernel_width", self.kernel_width)
 
     def _advise(self, problem: Problem) -> Choose:
         graph = problem.graph

@@ -21,12 +21,20 @@ from agency._graph import NONE
 from agency._keys import Array, KeyTable, first_of_each, mix, rank_within, uniform
 from agency._problem import STOP, Choose, Policy, Problem
 from agency.policies._explored import Explored, Visits
-from agency.policies._trials import Trials, most_steps, or_first_allowed, play, vary
+from agency.policies._trials import (
+    Trials,
+    main_action,
+    most_steps,
+    opposites,
+    or_first_allowed,
+    play,
+    vary,
+)
 from agency.policies.exact import UNKNOWN, solve
 
 _WAVES = 30  # at most this many calls to the model, plus the trims
 _TRIMS = 3  # last waves, which only try to drop steps from the best plan
-_ELITE = 12  # trials kept for each person
+_ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
 _NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
 
 
@@ -76,19 +84,17 @@ class _Search:
     def __init__(self, problem: Problem, queries: int, rows_to_solve: int) -> None:
         self.problem, self.queries, self.rows_to_solve = problem, queries, rows_to_solve
         self.has_chance = problem.mdp.outcomes > 1
-        self.explored, self.guide = Explored(problem), None  # type: Explored, Choose | None
+        self.explored = Explored(problem)
+        self.guide: Choose | None = None
         self.horizon = problem.budget.copy()  # shrinks to the cheapest plan past the threshold
-        self.wins, self.tries = np.ones((2, len(problem.people), len(problem.graph.costs)))
+        self.opposite = opposites(problem)
         self.solve_if_small(problem.people)
         person = np.flatnonzero(~problem.proven)
         problem.charge(person, problem.graph.row_keys(problem.roots[person]))
         nothing = np.full((len(person), most_steps(problem)), NONE)
-        self.elite = play(
-            problem, person, problem.seeds[person], nothing, self.horizon[person]
-        ).take(person[:0])
-        self.admit(
-            play(problem, person, problem.seeds[person], nothing, self.horizon[person]), queries
-        )
+        idle = play(problem, person, problem.seeds[person], nothing, self.horizon[person])
+        self.elite = idle.take(person[:0])
+        self.admit(idle, queries)
 
     def draws(self, wave: int, count: int, limit: int) -> tuple[Array, Array]:
         """`count` random keys for each person who is still searching."""
@@ -103,21 +109,23 @@ class _Search:
         person, keys = self.draws(wave, count, limit)
         if not len(person):
             return
-        first, last = (
-            np.searchsorted(self.elite.person, person, side) for side in ("left", "right")
-        )
-        rank = uniform(mix(keys, 1), 1)[:, 0] ** 2
-        parent = self.elite.take(first + (rank * (last - first)).astype(int))
+        first = np.searchsorted(self.elite.person, person)
+        size = np.bincount(self.elite.person)[person]
+        rank, other = uniform(mix(keys, 1), 2).T
+        greed = 1.5 + 3 * (wave / _WAVES) ** 2  # later waves favour the very best
+        parent = self.elite.take(first + (rank**greed * size).astype(int))
+        donor = self.elite.plan[first + (other**2 * size).astype(int)]
+        # Once a plan is past the threshold, only cheaper ones are of interest.
         budget = self.horizon[person] - 2000 * (self.horizon < problem.budget)[person]
         if self.has_chance:
             parent = self.follow_policy(wave, parent, keys)
         fill = not problem.mdp.can_stop
         wishes = vary(
-            parent.plan, keys, (self.wins / self.tries)[person], problem.graph.costs, budget, fill
+            parent.plan, donor, keys, self.opposite[person], problem.graph.costs, budget, fill
         )
         trials = play(problem, person, parent.luck, wishes, budget)
-        if self.has_chance:
-            trials = parent.join(trials)
+        if self.has_chance:  # a second run with other luck tells a good plan from a lucky one
+            trials = parent.join(trials).join(play(problem, person, mix(keys, 3), wishes, budget))
             trials = trials.take(np.argsort(trials.person, kind="stable"))
         self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
 
@@ -125,7 +133,7 @@ class _Search:
         """Replay most parents with new luck, under the best policy so far where it has one."""
         if wave % 3 == 2:
             self.guide = self.explored.policy(cautious=False)
-        redrawn = uniform(mix(keys, 2), 1)[:, 0] < 0.75
+        redrawn = uniform(mix(keys, 2), 1)[:, 0] < 0.9
         old, kept = parent.take(np.flatnonzero(redrawn)), parent.take(np.flatnonzero(~redrawn))
         new = play(
             self.problem, old.person, keys[redrawn], old.plan, self.horizon[old.person], self.guide
@@ -177,8 +185,8 @@ class _Search:
         self.explored.keep(trials.person[np.nonzero(visited)[0]], trials.path[visited])
 
     def rank(self, trials: Trials) -> None:
-        """Merge trials into the elite: best first, then cheapest, one for each final row."""
-        problem, pool = self.problem, self.elite.join(trials)
+        """Merge trials into the elite: best first, then cheapest, then newest, to drift on flats."""
+        problem, pool = self.problem, trials.join(self.elite)
         utility = problem.utility(pool.end)
         past = problem.is_past(utility)
         before = self.horizon.copy()
@@ -186,24 +194,18 @@ class _Search:
             np.minimum.at(self.horizon, pool.person[past], pool.cost[past])
         order = np.lexsort((pool.cost, np.where(past, -np.inf, -utility), pool.person))
         order = order[pool.cost[order] <= self.horizon[pool.person[order]]]
-        order = order[
-            first_of_each(mix(problem.graph.row_keys(pool.end[order]), pool.person[order]))[1]
-        ]
-        order = order[rank_within(pool.person[order]) < _ELITE]
-        # Actions that turn up in winning trials are drawn more often (all moves as first).
-        winners = pool.take(order[order >= len(self.elite.person)])
-        self.wins = 0.8 * self.wins + self.uses(winners) + 0.2
-        self.tries = 0.8 * self.tries + self.uses(trials) + 2
-        self.elite = pool.take(order)
-        self.solve_if_small(np.flatnonzero(self.horizon < before))
+        person = pool.person[order]
 
-    def uses(self, trials: Trials) -> Array:
-        """How many of each person's trials take each action."""
-        used = np.zeros((len(trials.person), self.wins.shape[1] + 1), bool)
-        used[np.arange(len(used))[:, None], trials.plan] = True
-        trial, action = np.nonzero(used[:, :-1])
-        flat = trials.person[trial] * self.wins.shape[1] + action
-        return np.bincount(flat, minlength=self.wins.size).reshape(self.wins.shape)
+        def best_of_each(niche: Array) -> Array:
+            return first_of_each(mix(mix(person), niche))[1]
+
+        kept, distinct = np.zeros(len(order), bool), best_of_each(utility[order].view(np.uint64))
+        kept[distinct[rank_within(person[distinct]) < _ELITE]] = True
+        # Cheap plans leave room to add to, and plans built on other actions climb other hills.
+        kept[best_of_each(10 * pool.cost[order] // (problem.budget[person] + 1))] = True
+        kept[best_of_each(main_action(pool.plan[order]))] = True
+        self.elite = pool.take(order[kept])
+        self.solve_if_small(np.flatnonzero(self.horizon < before))
 
     def solve_if_small(self, people: Array) -> None:
         """Walk each person's graph, which costs no query. If all its rows fit, they are solved."""

@@ -5,6 +5,7 @@ The stand-in is fitted to FICO's published simulations. It is not a FICO score.
 
 from agency.studies.credit.questions import OPTIONS, consistent
 from agency.studies.credit.scorer import score
+from agency.studies.credit.service import scorer_at
 from agency.studies.credit.simple import mdp, people
 
-__all__ = ["OPTIONS", "consistent", "mdp", "people", "score"]
+__all__ = ["OPTIONS", "consistent", "mdp", "people", "score", "scorer_at"]

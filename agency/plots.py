@@ -1,0 +1,92 @@
+"""The few plots that users, reports and notebooks share. Each policy has one colour and marker."""
+
+from itertools import cycle
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+# Okabe and Ito's colour-blind-safe palette. Markers repeat the distinction for print.
+POLICY_STYLES = {
+    "random": ("#999999", "x"),
+    "greedy": ("#E69F00", "s"),
+    "gradient": ("#CC79A7", "v"),
+    "LIME": ("#D55E00", "^"),
+    "beam": ("#56B4E9", "D"),
+    "MCTS": ("#0072B2", "o"),
+    "DQN": ("#009E73", "P"),
+    "exact": ("#000000", ""),
+}
+NEUTRAL = "#56677A"
+STYLE: dict[Any, Any] = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.axisbelow": True,
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "grid.color": "#E6E6E6",
+    "legend.frameon": False,
+    "lines.markersize": 4.5,
+}
+
+
+def plain(text: object) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def style_of(policy: object) -> dict[str, Any]:
+    """Line properties for a policy, by the first word of its name; empty if it has none."""
+    word = str(policy).replace(",", " ").partition(" ")[0].lower()
+    for name, (color, marker) in POLICY_STYLES.items():
+        if name.lower() == word:
+            return {"color": color, "marker": marker, "linestyle": "-" if marker else "--"}
+    return {}
+
+
+def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = None) -> Axes:
+    """A column of `summarize` against the budget: a line for each policy, with its interval."""
+    ax = ax or plt.subplots()[1]
+    lines, markers = [], cycle("os^vD")
+    for policy, rows in summary.sort_values("budget", kind="stable").groupby("policy", sort=False):
+        style = style_of(policy) or {"marker": next(markers)}
+        lines += ax.plot(rows["budget"], rows[column], label=plain(policy), **style)
+        if f"{column} low" in rows:
+            ends = rows[f"{column} low"], rows[f"{column} high"]
+            ax.fill_between(rows["budget"], *ends, color=lines[-1].get_color(), alpha=0.15, lw=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="budget", ylabel=column)
+    ax.grid(axis="y")
+    ax.legend(lines, [str(line.get_label()) for line in lines])
+    return ax
+
+
+def bars(table: pd.DataFrame, column: str, *, ax: Axes | None = None, color: Any = NEUTRAL) -> Axes:
+    """A bar for each row, with its interval if the table has `low` and `high` columns for it."""
+    ax = ax or plt.subplots()[1]
+    places = range(len(table))
+    ax.barh(places, table[column], color=color, height=0.7)
+    if f"{column} low" in table:
+        ax.hlines(places, table[f"{column} low"], table[f"{column} high"], color="black", lw=1.2)
+    ax.set_yticks(places, [plain(label) for label in table.index])
+    ax.set(xlabel=column, ylim=(len(table) - 0.4, -0.6))
+    ax.grid(axis="x")
+    return ax
+
+
+def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = None) -> Axes:
+    """The table from `steps`: each action, what it changes, and the score after it."""
+    ax = ax or plt.subplots(figsize=(8, 1.2 + 0.55 * len(steps)), layout="constrained")[1]
+    ax.plot(steps["score"], steps.index, **style_of("MCTS"))
+    labels = (steps["action"] + "\n" + steps["changes"].str.replace("; ", ",  ")).str.strip()
+    ax.set_yticks(steps.index, [plain(label) for label in labels], fontsize=9)
+    if reach is not None:
+        ax.axvline(reach, color=NEUTRAL, linestyle=":", label=f"threshold, {reach:g}")
+        ax.legend(loc="upper right")
+    ax.set(xlabel="score", ylim=(len(steps) - 0.5, -0.5))
+    ax.grid(axis="y")
+    return ax

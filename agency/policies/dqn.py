@@ -1,0 +1,213 @@
+"""Learned advice: a double deep Q-network (van Hasselt, Guez and Silver, 2016).
+
+Q(x, b, a) estimates the gain still to come, from what the model sees and the remaining budget:
+
+    Q(x, b, a)  <-  D(x') - D(x) + Q_target(x', b', a'),    a' = argmax over allowed a of Q(x', b', a)
+
+Stopping is worth exactly 0. The gains add up to the final decision less the first, so the optimal
+policy is that of Eq. 3, and the network gets a signal at every step.
+"""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from agency._checks import check_count, optional_import
+from agency._graph import Graph
+from agency._keys import Array, KeyTable
+from agency._problem import STOP, Choose, Policy, Problem
+from agency.blackbox import as_black_box
+from agency.mdp import MDP
+from agency.policies._features import Features, background
+from agency.policies._trials import sample_outcomes
+from agency.policies.baselines import until_reached
+
+_EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step
+_REPLAYED = 100_000  # the latest steps that the buffer keeps
+_TARGET_PERIOD = 50  # gradient steps between copies to the target network
+
+
+@dataclass(frozen=True)
+class DQN(Policy):
+    """Trains on the MDP's `people` for `rounds` of roll-outs, then advises with no query.
+
+    The rows scored in training are shared equally among the people advised.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=2, policy=DQN(rounds=3))["action"][0]
+    'left'
+    """
+
+    rounds: int = 40
+    width: int = 128
+
+    def __post_init__(self) -> None:
+        check_count("rounds", self.rounds)
+        check_count("width", self.width)
+
+    def train(self, mdp: MDP, budget: float, *, seed: int = 0) -> list["Trained"]:
+        """The policy after each round, for budgets up to `budget`. Each knows its `queries`."""
+        torch = optional_import("torch", "DQN")
+        inputs, rng, box = (
+            _Inputs(mdp, budget),
+            np.random.default_rng(seed),
+            as_black_box(mdp.decision),
+        )
+        starts = np.asarray(mdp.start(mdp.people), float)  # type: ignore[arg-type]
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            layer, relu = torch.nn.Linear, torch.nn.ReLU()
+            online = torch.nn.Sequential(
+                layer(inputs.size, self.width),
+                relu,
+                layer(self.width, self.width),
+                relu,
+                layer(self.width, len(mdp.actions)),
+            )
+        optimizer, target = torch.optim.Adam(online.parameters(), fused=True), copy.deepcopy(online)
+        policy, asked, history = Trained(copy.deepcopy(online), inputs, budget), KeyTable(), []
+        replay: list[Any] = []
+        scale = 0.0
+        for done in np.arange(self.rounds) / self.rounds:
+            graph = Graph(mdp, box, starts.shape[1], np.inf)
+            roots = graph.add(starts[rng.integers(len(starts), size=_EPISODES)])
+            if steps := _explore(policy, graph, roots, max(0.1, 1 - 2 * done), rng, asked):
+                new = [torch.as_tensor(column) for column in steps]
+                replay = (
+                    [torch.cat(pair)[-_REPLAYED:] for pair in zip(replay, new, strict=True)]
+                    if replay
+                    else new
+                )
+                scale = scale or float(np.sqrt(np.mean(steps[2] ** 2)))  # gains of about 1
+            optimizer.param_groups[0]["lr"] = 2e-3 * (1 - done)
+            for update in range(_UPDATES if scale else 0):
+                if update % _TARGET_PERIOD == 0:
+                    target.load_state_dict(online.state_dict())
+                batch = torch.as_tensor(rng.integers(len(replay[0]), size=_BATCH))
+                here, action, gain, there, allowed = (column[batch] for column in replay)
+                with torch.no_grad():
+                    value, best = online(there).masked_fill(~allowed, -torch.inf).max(1, True)
+                    goes_on = value > (0 if mdp.can_stop else -torch.inf)
+                    wanted = gain[:, None] / scale + target(there).gather(1, best) * goes_on
+                optimizer.zero_grad()
+                torch.nn.functional.mse_loss(
+                    online(here).gather(1, action[:, None]), wanted
+                ).backward()
+                optimizer.step()
+            policy = Trained(copy.deepcopy(online), inputs, budget, asked.size)
+            history.append(policy)
+        return history
+
+    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
+        trained = self.train(mdp, budget, seed=seed)[-1]
+        return replace(trained, _charge=trained.queries / people)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trained(Policy):
+    """A network from `DQN.train`. Its training `queries` are paid already, so none is charged."""
+
+    _network: Any
+    _inputs: "_Inputs"
+    budget: float
+    queries: int = 0
+    _charge: float = 0
+
+    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
+        if budget > self.budget or mdp.actions != self._inputs.actions:
+            raise ValueError(
+                f"This network was trained for other actions, or budgets up to {self.budget}."
+            )
+        return self
+
+    def _act(self, graph: Graph, inputs: Array, allowed: Array) -> Array:
+        import torch
+
+        with torch.no_grad():
+            values = np.where(allowed, self._network(torch.as_tensor(inputs)).numpy(), -np.inf)
+        goes_on = values.max(axis=1) > (0 if graph.mdp.can_stop else -np.inf)
+        return np.where(goes_on, values.argmax(axis=1), STOP)
+
+    def _advise(self, problem: Problem) -> Choose:
+        graph = problem.graph
+        problem.queries += self._charge
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            return self._act(graph, self._inputs(graph, state, left), graph.allowed(state, left))
+
+        return until_reached(problem, choose)
+
+
+def _explore(
+    policy: Trained,
+    graph: Graph,
+    state: Array,
+    epsilon: float,
+    rng: np.random.Generator,
+    asked: KeyTable,
+) -> list[Array]:
+    """Epsilon-greedy episodes, as columns: input, action, gain, next input, next allowed actions."""
+    left = np.full(len(state), graph.ticks(policy.budget))
+    cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
+    left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
+    inputs, allowed, steps = policy._inputs(graph, state, left), graph.allowed(state, left), []
+    while (going := allowed.any(axis=1)).any():
+        state, left, inputs, allowed = state[going], left[going], inputs[going], allowed[going]
+        action = policy._act(graph, inputs, allowed)
+        at_random = (action == STOP) | (
+            rng.random(len(state)) < epsilon
+        )  # stopping teaches nothing
+        action[at_random] = (allowed * rng.random(allowed.shape)).argmax(axis=1)[at_random]
+        child, left = (
+            sample_outcomes(graph, state, action, rng.random(len(state))),
+            left - graph.costs[action],
+        )
+        following, allowed = policy._inputs(graph, child, left), graph.allowed(child, left)
+        steps.append((inputs, action, np.column_stack([state, child]), following, allowed))
+        state, inputs = child, following
+    if not steps:
+        return []
+    columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
+    asked.add(graph.row_keys(visited := columns[2].ravel()))
+    gain = np.diff(graph.scores(visited).reshape(-1, 2))[:, 0] * (1 if graph.mdp.maximize else -1)
+    columns[2] = gain.astype("f4")
+    return columns
+
+
+class _Inputs:
+    """Each column as a standard score and as steps at its quantiles, and the budget as steps."""
+
+    def __init__(self, mdp: MDP, budget: float) -> None:
+        self.actions, self._budget = mdp.actions, budget
+        self._features = Features(mdp, background(mdp, "DQN"))
+        sample = np.nan_to_num(self._features.sample, nan=-1, posinf=0, neginf=0)
+        self._mean, self._spread = (
+            sample.mean(axis=0),
+            np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1),
+        )
+        cuts = [
+            np.quantile(np.unique(column), np.linspace(0, 1, 12), method="lower")
+            for column in sample.T
+        ]
+        cuts = [
+            np.union1d(cut, np.quantile(column, np.linspace(0, 1, 12), method="lower"))[:-1]
+            for cut, column in zip(cuts, sample.T, strict=True)
+        ]
+        self._cuts, self._column = (
+            np.concatenate(cuts),
+            np.repeat(np.arange(len(cuts)), list(map(len, cuts))),
+        )
+        self.size = len(self._mean) + len(self._cuts) + 12
+
+    def __call__(self, graph: Graph, state: Array, left: Array) -> Array:
+        points = np.nan_to_num(
+            self._features.encode(graph.observe(state)), nan=-1, posinf=0, neginf=0
+        )
+        budget = (12 * left[:, None] / graph.ticks(self._budget) - np.arange(12)).clip(0, 1)
+        standard = ((points - self._mean) / self._spread).clip(-5, 5)
+        return np.column_stack([standard, points[:, self._column] > self._cuts, budget]).astype(
+            "f4"
+        )

@@ -1,0 +1,160 @@
+"""A decision function behind HTTP. By default it speaks MLflow's scoring protocol."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import numpy as np
+import pandas as pd
+import requests
+from urllib3.util import Retry
+
+from agency._checks import check_count, check_positive
+from agency._keys import Array
+from agency._store import plain_rows, to_json
+from agency.blackbox import Decision, checked_scores
+
+_PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
+_CREDENTIAL = re.compile("key|token|secret|sig|auth|pass|code|cred", re.IGNORECASE)
+
+
+class RemoteError(RuntimeError):
+    """A scoring service gave no usable answer. The message holds no credentials."""
+
+
+def _mlflow_request(rows: pd.DataFrame) -> Any:
+    return {"dataframe_split": {"columns": list(rows.columns), "data": plain_rows(rows)}}
+
+
+def _mlflow_scores(body: Any) -> Any:
+    # MLflow sends a model's DataFrame as records; one column is one score.
+    return [list(row.values()) if isinstance(row, dict) else row for row in body["predictions"]]
+
+
+def remote(
+    url: str,
+    *,
+    headers: Mapping[str, str] | None = None,
+    encode: Callable[[pd.DataFrame], Any] = _mlflow_request,
+    decode: Callable[[Any], Any] = _mlflow_scores,
+    batch_size: int = 1000,
+    requests_per_second: float | None = None,
+    timeout: float = 30,
+    retries: int = 5,
+) -> Decision:
+    """A function that scores rows by POSTing them to `url`, at most `batch_size` at a time.
+
+    `encode` turns rows into the JSON to send, and `decode` turns the JSON answer into one score
+    a row. Lost connections, time-outs (`timeout` is in seconds) and the statuses 408, 429, 500
+    and 502-504 are retried after a growing pause, or as long as Retry-After asks.
+
+    >>> remote("https://me:secret@scores.example/invocations")
+    <remote model at https://scores.example/invocations>
+    """
+    check_count("batch_size", batch_size)
+    check_count("retries", retries, least=0)
+    check_positive("timeout", timeout)
+    if requests_per_second is not None:
+        check_positive("requests_per_second", requests_per_second)
+    session = requests.Session()
+    session.headers.update({"Content-Type": "application/json", **(headers or {})})
+    retry = Retry(
+        retries,
+        allowed_methods=["POST"],  # scoring changes nothing, so it is safe to repeat
+        status_forcelist=_PASSING_TROUBLE,
+        backoff_factor=0.25,
+        raise_on_status=False,
+    )
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+    pause = 1 / requests_per_second if requests_per_second else 0
+    return _Service(url, session, encode, decode, batch_size, pause, timeout)
+
+
+def _public_name(url: str) -> str:
+    """The address without credentials. A query may choose the model, so it leaves a digest."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("url must start with http:// or https:// and name a host.")
+    if (
+        "@" in parts.path + parts.fragment
+        and not parts.netloc.rpartition(":")[2].isdigit()
+        and ":" in parts.netloc
+    ):
+        raise ValueError("url has a / or # in its password. Percent-encode it.")
+    options = sorted(pair for pair in parse_qsl(parts.query) if not _CREDENTIAL.search(pair[0]))
+    digest = f"?{hashlib.sha256(repr(options).encode()).hexdigest()[:8]}" if options else ""
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}{digest}"
+
+
+class _Service:
+    def __init__(
+        self,
+        url: str,
+        session: requests.Session,
+        encode: Callable[[pd.DataFrame], Any],
+        decode: Callable[[Any], Any],
+        batch_size: int,
+        pause: float,
+        timeout: float,
+    ) -> None:
+        self.__name__, self.batch_size = _public_name(url), batch_size
+        self._url, self._session, self._encode, self._decode = url, session, encode, decode
+        self._pause, self._timeout, self._next_request = pause, timeout, 0.0
+
+    def __repr__(self) -> str:
+        return f"<remote model at {self.__name__}>"
+
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        starts = range(0, len(rows), self.batch_size)
+        batches = [self._score(rows.iloc[start : start + self.batch_size]) for start in starts]
+        return np.concatenate([np.empty(0), *batches])
+
+    def _score(self, rows: pd.DataFrame) -> Array:
+        body = to_json(self._encode(rows))
+        time.sleep(max(0, self._next_request - time.monotonic()))
+        self._next_request = time.monotonic() + self._pause
+        try:
+            response = self._session.post(
+                self._url, body, timeout=self._timeout, allow_redirects=False
+            )
+        except (requests.RequestException, UnicodeError) as error:
+            # The client's own message quotes the address and headers, so only its kind is kept.
+            timed_out = "timed out" in str(error)
+            problem = (
+                f"timed out after {self._timeout:g} s"
+                if timed_out
+                else f"gave no answer ({type(error).__name__})"
+            )
+        else:
+            problem = f"answered HTTP {response.status_code}"
+            if response.status_code == 200:
+                try:
+                    return checked_scores(self._decode(response.json()), len(rows))
+                except requests.JSONDecodeError:
+                    problem = "sent a body that is not JSON"
+                except (LookupError, TypeError, ValueError) as error:
+                    problem = f"sent JSON without usable predictions ({error!r})"
+            problem = self._redacted(f"{problem}: {response.text}", response.request)[:500]
+        raise RemoteError(f"{self.__name__} {problem}")  # out here, so that no cause is chained
+
+    def _redacted(self, text: str, sent: requests.PreparedRequest) -> str:
+        """Servers may echo what they were sent."""
+        usual, parts = (
+            {*requests.utils.default_headers(), "Content-Type", "Content-Length"},
+            urlsplit(self._url),
+        )
+        values = [str(value) for name, value in sent.headers.items() if name not in usual]
+        values += [
+            parts.password or "",
+            *(pair.rpartition("=")[2] for pair in parts.query.split("&")),
+        ]
+        secrets = {
+            word for value in values for word in re.split("[ ;=]", f"{value} {unquote(value)}")
+        }
+        for secret in sorted((word for word in secrets if len(word) > 3), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text

@@ -1,0 +1,211 @@
+"""The `agency` command: run the notebooks through papermill, and collect their figures."""
+
+import argparse
+import ast
+import json
+import logging
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from agency._checks import optional_import, unknown
+from agency._paper_files import IS_CHECKOUT, ROOT
+
+_INDEX = "00_index"
+# One thread each: results do not depend on the number of cores, and notebooks run side by side.
+_KERNEL_ENVIRONMENT = {
+    "AGENCY_OUT": ".",
+    "AGENCY_PROGRESS": "0",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="agency", description="Which actions does a decision model reward?"
+    )
+    command = parser.add_subparsers(required=True, metavar="reproduce").add_parser(
+        "reproduce", help="run the paper's notebooks"
+    )
+    command.add_argument(
+        "notebooks", nargs="*", metavar="NOTEBOOK", help="a name or number (default: all)"
+    )
+    command.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: the checkout for a full run, else ./out"
+    )
+    command.add_argument("--quick", action="store_true", help="use small sizes")
+    command.add_argument(
+        "-p",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a notebook parameter",
+    )
+    command.add_argument(
+        "--jobs", type=int, default=2, metavar="N", help="notebooks at once (default: 2)"
+    )
+    args = parser.parse_args(argv)
+    try:
+        optional_import("papermill", "agency reproduce")
+        if args.jobs < 1:
+            raise ValueError("--jobs must be at least 1.")
+        runs = _parameters(_chosen(args.notebooks), dict(args.p), args.quick)
+        out = _destination(args.out, altered=args.quick or bool(args.p))
+    except (ImportError, OSError, ValueError) as error:
+        command.error(str(error))
+    return _run_all(runs, out, args.jobs)
+
+
+def _chosen(names: list[str]) -> list[Path]:
+    notebooks = {path.stem: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
+    chosen = set()
+    for name in (Path(name).stem for name in names):
+        if not (
+            found := [stem for stem in notebooks if name.zfill(2) in (stem, *stem.split("_", 1))]
+        ):
+            raise ValueError(unknown("notebook", name, notebooks))
+        chosen.update(found)
+    return [path for stem, path in notebooks.items() if stem in chosen or not names]
+
+
+def _parameters(
+    notebooks: list[Path], given: dict[str, str], quick: bool
+) -> dict[Path, dict[str, Any]]:
+    """What to inject into each. A parameter's comment gives its quick value, as `(quick: 50)`."""
+    import papermill
+
+    declared = {path: papermill.inspect_notebook(str(path)) for path in notebooks}
+    known = {name for parameters in declared.values() for name in parameters}
+    if strangers := sorted(given.keys() - known):
+        raise ValueError(unknown("parameter", strangers[0], sorted(known)))
+    if re.search("[@?]", given.get("scorer_url", "")):
+        raise ValueError(
+            "scorer_url is stored in the notebook, so it may have no password or query. Put the credential in AGENCY_SCORER_TOKEN."
+        )
+    runs: dict[Path, dict[str, Any]] = {path: {} for path in notebooks}
+    for path, parameters in declared.items():
+        for name, parameter in parameters.items():
+            kind, small = (
+                type(ast.literal_eval(parameter["default"])),
+                re.search(r"\(quick: (.+)\)", parameter["help"]),
+            )
+            if (text := given.get(name, small[1] if quick and small else None)) is not None:
+                try:
+                    runs[path][name] = kind(text)
+                except ValueError:
+                    raise ValueError(
+                        f"{name} takes a value like {parameter['default']}, not {text!r}."
+                    ) from None
+    return runs
+
+
+def _destination(out: Path | None, altered: bool) -> Path:
+    out = (out or (ROOT if IS_CHECKOUT and not altered else Path("out"))).expanduser().resolve()
+    if (
+        altered
+        and (out / "pyproject.toml").exists()
+        and (out / "notebooks" / f"{_INDEX}.ipynb").exists()
+    ):
+        raise ValueError(
+            "--quick and -p never overwrite the committed paper. Choose another --out."
+        )
+    out.mkdir(parents=True, exist_ok=True)
+    return out
+
+
+def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        # Our own kernel, so that the notebooks run in this interpreter whatever Jupyter has listed.
+        (kernel := Path(scratch, "kernels", "agency")).mkdir(parents=True)
+        launch = [
+            sys.executable,
+            "-m",
+            "ipykernel_launcher",
+            "--log-level=ERROR",
+            "-f",
+            "{connection_file}",
+        ]
+        environment = _KERNEL_ENVIRONMENT | {"AGENCY_RESULTS": str(out / "data" / "results")}
+        spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
+        (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+        os.environ["JUPYTER_PATH"] = scratch
+
+        def run(path: Path) -> bool:
+            return _run(path, runs[path], Path(scratch, path.stem), out)
+
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            passed = list(pool.map(run, [path for path in runs if path.stem != _INDEX]))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if all(passed):  # the index reads every other notebook's results
+            passed += [run(path) for path in runs if path.stem == _INDEX]
+    print(f"{sum(passed)} of {len(runs)} notebooks finished. Results are in {out}")
+    return 0 if all(passed) else 1
+
+
+def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool:
+    """Run in `stage`, and copy to `out` only once every cell has passed."""
+    import nbformat
+    import papermill
+
+    (stage / "notebooks").mkdir(parents=True)
+    started = time.monotonic()
+    print(f"{path.stem}: running", flush=True)
+    try:
+        bar = {"desc": path.stem, "leave": False} if sys.stderr.isatty() else False
+        notebook = papermill.execute_notebook(
+            path,
+            None,
+            parameters,
+            kernel_name="agency",
+            cwd=None,
+            progress_bar=bar,
+            resources={"metadata": {"path": str(stage)}},
+        )
+    except papermill.PapermillExecutionError as error:
+        print(
+            f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n{error.ename}: {error.evalue}\n",
+            file=sys.stderr,
+        )
+        return False
+    except RuntimeError as error:  # the kernel died, as when memory runs out
+        print(f"{path.stem}: FAILED: {error}", file=sys.stderr)
+        return False
+    nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
+    shutil.copytree(stage, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    print(f"{path.stem}: done in {time.monotonic() - started:.0f} s", flush=True)
+    return True
+
+
+def _without_run_details(notebook: Any) -> Any:
+    """Drop times, paths and random ids, so that a rerun gives the same bytes."""
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
+    for number, cell in enumerate(notebook.cells):
+        cell.id, cell.metadata = (
+            f"cell-{number}",
+            {"tags": tags} if (tags := cell.metadata.get("tags")) else {},
+        )
+        joined: list[Any] = []
+        for output in cell.get("outputs", []):
+            if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+                joined[-1].text += output.text
+            else:
+                joined.append(output)
+        if joined:
+            cell.outputs = joined
+    return notebook
