@@ -47,8 +47,10 @@ class Column:
 
     def decode(self, numbers: Array) -> pd.Series:
         if self.is_number:
+            if isinstance(self.dtype, np.dtype):
+                return pd.Series(numbers.astype(self.dtype), copy=False)
             return pd.Series(numbers).astype(self.dtype)
-        codes = np.nan_to_num(numbers, nan=-1).astype(int)
+        codes = np.fmax(numbers, -1).astype(int)
         if self.is_category:
             return pd.Series(pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False))
         levels = pd.Series(self.levels, dtype=self.dtype).array

@@ -1,5 +1,7 @@
 """The states met so far, numbered, with their transitions and scores worked out on demand."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -26,7 +28,7 @@ class Graph:
         self.prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
         self.costs = np.round(self.prices / self.prices.min() * _TICKS).astype(np.int64)
         self.states = np.zeros((0, width))
-        self.memo: dict[object, object] = {}  # what a policy worked out and can reuse
+        self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
         self._table = KeyTable()
         self._row_keys, self._scores = np.zeros(0, np.uint64), np.zeros(0)
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)

@@ -67,10 +67,12 @@ def _chunk(
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box = as_black_box(mdp.decision)
     for which, policy in enumerate(policies):
-        most, megabytes = policy._limits()
+        most, shared, alone = policy._limits()
         done, size = 0, most
         while done < len(states):
-            graph, group = Graph(mdp, box, states.shape[1], megabytes), slice(done, done + size)
+            group = slice(done, done + size)
+            megabytes = alone if len(states[group]) == 1 else shared
+            graph = Graph(mdp, box, states.shape[1], megabytes)
             try:
                 table = task(policy, graph, graph.add(states[group]))
             except TooLargeError:
@@ -80,4 +82,5 @@ def _chunk(
                 continue
             yield which, table.set_axis(positions[group][table.index])
             done += size
-            size = int(np.clip(size * 0.4 / graph.fullness(), 1, max(1, min(most, 16 * size))))
+            fitting = size * 0.35 * shared / (graph.fullness() * megabytes)
+            size = int(np.clip(fitting, 1, max(1, min(most, 16 * size))))

@@ -50,8 +50,12 @@ def row_keys(rows: pd.DataFrame) -> Array:
             # repr tells 1 from "1", and covers cells that cannot be hashed, such as lists
             column = column.map(repr) if column.dtype == object else column
             bits = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        key = mix(key ^ bits ^ (bits >> np.uint64(32)))
-    return key
+        key ^= bits
+        key ^= key >> np.uint64(32)
+        key *= np.uint64(0xBF58476D1CE4E5B9)
+        key ^= key >> np.uint64(29)
+        key += np.uint64(0x9E3779B97F4A7C15)
+    return mix(key)
 
 
 def grown(array: Array, size: int, fill: float) -> Array:

@@ -77,9 +77,9 @@ class Policy:
         """Whatever has to happen once per call, before any person is advised."""
         return self
 
-    def _limits(self) -> tuple[int, float]:
-        """The most people in one group, and the megabytes that their graph may take."""
-        return 500, 400
+    def _limits(self) -> tuple[int, float, float]:
+        """The most people in one group, and the megabytes for a group's graph and for one person's."""
+        return 500, 400, 400
 
     def _advise(self, problem: Problem) -> Choose:
         raise NotImplementedError

@@ -42,24 +42,33 @@ class Features:
     def encode(self, rows: pd.DataFrame) -> Array:
         return np.column_stack([column.encode(rows[name]) for name, column in self.columns.items()])
 
-    def snap(self, points: Array, anchors: Array) -> Array:
-        """The nearest valid points. The range always takes in the person; gaps stay gaps."""
-        points = np.where(self.whole, np.rint(points), points)
-        low, high = np.where(
-            self.whole, [np.ceil(self.low), np.floor(self.high)], [self.low, self.high]
-        )
-        return np.clip(points, np.minimum(low, anchors), np.maximum(high, anchors))
+    def snap(self, samples: Array, anchors: Array) -> None:
+        """Move samples, columns first, to valid values. The range always takes in the person."""
+        for j, (values, own) in enumerate(zip(samples, anchors, strict=True)):
+            low, high = self.low[j], self.high[j]
+            if not self.ordered[j]:
+                values[values < 0] = np.nan
+                continue
+            if self.whole[j]:
+                low, high = np.ceil(low), np.floor(high)
+                np.rint(values, out=values)
+            values.clip(np.minimum(low, own), np.maximum(high, own), out=values)
+            np.copyto(values, own, where=~np.isfinite(own))  # gaps stay gaps
 
-    def decode(self, points: Array, like: pd.DataFrame) -> pd.DataFrame:
-        """The rows `like`, changed only where `points` differs from them."""
-        rows, unchanged = like.reset_index(drop=True), same(points, self.encode(like))
+    def decode(self, points: Array, rows: pd.DataFrame, source: Array) -> pd.DataFrame:
+        """`rows.take(source)`, changed only where `points` differs from it."""
+        table = {}
         for j, (name, column) in enumerate(self.columns.items()):
-            if not unchanged[:, j].all():
-                values = column.decode(points[:, j])
-                rows[name] = (
-                    values.mask(unchanged[:, j], rows[name]) if column.is_number else values
+            own, values = column.encode(rows[name]), points[:, j]
+            if column.is_number and (np.abs(own) >= 2**53).any():  # too large for floats to hold
+                kept = same(values, own[source])
+                table[name] = column.decode(np.where(kept, 0, values)).mask(
+                    kept, rows[name].array.take(source)
                 )
-        return rows
+            else:
+                table[name] = column.decode(values)
+        others = rows.drop(columns=list(table)).take(source).reset_index(drop=True)
+        return pd.DataFrame({name: table.get(name, others.get(name)) for name in rows}, copy=False)
 
 
 def same(a: Array, b: Array) -> Array:

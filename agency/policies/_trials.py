@@ -36,42 +36,52 @@ def vary(
     sometimes borrowed from `donor`, another good plan. `opposite` (n, actions) is the action that
     would undo each one. Without `fill`, some plans are left short of the budget.
     """
-    rows, steps = np.arange(len(plan)), np.arange(plan.shape[1])
-    kind, where, span, size, length, place, borrow, gift, tail, split, *picks = uniform(keys, 13).T
-    first, second, third = (np.array(picks) * len(costs)).astype(plan.dtype)
-    gift = donor[rows, (gift * (donor != NONE).sum(axis=1)).astype(int)]
+    # Arrays are (steps, n) in here: NumPy is several times faster along the long axis.
+    plan, donor, trial = plan.T.copy(), donor.T.copy(), np.arange(len(plan))
+    steps, draws = np.arange(len(plan), dtype=np.int16)[:, None], _draws(keys, 13 + len(plan))
+    kind, where, span, size, length, place, borrow, pick, tail, split = draws[:10]
+    first, second, third = (draws[10:13] * len(costs)).astype(np.int16)
+    gift = donor[(pick * (donor != NONE).sum(axis=0)).astype(int), trial]
     borrowed = (borrow < 0.35) & (gift != NONE)
     first = np.where(borrowed, gift, first)
 
-    # Drop scattered steps, every use of one action, nothing, or everything.
-    start = (where * (plan != NONE).sum(axis=1)).astype(int)
-    scattered = (uniform(mix(keys), len(steps)) < 0.6 * span[:, None] ** 3) | (
-        steps == start[:, None]
-    )
-    dropped = np.where(kind[:, None] < 0.25, scattered, plan == plan[rows, start][:, None])
-    dropped = np.where(kind[:, None] < 0.74, dropped, kind[:, None] > 0.86)
-    kept = (plan != NONE) & ~dropped & (plan != opposite[rows, first][:, None])
+    # Drop scattered steps, or every use of one action, or nothing, or everything.
+    start = (where * (plan != NONE).sum(axis=0)).astype(np.int16)
+    dropped = (kind < 0.25) & ((draws[13:] < 0.6 * span**3) | (steps == start))
+    dropped |= (kind >= 0.25) & (kind < 0.74) & (plan == plan[start, trial]) | (kind > 0.86)
+    plan[dropped | (plan == opposite[trial, first])] = NONE
     for action in (second, third):  # a filler that would undo a step becomes more of that step
-        undone = opposite[rows, action]
-        clashes = (undone == first) | ((plan == undone[:, None]) & kept).any(axis=1)
+        undone = opposite[trial, action]
+        clashes = (undone != NONE) & ((undone == first) | (plan == undone).any(axis=0))
         action[clashes] = undone[clashes]
-    rest = np.full((len(plan), len(steps) + 1), NONE, plan.dtype)
-    rest[np.nonzero(kept)[0], (kept.cumsum(axis=1) - 1)[kept]] = plan[kept]
-    count = kept.sum(axis=1)
 
-    room = np.maximum((budget - (costs[plan] * kept).sum(axis=1)) // costs[first], 1)
+    count = (plan != NONE).sum(axis=0)
+    room = np.maximum((budget - np.append(costs, 0)[plan].sum(axis=0)) // costs[first], 1)
     run = np.where(size < 0.3, room, (length * room).astype(int) + (size < 0.95))
-    lacking = (donor == gift[:, None]).sum(axis=1) - (rest == gift[:, None]).sum(axis=1)
-    run = np.where(borrowed & (lacking > 0), lacking, run)[:, None]
-    at = np.where(kind < 0.15, start, (place * (count + 1)).astype(int))[:, None]
+    lacking = (donor == gift).sum(axis=0) - (plan == gift).sum(axis=0)
+    run = np.where(borrowed & (lacking > 0), lacking, run).astype(np.int16)
+    at = np.where(kind < 0.15, np.minimum(start, count), place * (count + 1)).astype(np.int16)
 
-    slots = np.arange(len(steps) + min(len(steps), 3))  # spares, as some steps will not be allowed
-    wish = np.take_along_axis(rest, np.where(slots < at, slots, slots - run).clip(0, len(steps)), 1)
-    used = count[:, None] + run
-    late = slots > used + 1.4 * split[:, None] * (len(steps) - used) - 0.5
-    filler = np.where(late, third[:, None], second[:, None])
-    wish = np.where((wish == NONE) & (fill | (tail[:, None] < 0.8)), filler, wish)
-    return np.where((slots >= at) & (slots < at + run), first[:, None], wish)
+    slots = np.arange(len(plan) + min(len(plan), 3), dtype=np.int16)[
+        :, None
+    ]  # spares, for steps not allowed
+    switch = (count + run + 1.4 * split * (len(plan) - count - run) + 0.5).astype(np.int16)
+    wishes = np.where(slots >= switch, third, second)
+    wishes[:, (tail > 0.8) & (not fill)] = NONE
+    wishes = np.where((slots >= at) & (slots < at + run), first, wishes)
+    slot = np.zeros(len(trial), np.int16)
+    for action in plan:  # the kept steps close ranks around the run
+        shifted = slot + run * (slot >= at)
+        kept = np.flatnonzero((action != NONE) & (shifted < len(slots)))
+        wishes[shifted[kept], kept] = action[kept]
+        slot += action != NONE
+    return wishes.T
+
+
+def _draws(keys: Array, count: int) -> Array:
+    """(count, keys) numbers in [0, 1). Sixteen bits are plenty here, so a hash yields four."""
+    bits = mix(keys[:, None] ^ mix(np.arange(-(-count // 4)))).view(np.uint16)[:, :count]
+    return bits.T.astype(np.float32, order="C") / 2**16
 
 
 def opposites(problem: Problem) -> Array:
@@ -114,9 +124,10 @@ def play(
         child = sample_outcomes(graph, state[who], wish[who], draw)
         who, child = who[child != NONE], child[child != NONE]
         action, step = wish[who], taken[who]
-        plan[who, step], path[who, step], state[who] = action, child, child
+        cells = who * plan.shape[1] + step
+        plan.ravel()[cells], path.ravel()[cells], state[who] = action, child, child
         left[who] -= graph.costs[action]
-        taken[who] += 1
+        taken[who] = step + 1
     return Trials(person, luck, plan, path, state, budget - left)
 
 

@@ -30,8 +30,8 @@ class Beam(Policy):
     def __post_init__(self) -> None:
         check_count("width", self.width)
 
-    def _limits(self) -> tuple[int, float]:
-        return int(np.clip(16_000 // self.width, 1, 500)), 400
+    def _limits(self) -> tuple[int, float, float]:
+        return int(np.clip(16_000 // self.width, 1, 500)), 400, 400
 
     def _advise(self, problem: Problem) -> Choose:
         explored, visits = Explored(problem), Visits(problem)

@@ -59,7 +59,7 @@ class Gradient(Policy):
             )
             behind[at] = np.where(central, mirror, behind[at])
             points, of = np.concatenate([ahead, behind]), np.tile(of, 2)
-            probes = features.decode(points, rows.take(of))
+            probes = features.decode(points, rows, of)
             problem.charge(person[of], keys := row_keys(probes))
             scores = graph.box._answer(keys, probes.take).reshape(2, -1)
             change[probed] = (scores[0] - scores[1]) / (1 + central)

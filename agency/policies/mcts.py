@@ -35,6 +35,8 @@ from agency.policies.exact import UNKNOWN, solve
 _WAVES = 30  # at most this many calls to the model, plus the trims
 _TRIMS = 3  # last waves, which only try to drop steps from the best plan
 _ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
+_PATIENCE = 8  # waves without a better plan before a search that repeats itself is ended
+_NOVEL = 0.3  # a search repeats itself if fewer than this share of its trials are new
 _NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
 
 
@@ -58,8 +60,8 @@ class MCTS(Policy):
         """A person who can reach at most this many rows is solved exactly."""
         return self.queries
 
-    def _limits(self) -> tuple[int, float]:
-        return int(np.clip(500_000 // self._rows_to_solve(), 1, 500)), max(600, self.queries / 100)
+    def _limits(self) -> tuple[int, float, float]:
+        return int(np.clip(500_000 // self._rows_to_solve(), 1, 500)), 600, max(600, self.queries / 100)
 
     def _advise(self, problem: Problem) -> Choose:
         search = _Search(problem, self.queries, self._rows_to_solve())
@@ -87,6 +89,11 @@ class _Search:
         self.explored = Explored(problem)
         self.guide: Choose | None = None
         self.horizon = problem.budget.copy()  # shrinks to the cheapest plan past the threshold
+        self.best, self.idle_waves = (
+            np.full(len(self.horizon), -np.inf),
+            np.zeros(len(self.horizon)),
+        )
+        self.converged = np.zeros(len(self.horizon), bool)
         self.opposite = opposites(problem)
         self.solve_if_small(problem.people)
         person = np.flatnonzero(~problem.proven)
@@ -96,7 +103,7 @@ class _Search:
         self.elite = idle.take(person[:0])
         self.admit(idle, queries)
 
-    def draws(self, wave: int, count: int, limit: int) -> tuple[Array, Array]:
+    def draws(self, wave: int, count: int, limit: int | Array) -> tuple[Array, Array]:
         """`count` random keys for each person who is still searching."""
         problem = self.problem
         person = np.flatnonzero(~problem.proven & (problem.queries < limit))
@@ -106,7 +113,7 @@ class _Search:
     def wave(self, wave: int) -> None:
         problem, count = self.problem, max(8, self.queries // 16)
         limit = self.queries - min(self.queries // 25, 2 * most_steps(problem))  # rest is for trims
-        person, keys = self.draws(wave, count, limit)
+        person, keys = self.draws(wave, count, np.where(self.converged, 0, limit))
         if not len(person):
             return
         first = np.searchsorted(self.elite.person, person)
@@ -127,7 +134,12 @@ class _Search:
         if self.has_chance:  # a second run with other luck tells a good plan from a lucky one
             trials = parent.join(trials).join(play(problem, person, mix(keys, 3), wishes, budget))
             trials = trials.take(np.argsort(trials.person, kind="stable"))
+        asked = problem.queries.copy()
         self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
+        self.idle_waves += 1
+        if not self.has_chance:
+            repeats = problem.queries - asked < _NOVEL * count
+            self.converged |= repeats & (self.idle_waves > _PATIENCE)
 
     def follow_policy(self, wave: int, parent: Trials, keys: Array) -> Trials:
         """Replay most parents with new luck, under the best policy so far where it has one."""
@@ -205,11 +217,22 @@ class _Search:
         kept[best_of_each(10 * pool.cost[order] // (problem.budget[person] + 1))] = True
         kept[best_of_each(main_action(pool.plan[order]))] = True
         self.elite = pool.take(order[kept])
+        best = np.full(len(self.best), -np.inf)
+        np.maximum.at(best, person, utility[order])
+        self.idle_waves[best != self.best], self.best = 0, best
         self.solve_if_small(np.flatnonzero(self.horizon < before))
 
     def solve_if_small(self, people: Array) -> None:
         """Walk each person's graph, which costs no query. If all its rows fit, they are solved."""
         problem, graph = self.problem, self.problem.graph
+        # Root -> a budget known to be too large, which saves walking again for the next budget.
+        too_large = graph.memo.setdefault(("too large", self.rows_to_solve), {})
+        people = people[
+            self.horizon[people] < [too_large.get(root, np.inf) for root in problem.roots[people]]
+        ]
+        if not len(people):
+            return
+        fresh, deepest = problem.queries == 0, np.zeros(len(problem.people))
         visits, rows, needed = Visits(problem), KeyTable(), []
         row_count, node_count = problem.queries.copy(), np.zeros(len(problem.people))
         fits = np.isin(problem.people, people)
@@ -235,6 +258,9 @@ class _Search:
                 new = visits.new(person[who], child, left[who] - cost)
                 who, child = who[new], child[new]
                 arrivals.append((person[who], child, left[who] - cost))
+                np.maximum.at(
+                    deepest, person[who], 1.0 * (self.horizon[person[who]] - left[who] + cost)
+                )
                 node_count += np.bincount(person[who], minlength=len(fits))
                 fits[node_count > _NODES_PER_ROW * self.rows_to_solve] = False
                 if problem.mdp.can_stop:
@@ -245,6 +271,9 @@ class _Search:
         for person, keys in needed:
             problem.charge(person[fits[person]], keys[fits[person]])
         problem.proven |= fits
+        if problem.mdp.can_stop:
+            large = people[fresh[people] & ~fits[people]]
+            too_large.update(zip(problem.roots[large], deepest[large], strict=True))
 
     def policy(self) -> Choose:
         problem, solved = self.problem, np.flatnonzero(self.problem.proven)

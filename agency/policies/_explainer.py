@@ -1,0 +1,162 @@
+"""The `lime` package on the model's own dtypes, with many explanations to a model call.
+
+Every explanation starts from the same seed. Sampling around the person, lime then gives the same
+offsets and kernel weights to everyone with the same unordered levels, so it is asked once for each.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency._checks import optional_import
+from agency._graph import Graph
+from agency._keys import Array, first_of_each, row_keys
+from agency.policies._features import Features, background
+
+_CELLS_AT_ONCE = 2_000_000
+_AT_ITS_BEST = {
+    "discretize_continuous": False,
+    "sample_around_instance": True,
+    "feature_selection": "none",
+}
+
+
+class Explainer:
+    def __init__(
+        self, graph: Graph, samples: int, kernel_width: float | None, tuned: bool, seed: int
+    ) -> None:
+        tabular = optional_import("lime.lime_tabular", "Lime")
+        self._graph, self._samples, self._tuned, self._seed = graph, samples, tuned, seed % 2**32
+        self.features = Features(graph.mdp, background(graph.mdp, "Lime"))
+        self._ordered = self.features.ordered
+        # lime cannot take gaps. A missing level is one more level; a missing number is held fixed.
+        known = pd.DataFrame(self.features.sample).replace([np.inf, -np.inf], np.nan)
+        self._filler = np.where(self._ordered, known.median().fillna(0), -1)
+        self._random = np.random.RandomState()
+        self._lime = tabular.LimeTabularExplainer(
+            self._filled(self.features.sample),
+            mode="regression",
+            categorical_features=np.flatnonzero(~self._ordered).tolist(),
+            kernel_width=kernel_width,
+            random_state=self._random,
+            **(_AT_ITS_BEST if tuned else {}),
+        )
+        self._explained: dict[int, tuple[Array, int]] = {}
+
+    def _filled(self, points: Array) -> Array:
+        return np.where(np.isfinite(points), points, self._filler)
+
+    def points(self, states: Array) -> Array:
+        return self.features.encode(self._graph.observe(states))
+
+    def change(self, weights: Array, here: Array, there: Array) -> Array:
+        """The change in score that an explanation made at `here` predicts for `there`."""
+        here, there = self._filled(here), self._filled(there)
+        if self._tuned:
+            terms = np.where(
+                self._ordered, (there - here) / self._lime.scaler.scale_, -1.0 * (there != here)
+            )
+        else:
+            bins = self._lime.discretizer.discretize
+            terms = -1.0 * (bins(there) != bins(here))
+        return (weights * terms).sum(axis=1)
+
+    def explain(self, states: Array) -> tuple[Array, Array]:
+        """Each state's weights, and the distinct rows that its explanation took."""
+        keys = self._graph.row_keys(states)
+        new = np.array([i for i in first_of_each(keys)[1] if keys[i] not in self._explained], int)
+        if len(new):
+            explain = self._around if self._tuned else self._by_default
+            self._explained.update(zip(keys[new], explain(states[new]), strict=True))
+        weights, rows = zip(*(self._explained[key] for key in keys), strict=True)
+        return np.array(weights), np.array(rows)
+
+    def _run(self, point: Array, score: Any, **options: Any) -> Any:
+        self._random.seed(self._seed)
+        return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
+
+    def _score(self, samples: Array, rows: pd.DataFrame) -> tuple[Array, Array]:
+        """Make samples (columns, rows, samples) valid, in place, and score them. Also counts them."""
+        anchors = self.features.encode(rows)
+        self.features.snap(samples, anchors.T[:, :, None])
+        probes = self.features.decode(
+            samples.reshape(len(samples), -1).T, rows, np.arange(len(rows)).repeat(self._samples)
+        )
+        keys = row_keys(probes)
+        scores = self._graph.box._answer(keys, probes.take).reshape(len(rows), -1)
+        return scores, 1 + np.count_nonzero(np.diff(np.sort(keys.reshape(scores.shape))), axis=1)
+
+    def _by_default(self, states: Array) -> list[tuple[Array, int]]:
+        rows, explained = self._graph.observe(states), []
+        self._graph.scores(states)  # in one call; lime's other rows are the same for everyone
+
+        def explain(row: pd.DataFrame, point: Array) -> tuple[Array, int]:
+            answers = []
+
+            def score(samples: Array) -> Array:
+                answers.extend(self._score(samples.T[:, None].copy(), row))
+                return answers[0][0]
+
+            weights = np.zeros(len(point))
+            for column, weight in self._run(point, score).local_exp[1]:  # index 0 has flipped signs
+                weights[column] = weight if np.ptp(answers[0]) else 0
+            return weights, answers[1][0]
+
+        for i, point in enumerate(self._filled(self.features.encode(rows))):
+            explained.append(explain(rows.iloc[[i]], point))
+        return explained
+
+    def _around(self, states: Array) -> list[tuple[Array, int]]:
+        """lime's ridge fit (alpha = 1) with its samples and weights, on the rows really scored.
+
+        Samples are rounded and clipped into valid rows. Fitting on the unrounded ones would
+        flatten the slope of every count, and of every column near its bound.
+        """
+        points, ordered = self._filled(self.points(states)), self._ordered[:, None, None]
+        levels, pattern = np.unique(np.where(self._ordered, 0, points), axis=0, return_inverse=True)
+        order, explained = np.argsort(pattern.ravel(), kind="stable"), {}
+        at_once = max(1, _CELLS_AT_ONCE // (self._samples * len(ordered)))
+        for batch in np.split(order, range(at_once, len(order), at_once)):
+            drawn = {key: _Draw(self, levels[key]) for key in np.unique(pattern[batch])}
+            here = points[batch].T[:, :, None]
+            samples = np.stack([drawn[key].samples for key in pattern[batch]], axis=1)
+            samples += here * ordered
+            scores, rows = self._score(samples, self._graph.observe(states[batch]))
+            for i, position in enumerate(batch):
+                design = (samples[:, i] - here[:, i]) / self._lime.scaler.scale_[:, None]
+                design[~np.isfinite(design)] = 0
+                draw = drawn[pattern[position]]
+                design[~self._ordered] = draw.same_level
+                explained[position] = _ridge(design, scores[i], draw.weights), rows[i]
+        return [explained[position] for position in range(len(states))]
+
+
+class _Draw:
+    """Stands in for the model and the regressor, to record what lime gives them."""
+
+    def __init__(self, explainer: Explainer, point: Array) -> None:
+        explainer._run(point, self._record, model_regressor=self)
+        self.same_level = (self.samples == point[:, None])[~explainer._ordered]
+
+    def _record(self, samples: Array) -> Array:
+        self.samples = samples.T.copy()
+        return np.zeros(len(samples))
+
+    def fit(self, design: Array, _: Array, sample_weight: Array) -> None:
+        self.weights, self.coef_, self.intercept_ = sample_weight, np.zeros(design.shape[1]), 0
+
+    def predict(self, design: Array) -> Array:
+        return np.zeros(len(design))
+
+    def score(self, *_: Any, **__: Any) -> float:
+        return 0
+
+
+def _ridge(design: Array, scores: Array, weights: Array) -> Array:
+    """`design` is (columns, samples). Equal scores give slopes of exactly zero."""
+    design -= (design @ weights / weights.sum())[:, None]
+    weighted = design * weights
+    return np.linalg.solve(
+        weighted @ design.T + np.eye(len(design)), weighted @ (scores - scores[0])
+    )
