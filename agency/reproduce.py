@@ -132,7 +132,7 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
             sys.executable,
             "-m",
             "ipykernel_launcher",
-            "--log-level=ERROR",
+            "--log-level=CRITICAL",
             "-f",
             "{connection_file}",
         ]
@@ -170,7 +170,6 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool
             None,
             parameters,
             kernel_name="agency",
-            cwd=None,
             progress_bar=bar,
             resources={"metadata": {"path": str(stage)}},
         )

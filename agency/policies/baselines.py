@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from agency._graph import NONE
+from agency._graph import NONE, Graph
 from agency._keys import Array, mix, uniform
 from agency._problem import STOP, Choose, Policy, Problem, beats
+from agency.blackbox import as_black_box
+from agency.mdp import MDP
 
 Judge = Callable[[Array, Array, Array], tuple[Array, Array]]
 """(person, state, child) -> the believed utility of each state, and of its child."""
@@ -33,29 +36,52 @@ def until_reached(problem: Problem, choose: Choose) -> Choose:
     return choose_or_stop
 
 
-def best_step(problem: Problem, judge: Judge) -> Choose:
-    """Eq. 2, with `judge` standing in for D. Ties go to stopping, then to cost, then to a coin."""
+@dataclass(frozen=True)
+class Local(Policy):
+    """Eq. 2, with a judge standing in for D. Ties go to stopping, then to cost, then to a coin."""
 
-    def choose(person: Array, state: Array, left: Array) -> Array:
-        children, chances = problem.graph.moves(state, left)
-        possible = children != NONE
-        if not len(who := np.nonzero(possible)[0]):
-            return np.full(len(person), STOP)
-        now, after = np.zeros(len(person)), np.zeros(children.shape)
+    def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
+        """People x actions: the change in score that this policy expects. NaN if not allowed."""
+        states = np.asarray(mdp.start(people), float)
+        graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
+        problem = Problem(graph, graph.add(states), np.full(len(states), graph.costs.max()), seed)
+        now, expected = _outlook(
+            problem, self._judge(problem), problem.people, problem.roots, problem.budget
+        )
+        return pd.DataFrame(
+            problem.sign * (expected - now[:, None]), people.index, list(mdp.actions)
+        )
+
+    def _judge(self, problem: Problem) -> Judge:
+        raise NotImplementedError
+
+    def _advise(self, problem: Problem) -> Choose:
+        judge = self._judge(problem)
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            now, expected = _outlook(problem, judge, person, state, left)
+            best = np.fmax.reduce(expected, axis=1)
+            tied = ~np.isnan(expected) & ~beats(best[:, None], expected)
+            order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
+            goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
+            return np.where(goes_on, order.argmin(axis=1), STOP)
+
+        return until_reached(problem, choose)
+
+
+def _outlook(
+    problem: Problem, judge: Judge, person: Array, state: Array, left: Array
+) -> tuple[Array, Array]:
+    """The believed utility now, and its expectation after each action; NaN if not allowed."""
+    children, chances = problem.graph.moves(state, left)
+    possible, now, after = children != NONE, np.zeros(len(person)), np.zeros(children.shape)
+    if len(who := np.nonzero(possible)[0]):
         now[who], after[possible] = judge(person[who], state[who], children[possible])
-        allowed = possible[:, :, 0]
-        expected = np.where(allowed, (chances * after).sum(axis=2), -np.finfo(float).max)
-        best = expected.max(axis=1)
-        tied = allowed & ~beats(best[:, None], expected)
-        order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
-        goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
-        return np.where(goes_on, order.argmin(axis=1), STOP)
-
-    return until_reached(problem, choose)
+    return now, np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
 
 
 @dataclass(frozen=True)
-class Greedy(Policy):
+class Greedy(Local):
     """Eq. 2: argmax over a of E[D(s')]. Stops, where it may, when no single step helps.
 
     >>> import agency as ag
@@ -64,12 +90,12 @@ class Greedy(Policy):
     ('left', 'left')
     """
 
-    def _advise(self, problem: Problem) -> Choose:
+    def _judge(self, problem: Problem) -> Judge:
         def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
             utility = problem.ask(np.tile(person, 2), np.concatenate([state, child]))
             return utility[: len(state)], utility[len(state) :]
 
-        return best_step(problem, judge)
+        return judge
 
 
 @dataclass(frozen=True)

@@ -34,23 +34,9 @@ class Beam(Policy):
         return int(np.clip(16_000 // self.width, 1, 500)), 400, 400
 
     def _advise(self, problem: Problem) -> Choose:
-        explored, visits = Explored(problem), Visits(problem)
-        person, state, left = problem.people, problem.roots, problem.budget
-        problem.ask(person, state)
-        visits.new(person, state, left)
-        while len(person):
-            children, chances = problem.graph.moves(state, left)
-            who, action = np.nonzero(children[:, :, 0] != NONE)
-            person, left = person[who], left[who] - problem.graph.costs[action]
-            children, chances = children[who, action], chances[who, action]
-            move, outcome = np.nonzero(children != NONE)
-            state = children[move, outcome]
-            expected = np.bincount(move, chances[move, outcome] * problem.ask(person[move], state))
-            novel = np.unique(move[visits.new(person[move], state, left[move])])
-            novel = novel[np.lexsort((-left[novel], -expected[novel], person[novel]))]
-            kept = np.isin(move, novel[rank_within(person[novel]) < self.width])
-            person, state, left = person[move[kept]], state[kept], left[move[kept]]
-            explored.keep(person, state)
+        explored = Explored(problem)
+        problem.ask(problem.people, problem.roots)
+        sweep(problem, explored, (problem.people, problem.roots, problem.budget), self.width)
         planned, greedy = explored.policy(cautious=problem.mdp.can_stop), Greedy()._advise(problem)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
@@ -60,3 +46,32 @@ class Beam(Policy):
             return action
 
         return choose
+
+
+def sweep(
+    problem: Problem,
+    explored: Explored,
+    start: tuple[Array, Array, Array],
+    width: int,
+    rows: float = np.inf,
+) -> None:
+    """Add the beam from `start` (person, state, left) to `explored`, within `rows` a person."""
+    visits, (person, state, left) = Visits(problem), start
+    visits.new(person, state, left)
+    while len(person):
+        children, chances = problem.graph.moves(state, left)
+        who, action = np.nonzero(children[:, :, 0] != NONE)
+        fits = (rank_within(person[who]) + 1) * problem.mdp.outcomes <= rows - problem.queries[
+            person[who]
+        ]
+        who, action = who[fits], action[fits]
+        person, left = person[who], left[who] - problem.graph.costs[action]
+        children, chances = children[who, action], chances[who, action]
+        move, outcome = np.nonzero(children != NONE)
+        state = children[move, outcome]
+        expected = np.bincount(move, chances[move, outcome] * problem.ask(person[move], state))
+        novel = np.unique(move[visits.new(person[move], state, left[move])])
+        novel = novel[np.lexsort((-left[novel], -expected[novel], person[novel]))]
+        kept = np.isin(move, novel[rank_within(person[novel]) < width])
+        person, state, left = person[move[kept]], state[kept], left[move[kept]]
+        explored.keep(person, state)

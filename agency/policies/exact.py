@@ -144,7 +144,11 @@ class Exact(Policy):
         check_positive("megabytes", self.megabytes)
 
     def _limits(self) -> tuple[int, float, float]:
-        return 500, min(self.megabytes, 80), self.megabytes  # small graphs stay in the processor's cache
+        return (
+            500,
+            min(self.megabytes, 80),
+            self.megabytes,
+        )  # small graphs stay in the processor's cache
 
     def _advise(self, problem: Problem) -> Choose:
         best_action, rows = solve(problem, problem.roots, problem.budget)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._keys import Array, first_of_each, row_keys
-from agency._problem import Choose, Policy, Problem
+from agency._problem import Problem
 from agency.policies._features import Features, background, same
-from agency.policies.baselines import best_step
+from agency.policies.baselines import Judge, Local
 
 
 @dataclass(frozen=True)
-class Gradient(Policy):
+class Gradient(Local):
     """Takes the step with the best first-order gain.
 
     Slopes come from autograd where the model offers it and `autograd` is true. Otherwise they
@@ -26,7 +26,7 @@ class Gradient(Policy):
 
     autograd: bool = True
 
-    def _advise(self, problem: Problem) -> Choose:
+    def _judge(self, problem: Problem) -> Judge:
         mdp, graph = problem.mdp, problem.graph
         features = Features(
             mdp, graph.observe(problem.roots) if mdp.people is None else background(mdp, "Gradient")
@@ -65,4 +65,4 @@ class Gradient(Policy):
             change[probed] = (scores[0] - scores[1]) / (1 + central)
             return np.zeros(len(state)), problem.sign * np.bincount(move, change, len(state))
 
-        return best_step(problem, judge)
+        return judge

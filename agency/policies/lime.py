@@ -14,16 +14,16 @@ import pandas as pd
 
 from agency._checks import check_count, check_positive
 from agency._graph import Graph
-from agency._keys import Array, first_of_each, mix
-from agency._problem import Choose, Policy, Problem
+from agency._keys import Array, KeyTable, mix
+from agency._problem import Choose, Problem
 from agency.blackbox import BlackBox
 from agency.policies._explainer import Explainer
-from agency.policies.baselines import best_step, until_reached
+from agency.policies.baselines import Judge, Local, until_reached
 from agency.policies.mcts import Default
 
 
 @dataclass(frozen=True)
-class Lime(Policy):
+class Lime(Local):
     """Takes the step that a fresh explanation from the `lime` package rates highest.
 
     By default LIME is at its best as advice: it samples around the person, keeps numbers
@@ -46,34 +46,33 @@ class Lime(Policy):
         if self.kernel_width is not None:
             check_positive("kernel_width", self.kernel_width)
 
-    def _advise(self, problem: Problem) -> Choose:
+    def _explainer(self, problem: Problem) -> Explainer:
         graph = problem.graph
-        if self not in graph.memo:
+        if self not in graph.memo:  # explanations are shared between budgets
             graph.memo[self] = Explainer(
                 graph, self.samples, self.kernel_width, self.tuned, problem.seed
             )
-        explainer, charged = graph.memo[self], set()
+        return graph.memo[self]
 
-        def explain(person: Array, state: Array) -> Array:
-            weights, rows = explainer.explain(state)
-            keys = mix(graph.row_keys(state), person)
-            for i in first_of_each(keys)[1]:
-                if keys[i] not in charged:
-                    charged.add(keys[i])
-                    problem.queries[person[i]] += rows[i]
-            return weights
+    def _judge(self, problem: Problem) -> Judge:
+        explainer, charged = self._explainer(problem), KeyTable()
 
         def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
-            change = explainer.change(
-                explain(person, state), explainer.points(state), explainer.points(child)
-            )
+            weights, rows = explainer.explain(state)
+            _, new = charged.add(mix(problem.graph.row_keys(state), person))
+            np.add.at(problem.queries, person[new], rows[new])
+            change = explainer.change(weights, explainer.points(state), explainer.points(child))
             return np.zeros(len(state)), problem.sign * change
 
+        return judge
+
+    def _advise(self, problem: Problem) -> Choose:
         if self.replan:
-            return best_step(problem, judge)
-        return until_reached(
-            problem, _plan_on(explainer, explain(problem.people, problem.roots), problem)
-        )
+            return super()._advise(problem)
+        explainer = self._explainer(problem)
+        weights, rows = explainer.explain(problem.roots)
+        problem.queries += rows
+        return until_reached(problem, _plan_on(explainer, weights, problem))
 
 
 def _plan_on(explainer: Explainer, weights: Array, problem: Problem) -> Choose:

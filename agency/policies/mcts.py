@@ -30,13 +30,15 @@ from agency.policies._trials import (
     play,
     vary,
 )
+from agency.policies.beam import sweep
 from agency.policies.exact import UNKNOWN, solve
 
 _WAVES = 30  # at most this many calls to the model, plus the trims
 _TRIMS = 3  # last waves, which only try to drop steps from the best plan
+_LAST_STEPS = 10  # how much unspent budget the closing beam search looks into
 _ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
 _PATIENCE = 8  # waves without a better plan before a search that repeats itself is ended
-_NOVEL = 0.3  # a search repeats itself if fewer than this share of its trials are new
+_NOVEL = 0.25  # a search repeats itself if fewer than this share of its trials are new
 _NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
 
 
@@ -61,7 +63,11 @@ class MCTS(Policy):
         return self.queries
 
     def _limits(self) -> tuple[int, float, float]:
-        return int(np.clip(500_000 // self._rows_to_solve(), 1, 500)), 600, max(600, self.queries / 100)
+        return (
+            int(np.clip(500_000 // self._rows_to_solve(), 1, 500)),
+            600,
+            max(600, self.queries / 100),
+        )
 
     def _advise(self, problem: Problem) -> Choose:
         search = _Search(problem, self.queries, self._rows_to_solve())
@@ -130,10 +136,12 @@ class _Search:
         wishes = vary(
             parent.plan, donor, keys, self.opposite[person], problem.graph.costs, budget, fill
         )
-        trials = play(problem, person, parent.luck, wishes, budget)
         if self.has_chance:  # a second run with other luck tells a good plan from a lucky one
-            trials = parent.join(trials).join(play(problem, person, mix(keys, 3), wishes, budget))
+            twice, luck = np.tile(np.arange(len(person)), 2), np.append(parent.luck, mix(keys, 3))
+            trials = parent.join(play(problem, person[twice], luck, wishes[twice], budget[twice]))
             trials = trials.take(np.argsort(trials.person, kind="stable"))
+        else:
+            trials = play(problem, person, parent.luck, wishes, budget)
         asked = problem.queries.copy()
         self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
         self.idle_waves += 1
@@ -280,6 +288,12 @@ class _Search:
         exact, _ = solve(problem, problem.roots[solved], self.horizon[solved])
         best = self.elite.take(np.flatnonzero(rank_within(self.elite.person) == 0))
         self.keep(best)
+        if not self.has_chance:  # random runs rarely find a chain of prerequisites; a beam does
+            best = best.take(np.flatnonzero(~problem.proven[best.person]))
+            unspent = np.minimum(
+                self.horizon[best.person] - best.cost, _LAST_STEPS * problem.graph.costs.min()
+            )
+            sweep(problem, self.explored, (best.person, best.end, unspent), 8, self.queries)
         searched = self.explored.policy(cautious=True)
         fallback = np.full((len(problem.people), best.plan.shape[1] + 1), NONE)
         fallback[best.person, :-1] = best.plan

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -138,3 +139,19 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
         bounds=dict.fromkeys(COUNTS.values(), (0, None)),
         maximize=False,
     )
+
+
+def auc(test: pd.DataFrame, risk: Any) -> dict[str, float]:
+    """The area under the ROC curve, with a 95% interval from 200 resamples of the people."""
+    label, risk = test[LABEL].to_numpy(), np.asarray(risk)
+    resamples = np.random.default_rng(0).integers(len(test), size=(200, len(test)))
+    low, high = np.quantile([roc_auc_score(label[r], risk[r]) for r in resamples], [0.025, 0.975])
+    return {"AUC": roc_auc_score(label, risk), "AUC low": low, "AUC high": high}
+
+
+def made_up_person(train: pd.DataFrame) -> pd.DataFrame:
+    """A record for worked examples, invented so that no real one is shown."""
+    record = dict(
+        zip(FEATURES, [23, 5, 0, 1, 0, "felony", "property", "Male", "Caucasian"], strict=True)
+    )
+    return pd.DataFrame([record], index=["made up"]).astype(train[FEATURES].dtypes)
