@@ -20,6 +20,7 @@ Task = Callable[[Policy, Graph, Array], pd.DataFrame]
 """(policy, graph, roots) -> a table whose index is the position among the roots."""
 
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
+_QUIET_SECONDS = 2  # a shorter call shows no progress bar
 
 
 def run(
@@ -32,7 +33,7 @@ def run(
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
     tables: list[list[pd.DataFrame]] = [[] for _ in policies]
     with tqdm(
-        total=len(states) * len(policies), unit="plan", delay=2, leave=False, disable=not _watched()
+        total=len(states) * len(policies), unit="plan", delay=_QUIET_SECONDS, leave=False, disable=not _watched()
     ) as bar:
         if n_jobs == 1:
             parts = chain.from_iterable(_chunk(mdp, states[c], c, policies, task) for c in chunks)

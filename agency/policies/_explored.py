@@ -69,15 +69,15 @@ class Explored:
 
         known = problem.has_asked(self._person, self._state)
         known[:count] = False
-        value, tie_break = np.full(len(self), np.nan), np.zeros(len(self))
-        value[known], tie_break[known] = problem.reward(problem.utility(self._state[known]))
+        utility = np.full(len(self), np.nan)
+        utility[known] = problem.utility(self._state[known])
         if cautious and problem.mdp.outcomes > 1:
             worst = np.full(count, np.nan)
-            np.fmin.at(worst, self._person, value)
-            value = np.where(known, value, (worst - 1e-9 * (1 + np.abs(worst)))[self._person])
+            np.fmin.at(worst, self._person, utility)
+            utility = np.where(known, utility, (worst - 1e-9 * (1 + np.abs(worst)))[self._person])
 
         layers = expand(problem, self, self._nodes(problem.people, problem.roots), problem.budget)
-        best_action = back_up(problem, self, layers, lambda ids: (value[ids], tie_break[ids]))
+        best_action = back_up(problem, self, layers, utility)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             return best_action(self._table.find(mix((person << 32) + state)), left)

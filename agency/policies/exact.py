@@ -3,7 +3,8 @@
     V(s, b) = max( D(s) if the person may end at s,
                    max over allowed a of  sum over s' of T(s' | s, a) V(s', b - cost(a)) )
 
-The action that attains the maximum is pi*(s) in Eq. 3. Ties go to the lower expected cost.
+The action that attains the maximum is pi*(s) in Eq. 3. Ties go to the lower expected cost, and
+then to the larger gain at once, so that a plan puts its most telling step first.
 """
 
 from collections import defaultdict
@@ -57,22 +58,25 @@ def final_states(problem: Problem, graph: Steps, ids: Array, left: int) -> Array
 
 
 def back_up(
-    problem: Problem, graph: Steps, layers: Layers, reward: Callable[[Array], tuple[Array, Array]]
+    problem: Problem, graph: Steps, layers: Layers, utility: Array
 ) -> Callable[[Array, Array], Array]:
     """Solve the equation above, and return (state, left) -> the best action.
 
-    A NaN reward means "not known". Such outcomes are left out of an expectation.
+    `utility` has an entry for each state. NaN means "not known", and is left out of expectations.
     """
     costs = problem.graph.costs
+    reward, tie_break = problem.reward(utility)
+    reward, at_once = np.where(np.isnan(utility), np.nan, reward), np.append(utility, np.nan)
     values, spending, actions = {}, {}, {}
     later_value, later_spend = np.full(len(graph) + 1, np.nan), np.zeros(len(graph) + 1)
     for left in sorted(layers):
         ids = layers[left]
         final = final_states(problem, graph, ids, left)
         value, spend = np.full(len(ids), -np.inf), np.zeros(len(ids))
-        value[final], spend[final] = reward(ids[final])
+        value[final], spend[final] = reward[ids[final]], tie_break[ids[final]]
         value[np.isnan(value)] = -np.inf
         best = np.where(value > -np.inf, STOP, UNKNOWN).astype(np.int16)
+        first_gain = np.full(len(ids), np.inf)
         for cost in np.unique(costs):
             if (rest := left - int(cost)) not in layers:
                 continue
@@ -82,9 +86,12 @@ def back_up(
                 q = _expectation(later_value[children], chances)
                 rivals = np.flatnonzero(q >= value - 1e-13 * np.abs(q))
                 q, held = q[rivals], value[rivals]
-                paid = cost + _expectation(later_spend[children[rivals]], chances[rivals])
-                wins = beats(q, held) | (paid < spend[rivals] - 1e-5)
+                children, chances = children[rivals], chances[rivals]
+                paid = cost + _expectation(later_spend[children], chances)
+                gain, saving = _expectation(at_once[children], chances), spend[rivals] - paid
+                wins = beats(q, held) | (saving > 1e-5) | (saving > -1e-5) & (gain > first_gain[rivals])
                 winners = rivals[wins]
+                first_gain[winners] = gain[wins]
                 value[winners], spend[winners], best[winners] = q[wins], paid[wins], action
         values[left] = np.where(best == UNKNOWN, np.nan, value)
         spending[left], actions[left] = spend, best
@@ -121,8 +128,9 @@ def solve(
     for left, ids in layers.items():
         needed[ids[final_states(problem, graph, ids, left)]] = True
     states = np.flatnonzero(needed)
-    graph.scores(states)  # all at once: a call costs as much as thousands of rows
-    best_action = back_up(problem, graph, layers, lambda ids: problem.reward(problem.utility(ids)))
+    utility = np.full(len(graph), np.nan)
+    utility[states] = problem.utility(states)  # all at once: a call costs as much as 2,000 rows
+    best_action = back_up(problem, graph, layers, utility)
     return best_action, len(np.unique(graph.row_keys(states)))
 
 

@@ -1,0 +1,52 @@
+"""A scoring service on loopback that speaks MLflow's protocol, and misbehaves on request."""
+
+import contextlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+
+
+class ScoringServer(ThreadingHTTPServer):
+    """`script` says what to do with each request in turn: None to score it, "hang", "drop",
+    or (status, body, headers). After the script, every request is scored."""
+
+    def __init__(self, model, script=()):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model, self.script = model, list(script)
+        self.requests, self.scored = [], []
+        self.hanging, self.released = threading.Event(), threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/invocations"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def shutdown(self):
+        self.released.set()
+        super().shutdown()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append((self.headers, body))
+        reply = server.script.pop(0) if server.script else None
+        if reply == "hang":
+            server.hanging.set()
+            server.released.wait(30)
+        if reply in ("hang", "drop"):
+            return
+        if reply is None:
+            rows = pd.DataFrame(**body["dataframe_split"])
+            server.scored += map(tuple, body["dataframe_split"]["data"])
+            reply = 200, json.dumps({"predictions": list(map(float, server.model(rows)))}), {}
+        status, text, headers = reply
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {"Content-Length": len(text.encode()), **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,129 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+
+import agency as ag
+from agency import plots
+from agency.summary import interval, share
+
+ODD_ACTION, ODD_GROUP = "<b>x</b>", "$5 & up_$"
+# The score is x. Anyone may gain 1 a step, up to 10; the odd group starts near that bound.
+PEOPLE = pd.DataFrame(
+    {"x": [0, 1, 2, 3, 8, 9, 9], "group": ["a"] * 4 + [ODD_GROUP] * 2 + [None]},
+    index=list("ppqrstu"),
+)
+ACTIONS = [ag.Action(ODD_ACTION, add={"x": 1}), ag.Action("down", add={"x": -1})]
+MDP = ag.from_table(
+    PEOPLE, lambda rows: rows["x"], actions=ACTIONS, bounds={"x": (0, 10)}, features=["x"]
+)
+
+
+@pytest.fixture(scope="module")
+def report():
+    return ag.audit(
+        MDP,
+        PEOPLE,
+        3,
+        by="group",
+        reach=4,
+        models={"stricter": lambda rows: rows["x"] - 1, "kinder": lambda rows: rows["x"] + 1},
+    )
+
+
+def test_gains_verdicts_and_actions(report):
+    np.testing.assert_allclose(report.gains["gain"], [1, 12 / 7, 16 / 7])
+    assert report.verdicts["people"].tolist() == [3, 2, 2, 0]
+    assert report.actions[["first", "never"]].to_dict("index") == {
+        ODD_ACTION: {"first": 1, "never": False},
+        "down": {"first": 0, "never": True},
+    }
+    assert report.plans.index.equals(PEOPLE.index)
+    assert report.advice["loss"].to_dict() == {"greedy": 0, "LIME": 0}
+
+
+def test_groups_that_the_model_does_not_see(report):
+    assert report.groups["people"].to_dict() == {"a": 4, ODD_GROUP: 2, "(missing)": 1}
+    assert report.groups.loc[ODD_GROUP, "gain gap"] == 1.5 - 3
+    assert report.groups.loc["a", "can get past"] == 0.5
+
+
+def test_checks(report):
+    assert report.checks["plans"].tolist() == [0, 0, 2] and (report.checks["of"] == 2).all()
+    assert (
+        ag.audit(MDP, PEOPLE, 3, lime_people=0).checks.loc["leaves the range of the data", "plans"]
+        == 3
+    )
+
+
+def test_another_classifier_is_scored_on_the_same_label():
+    model = LogisticRegression().fit(PEOPLE[["x"]], np.where(PEOPLE["x"] > 4, "approve", "refuse"))
+    mdp = ag.from_table(PEOPLE, model, target="approve", actions=ACTIONS)
+    assert (
+        ag.audit(mdp, PEOPLE, 3, reach=0.5, models={"itself": model}, lime_people=0).checks.loc[
+            "still works under itself", "share"
+        ]
+        == 1
+    )
+
+
+def test_gains_are_falls_when_lower_is_better():
+    mdp = ag.from_table(PEOPLE, lambda rows: rows["x"], actions=ACTIONS, maximize=False)
+    report = ag.audit(mdp, PEOPLE, 2.5, reach=1, lime_people=0)
+    assert report.gains["gain"].to_dict() == {1: 1, 2: 2, 2.5: 2}
+    assert report.verdicts["people"].tolist() == [1, 2, 4, 0]
+
+
+def test_the_file_stands_alone_and_keeps_text_as_text(report, tmp_path):
+    report.save(tmp_path / "audit.html")
+    page = (tmp_path / "audit.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;x&lt;/b&gt;" in page and "$5 &amp; up_$" in page and ODD_ACTION not in page
+    assert re.findall('(?:src|href)="(.{10})', page) == ["data:image"] * 3
+    assert ODD_GROUP in repr(report)
+
+
+def test_plots_keep_text_as_text():
+    mdp = ag.from_table(
+        PEOPLE, lambda rows: rows["x"], actions=[ag.Action(ODD_GROUP, add={"x": 1})]
+    )
+    plan = plots.plan(ag.steps(mdp, PEOPLE.head(1), [ODD_GROUP]))
+    curves = plots.curves(
+        ag.summarize(ag.compare(mdp, PEOPLE, {f"_{ODD_GROUP}": ag.Greedy()}, [1, 2]))
+    )
+    for ax in (plan, curves):
+        ax.figure.canvas.draw()  # as mathematics, the name would not parse
+    assert plan.get_yticklabels()[1].get_text().startswith(r"\$5 & up_\$")
+    assert curves.get_legend().get_texts()[0].get_text() == r"_\$5 & up_\$"
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_nobody_or_one_person(count):
+    report = ag.audit(MDP, PEOPLE.head(count), 2, by="group", reach=99)
+    assert len(report.plans) == count and f"{count} people" in report._repr_html_()
+
+
+def test_a_misspelt_group_is_named():
+    with pytest.raises(ValueError, match="Did you mean 'group'"):
+        ag.audit(MDP, PEOPLE, 1, by="grop")
+
+
+def test_intervals_equal_scipys():
+    values = np.random.default_rng(0).normal(size=9)
+    np.testing.assert_allclose(
+        interval(values)[1:], stats.ttest_1samp(values, 0).confidence_interval()
+    )
+    wilson = stats.binomtest(int((values > 0).sum()), 9).proportion_ci(method="wilson")
+    np.testing.assert_allclose(interval(values > 0)[1:], wilson, rtol=1e-6)
+
+
+def test_share_and_gap_intervals_cover_the_truth_95_times_in_100():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(600):
+        best = rng.exponential(size=200)
+        ratio = share(best * rng.uniform(0.4, 1, 200), best)
+        gap = interval(rng.normal(1, 1, 80)).minus(interval(rng.normal(0, 3, 40)))
+        covered.append([ratio.low < 0.7 < ratio.high, gap.low < 1 < gap.high])
+    np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.025)

@@ -1,0 +1,102 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from worlds import Spy
+
+import agency as ag
+
+ROWS = pd.DataFrame(
+    {"x": [1.0, 0.1234567891, 1.0, np.nan], "city": ["a", "b'; DROP TABLE answers", "a", None]}
+)
+
+
+def double(rows):
+    return 2 * rows["x"].fillna(0)
+
+
+def test_rows_are_deduplicated_batched_and_counted():
+    spy = Spy(double)
+    box = ag.BlackBox(spy, batch_size=2)
+    for _ in range(2):
+        assert box(ROWS).tolist() == double(ROWS).tolist()
+    assert list(map(len, spy.seen)) == [2, 1] and (box.queries, box.calls) == (3, 2)
+
+
+def test_a_stored_answer_is_never_asked_for_again(tmp_path):
+    ag.BlackBox(double, cache=tmp_path / "cache")(ROWS)
+    again = ag.BlackBox(double, cache=tmp_path / "cache", max_queries=0)
+    assert again(ROWS.astype({"city": "category"})).tolist() == double(ROWS).tolist()
+    with pytest.raises(RuntimeError, match="max_queries=0"):
+        again(ROWS.assign(x=5))
+
+
+def test_answers_of_other_models_or_columns_are_not_mixed(tmp_path):
+    ag.BlackBox(double, cache=tmp_path / "cache")(ROWS)
+    with pytest.raises(ValueError, match="model double, not other"):
+        ag.BlackBox(double, cache=tmp_path / "cache", name="other")
+    with pytest.raises(ValueError, match="columns"):
+        ag.BlackBox(double, cache=tmp_path / "cache")(ROWS[["x"]])
+    with pytest.raises(ValueError, match="name="):
+        ag.BlackBox(lambda rows: 0, cache=tmp_path / "cache")
+
+
+FORMAT_1 = """
+PRAGMA application_id = 1095189337;
+PRAGMA user_version = 1;
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE answers (row TEXT PRIMARY KEY, score REAL NOT NULL) WITHOUT ROWID;
+INSERT INTO meta VALUES ('model', 'double'), ('columns', '["x","city"]');
+INSERT INTO answers VALUES ('[1,"K\\u00f6ln"]', 7), ('[0.1,null]', 8);
+"""
+
+
+def write(path, script):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+    return path
+
+
+def test_format_1_opens_whole(tmp_path):
+    box = ag.BlackBox(double, cache=write(tmp_path / "cache", FORMAT_1), max_queries=0)
+    assert box(pd.DataFrame({"x": [1, 0.1], "city": ["Köln", None]})).tolist() == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (FORMAT_1 + "PRAGMA user_version = 2", "format 2"),
+        ("CREATE TABLE mine (x)", "not an agency"),
+        (None, "not a database"),
+    ],
+)
+def test_another_file_is_refused_and_left_whole(tmp_path, script, message):
+    path = tmp_path / "file"
+    write(path, script) if script else path.write_text("x,y\n1,2\n" * 50)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        ag.BlackBox(double, cache=path)
+    assert path.read_bytes() == before
+
+
+RUN = """
+import sys, pandas as pd, agency as ag
+people = pd.DataFrame({"x": [0]})
+box = ag.BlackBox(ag.remote(sys.argv[1], batch_size=5), cache=sys.argv[2])
+print(ag.advise(ag.from_table(people, box, actions=[ag.Action("up", add={"x": 1})]), people, 30)["after"][0])
+"""
+
+
+def test_a_killed_run_resumes_without_repeating_a_row(serve, tmp_path):
+    server = serve(double, [None, None, "hang"])
+    command = [sys.executable, "-c", RUN, server.url, tmp_path / "cache"]
+    with subprocess.Popen(command) as process:
+        assert server.hanging.wait(60)
+        process.kill()
+    assert len(server.scored) == 10
+    assert float(subprocess.check_output(command)) == 60
+    assert sorted(server.scored) == [(x,) for x in range(31)]

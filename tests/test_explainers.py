@@ -1,0 +1,96 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from lime.lime_tabular import LimeTabularExplainer
+
+import agency as ag
+
+RNG = np.random.default_rng(0)
+PEOPLE = pd.DataFrame(
+    {
+        "a": RNG.normal(0, 2, 200),
+        "b": RNG.normal(50, 10, 200),
+        "kind": pd.Categorical(RNG.integers(0, 3, 200)),
+    }
+)
+ACTIONS = [
+    ag.Action("a", add={"a": 3}),
+    ag.Action("b", add={"b": -15}),
+    ag.Action("kind", set={"kind": 2}),
+]
+FEW = PEOPLE[PEOPLE["kind"] != 2].head(4)
+
+
+def curved(rows):
+    a, b, kind = np.asarray(rows, float).T
+    return np.sin(a) * b / 50 + kind**2
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_lime_equals_the_package_called_directly(tuned):
+    mdp = ag.from_table(PEOPLE, curved, actions=ACTIONS, bounds=dict.fromkeys("ab", (-1e6, 1e6)))
+    ours = ag.Lime(samples=400, tuned=tuned).predicted_changes(mdp, FEW, seed=3)
+    options = (
+        {
+            "discretize_continuous": False,
+            "sample_around_instance": True,
+            "feature_selection": "none",
+        }
+        if tuned
+        else {}
+    )
+    for who, x in zip(FEW.index, FEW.to_numpy(float), strict=True):
+        lime = LimeTabularExplainer(
+            PEOPLE.to_numpy(float),
+            mode="regression",
+            categorical_features=[2],
+            random_state=3,
+            **options,
+        )
+        w = dict(lime.explain_instance(x, curved, num_samples=400).local_exp[1])
+        if tuned:
+            terms = [3 / lime.scaler.scale_[0], -15 / lime.scaler.scale_[1]]
+        else:
+            terms = -1.0 * (
+                lime.discretizer.discretize(x + [3, -15, 0]) != lime.discretizer.discretize(x)
+            )
+        np.testing.assert_allclose(
+            ours.loc[who], [w[0] * terms[0], w[1] * terms[1], -w[2]], atol=1e-9
+        )
+
+
+def test_gradient_takes_central_differences_at_the_step():
+    people = pd.DataFrame({"x": [-9.0, 2.0, 9.0]})
+    mdp = ag.from_table(
+        people, lambda rows: rows["x"] ** 3, actions=[ag.Action("up", add={"x": 2})]
+    )
+    assert ag.Gradient().predicted_changes(mdp, people).loc[1, "up"] == (4**3 - 0**3) / 2
+
+
+def test_autograd_agrees_with_finite_differences():
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(
+        torch.nn.Linear(3, 8), torch.nn.Tanh(), torch.nn.Dropout(0.5), torch.nn.Linear(8, 1)
+    ).double()
+    people = pd.DataFrame(RNG.normal(size=(20, 3)), columns=list("abc"))
+    actions = [ag.Action(name, add={name: 1e-4}) for name in people]
+    mdp = ag.from_table(people, network, actions=actions, bounds=dict.fromkeys(people, (-9, 9)))
+    exact, approximate = (
+        ag.Gradient(autograd=flag).predicted_changes(mdp, people) for flag in (True, False)
+    )
+    np.testing.assert_allclose(exact, approximate, rtol=1e-5, atol=1e-12)
+    assert (ag.advise(mdp, people, 1, policy=ag.Gradient())["queries"] == 1).all()
+    assert network.training
+
+
+@pytest.mark.parametrize(
+    ("module", "policy"), [("lime.lime_tabular", ag.Lime()), ("torch", ag.DQN())]
+)
+def test_a_missing_package_is_named(monkeypatch, module, policy):
+    mdp = ag.from_table(PEOPLE, curved, actions=ACTIONS)
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=f"pip install {module.split('.')[0]}"):
+        ag.advise(mdp, FEW, 1, policy=policy)

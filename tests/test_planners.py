@@ -1,0 +1,204 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from worlds import EVERY_POLICY, LOCAL, RandomWorld, Spy, bumps, bumpy
+
+import agency as ag
+from agency.studies import toys
+
+
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), None], ids=repr)
+@pytest.mark.parametrize("seed", range(12))
+def test_planners_equal_plain_recursion(policy, seed):
+    world = RandomWorld(seed, chance=seed % 4 > 0, can_stop=seed % 3 > 0)
+    advice = ag.advise(world.mdp, world.people, 4.5, policy=policy)
+    np.testing.assert_allclose(
+        world.sign * advice["after"], [world.best(s, 4.5)[0] for s in range(10)]
+    )
+    assert advice["proven"].all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_cheapest_of_equal_plans_wins(seed):
+    world = RandomWorld(seed, chance=False)
+    advice = ag.advise(world.mdp, world.people, 5)
+    assert advice["cost"].tolist() == [-world.best(s, 5)[1] for s in range(10)]
+    assert (advice["action"].isna() == (advice["after"] == advice["before"])).all()
+
+
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS()], ids=repr)
+@pytest.mark.parametrize("seed", range(8))
+def test_reach_is_likeliest_then_cheapest(policy, seed):
+    world = RandomWorld(seed, chance=seed % 2 == 0)
+    advice = ag.advise(world.mdp, world.people, 4, reach=3, policy=policy)
+    chance, saving = np.array([world.best(s, 4, 3) for s in range(10)]).T
+    np.testing.assert_allclose(advice["probability"], chance)
+    assert (advice["reached"] == (chance > 0)).all()
+    assert seed % 2 == 0 or (advice["cost"] == -saving).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_incentives_equal_plain_recursion(seed):
+    world = RandomWorld(seed, can_stop=seed % 2 == 0)
+    expected = [
+        [
+            world.sign * world.after(s, a, 3)[0] if a in world.moves(s, 3) else np.nan
+            for a in range(3)
+        ]
+        for s in range(10)
+    ]
+    np.testing.assert_allclose(ag.incentives(world.mdp, world.people, 3), expected)
+
+
+@pytest.mark.parametrize(
+    "policy", [*EVERY_POLICY, ag.MCTS(queries=1), ag.MCTS(queries=4)], ids=repr
+)
+def test_no_policy_beats_the_optimum(policy):
+    for seed in range(2):
+        world = RandomWorld(seed, can_stop=seed == 0)
+        advice = ag.advise(world.mdp, world.people, 4, policy=policy)
+        shortfall = [world.best(s, 4)[0] for s in range(10)] - world.sign * advice["after"]
+        assert (shortfall > -1e-9).all()
+        assert (shortfall[advice["proven"]] < 1e-9).all()
+
+
+def test_greedy_is_equation_2_in_expectation():
+    people = pd.DataFrame({"x": [0]})
+    actions = [ag.Action("gamble", add={"x": 10}, chance=0.2), ag.Action("sure", add={"x": 3})]
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions)
+    assert ag.Greedy().predicted_changes(mdp, people).iloc[0].tolist() == pytest.approx([2, 3])
+    assert ag.advise(mdp, people, 2, policy=ag.Greedy())["plan"][0] == ("sure", "sure")
+
+
+@pytest.mark.parametrize("policy", [*LOCAL, ag.Lime(replan=False)], ids=repr)
+@pytest.mark.parametrize("maximize", [True, False])
+def test_local_advice_is_optimal_on_a_linear_model(policy, maximize):
+    scales, weights = np.array([1, 1000, 0.01]), np.array([2, -0.003, 100])
+    people = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(40, 3)) * scales, columns=list("abc")
+    )
+    actions = [
+        ag.Action(f"{name}{sign}", add={name: sign * scale})
+        for name, scale in zip("abc", scales, strict=True)
+        for sign in (1, -1)
+    ]
+    mdp = ag.from_table(people, lambda rows: rows @ weights, actions=actions, maximize=maximize)
+    advice = ag.advise(mdp, people.head(4), 3, policy=policy)
+    np.testing.assert_allclose(advice["after"] - advice["before"], 9 if maximize else -9)
+
+
+@pytest.mark.parametrize("chance", [1.0, 0.6])
+def test_mcts_keeps_to_its_rows_and_calls_and_nears_the_optimum(chance):
+    mdp, people = bumpy(3, chance=chance)
+    best = ag.advise(mdp, people, 6, policy=ag.Exact())
+    gained = 0
+    for who in people.index:
+        spy = Spy(bumps)
+        advice = ag.advise(
+            replace(mdp, decision=spy), people.loc[[who]], 6, policy=ag.MCTS(queries=400)
+        ).iloc[0]
+        assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
+        assert chance < 1 or spy.rows == advice["queries"]
+        gained += advice["after"] - advice["before"]
+    assert gained >= 0.9 * (best["after"] - best["before"]).sum()
+
+
+def test_mcts_crosses_a_long_dip():
+    mdp, people = bumpy(1, columns=6)
+    prize = replace(
+        mdp,
+        decision=lambda rows: (
+            100 * (rows["x0"] - people["x0"][0] >= 8) - (rows - people.iloc[0]).abs().sum(axis=1)
+        ),
+    )
+    results = ag.compare(prize, people, {"greedy": ag.Greedy(), "MCTS": ag.MCTS(queries=300)}, [10])
+    assert results["after"].tolist() == [0, 92]
+
+
+def test_an_unproven_failure_says_so():
+    mdp, people = bumpy(2)
+    searched = ag.advise(mdp, people, 8, reach=99, policy=ag.MCTS(queries=50))
+    assert not searched["reached"].any() and not searched["proven"].any()
+
+
+@pytest.mark.parametrize(
+    "policy", [ag.MCTS(queries=60), ag.Beam(width=2), ag.Random(), *LOCAL], ids=repr
+)
+def test_advice_does_not_depend_on_the_batch_or_the_cache(policy):
+    mdp, people = bumpy(6)
+    together = ag.advise(mdp, people, 5, policy=policy)
+    warm = replace(mdp, decision=ag.BlackBox(bumps))
+    ag.advise(warm, people, 5, policy=ag.Exact())
+    apart = [
+        ag.advise(warm, people.iloc[rows], 5, policy=policy) for rows in ([5, 1], [0], [4, 2, 3])
+    ]
+    pd.testing.assert_frame_equal(pd.concat(apart).sort_index(), together, check_index_type=False)
+
+
+def test_compare_agrees_with_advise_at_every_budget():
+    mdp, people = bumpy(4)
+    results = ag.compare(mdp, people, {"MCTS": ag.MCTS(queries=60)}, [2, 3, 6])
+    assert list(results) == ["policy", "budget", "person", "before", "after", "queries"]
+    for budget, rows in results.groupby("budget"):
+        alone = ag.advise(mdp, people, budget, policy=ag.MCTS(queries=60))
+        np.testing.assert_array_equal(rows[["after", "queries"]], alone[["after", "queries"]])
+
+
+def test_exact_shares_its_rows():
+    mdp, people = bumpy(5)
+    spy = Spy(bumps)
+    assert ag.advise(replace(mdp, decision=spy), people, 3, policy=ag.Exact())[
+        "queries"
+    ].sum() == pytest.approx(spy.rows)
+
+
+def test_exact_refuses_what_will_not_fit_before_any_query():
+    mdp, people = bumpy(3, columns=12)
+    spy = Spy(bumps)
+    with pytest.raises(ValueError, match="MCTS"):
+        ag.advise(replace(mdp, decision=spy), people, 12, policy=ag.Exact(megabytes=20))
+    assert not spy.seen
+
+
+def test_exact_in_small_groups_gives_the_same_plans():
+    mdp, people = bumpy(30)
+    whole, split = (
+        ag.advise(mdp, people, 4, policy=ag.Exact(megabytes=size)) for size in (400, 0.6)
+    )
+    pd.testing.assert_frame_equal(whole.drop(columns="queries"), split.drop(columns="queries"))
+    assert split["queries"].sum() > whole["queries"].sum()
+
+
+def test_dqn_learns_the_optimal_policy_of_figure_2():
+    history = ag.DQN(rounds=10).train(toys.grid(), 6)
+    policies = {"DQN": history[-1], "exact": ag.Exact()}
+    after = ag.compare(toys.grid(), toys.GRID_START, policies, range(1, 7)).pivot(
+        index="budget", columns="policy", values="after"
+    )
+    np.testing.assert_allclose(after["DQN"], after["exact"])
+    assert history[-1].queries == len(toys.grid().people)
+    with pytest.raises(ValueError, match="budgets up to 6"):
+        ag.advise(toys.grid(), toys.GRID_START, 7, policy=history[-1])
+
+
+def test_dqn_shares_its_training_rows():
+    mdp, people = bumpy(4, columns=2)
+    spy = Spy(bumps)
+    advice = ag.advise(replace(mdp, decision=spy), people, 2, policy=ag.DQN(rounds=1, width=4))
+    assert advice["queries"].sum() == len(spy.seen[0])
+
+
+@pytest.mark.parametrize(
+    ("transition", "message"),
+    [
+        (lambda s, a: [(0.5, s), (0.4, s)], "sum to 1"),
+        (lambda s, a: [(0.25, s)] * 4, "outcomes=4"),
+        (lambda s, a: s[:, :0], "shape"),
+    ],
+)
+def test_a_faulty_transition_is_named(transition, message):
+    world = RandomWorld(0)
+    with pytest.raises(ValueError, match=message):
+        ag.advise(replace(world.mdp, transition=transition), world.people, 2)

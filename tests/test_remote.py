@@ -1,0 +1,164 @@
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import requests
+from worlds import bumps, bumpy
+
+import agency as ag
+from agency.studies import credit
+
+MDP, PEOPLE = bumpy(3)
+SECRET = "s3cr3t-t0ken"
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The pauses asked for, none of which is taken."""
+    asked = []
+    monkeypatch.setattr(time, "sleep", asked.append)
+    return asked
+
+
+def test_a_flaky_service_gives_the_in_process_results(serve, pauses):
+    server = serve(
+        bumps,
+        [(429, "", {"Retry-After": "7"}), None, (500, "", {}), "hang", "drop", None, (503, "", {})],
+    )
+    remote = replace(MDP, decision=ag.remote(server.url, batch_size=40, timeout=1))
+    pd.testing.assert_frame_equal(ag.advise(remote, PEOPLE, 3), ag.advise(MDP, PEOPLE, 3))
+    assert 7 in pauses and not server.script
+    assert max(len(body["dataframe_split"]["data"]) for _, body in server.requests) == 40
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((429, "", {}), "HTTP 429"),
+        ((500, "out of memory", {}), "HTTP 500: out of memory"),
+        ((401, f"bad token {SECRET}", {}), r"HTTP 401: bad token \*\*\*"),
+        ((307, "", {"Location": "/elsewhere"}), "HTTP 307"),
+        ("hang", "timed out after 0.2 s"),
+        ("drop", "no answer"),
+        ((200, "<html>", {}), "not JSON"),
+        ((200, '{"scores": [1, 2, 3]}', {}), "predictions"),
+        ((200, "[1, 2, 3]", {}), "predictions"),
+        ((200, '{"predictions": [1]}', {}), "each of 3 rows"),
+        ((200, '{"predictions": [1, null, 3]}', {}), "NaN"),
+    ],
+)
+def test_a_failure_names_its_cause_and_no_credential(serve, pauses, reply, message):
+    server = serve(bumps, [reply] * 2)
+    url = server.url.replace("//", f"//me:{SECRET}@") + f"?api_key={SECRET}"
+    with pytest.raises(RuntimeError, match=message) as caught:
+        ag.remote(url, headers={"X-Key": SECRET}, timeout=0.2, retries=1)(PEOPLE)
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+    assert caught.value.__context__ is None
+
+
+def test_an_unsendable_header_is_not_quoted(serve):
+    with pytest.raises(RuntimeError, match="InvalidHeader") as caught:
+        ag.remote(serve(bumps).url, headers={"X-Key": f"{SECRET}\n"})(PEOPLE)
+    assert SECRET not in str(caught.value)
+
+
+def test_the_cache_tells_models_apart_but_holds_no_credential(serve, tmp_path):
+    server, cache = serve(bumps), tmp_path / "cache"
+    for token in (SECRET, "rotated"):
+        ag.BlackBox(
+            ag.remote(f"{server.url}?model=a&token={token}", headers={"X-Key": token}), cache=cache
+        )(PEOPLE)
+    assert len(server.requests) == 1 and server.requests[0][0]["X-Key"] == SECRET
+    assert SECRET.encode() not in cache.read_bytes()
+    with pytest.raises(ValueError, match="holds answers for the model"):
+        ag.BlackBox(ag.remote(f"{server.url}?model=b"), cache=cache)
+
+
+def test_hooks_and_the_rate_limit(serve, pauses, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 100.0)
+    server = serve(None, [(200, '{"y": [5]}', {})] * 3)
+    model = ag.remote(
+        server.url,
+        encode=lambda rows: rows.to_dict("records"),
+        decode=lambda body: body["y"],
+        batch_size=1,
+        requests_per_second=4,
+    )
+    assert model(PEOPLE).tolist() == [5, 5, 5]
+    assert server.requests[0][1] == PEOPLE.head(1).to_dict("records")
+    assert pauses == [0, 0.25, 0.25]
+
+
+def test_the_credit_study_runs_against_a_service(serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENCY_DATA", str(tmp_path))
+    monkeypatch.setenv("AGENCY_SCORER_TOKEN", SECRET)
+    server, files = serve(credit.score), credit.people(5)
+    served, local = (
+        ag.advise(credit.mdp(files, credit.scorer_at(url)), files, 2) for url in (server.url, "")
+    )
+    pd.testing.assert_frame_equal(served, local)
+    assert server.requests[0][0]["Authorization"] == f"Bearer {SECRET}"
+
+
+SAVE_MODEL = """
+import sys, mlflow.pyfunc
+
+class Model(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input, params=None):
+        return (model_input["x0"] * model_input["x1"] / 7).to_numpy()
+
+mlflow.pyfunc.save_model(sys.argv[1], python_model=Model(), pip_requirements=[])
+"""
+
+
+@pytest.mark.skipif(
+    "AGENCY_MLFLOW" not in os.environ, reason="set AGENCY_MLFLOW to the path of an mlflow command"
+)
+def test_a_real_mlflow_server(tmp_path, monkeypatch):
+    mlflow = Path(os.environ["AGENCY_MLFLOW"]).absolute()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(mlflow.parent), prepend=os.pathsep)
+    for name, value in {
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "DO_NOT_TRACK": "true",
+        "NO_PROXY": "127.0.0.1",
+    }.items():
+        monkeypatch.setenv(name, value)
+    subprocess.run([mlflow.parent / "python", "-c", SAVE_MODEL, "model"], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [
+        mlflow,
+        "models",
+        "serve",
+        "-m",
+        "model",
+        "--env-manager",
+        "local",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with subprocess.Popen(command, start_new_session=True) as server:
+        try:
+            for _ in range(120):
+                with contextlib.suppress(requests.ConnectionError):
+                    requests.get(f"http://127.0.0.1:{port}/ping", timeout=30)
+                    break
+                time.sleep(0.5)
+            served = ag.advise(
+                replace(MDP, decision=ag.remote(f"http://127.0.0.1:{port}/invocations")), PEOPLE, 3
+            )
+        finally:
+            os.killpg(server.pid, signal.SIGTERM)
+    local = replace(MDP, decision=lambda rows: rows["x0"] * rows["x1"] / 7)
+    pd.testing.assert_frame_equal(served, ag.advise(local, PEOPLE, 3))

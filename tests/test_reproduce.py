@@ -1,0 +1,86 @@
+import os
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from agency import reproduce
+from agency._paper_files import ROOT
+
+CELLS = [
+    'size = 5  # how many (quick: 2)\nscorer_url = ""  # where',
+    "import pathlib\npathlib.Path('result.txt').write_text(str(size))\nprint(size * 3)",
+    "assert size < 9, 'too large'",
+]
+
+
+@pytest.fixture
+def paper(tmp_path, monkeypatch):
+    """A checkout whose paper is one tiny notebook."""
+    notebook = new_notebook(
+        cells=list(map(new_code_cell, CELLS)),
+        metadata={"kernelspec": {"name": "python3", "display_name": "", "language": "python"}},
+    )
+    notebook.cells[0].metadata.tags = ["parameters"]
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "pyproject.toml").touch()
+    nbformat.write(notebook, tmp_path / "notebooks" / "00_index.ipynb")
+    monkeypatch.setattr(reproduce, "ROOT", tmp_path)
+    monkeypatch.setattr(reproduce, "IS_CHECKOUT", True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_rerun_gives_the_same_bytes_and_nbval_sees_a_changed_number(paper):
+    assert reproduce.main(["reproduce"]) == 0
+    first = contents(paper)
+    assert reproduce.main(["reproduce", "0"]) == 0
+    assert contents(paper) == first
+    notebook = paper / "notebooks" / "00_index.ipynb"
+    notebook.write_text(notebook.read_text().replace('"15\\n"', '"16\\n"'))
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", notebook]
+    checked = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTEST_ADDOPTS": ""}
+    )
+    assert "1 failed, 2 passed" in checked.stdout
+
+
+def test_quick_leaves_the_paper_alone_and_a_failure_leaves_outputs_whole(paper, capsys):
+    committed = contents(paper / "notebooks")
+    assert reproduce.main(["reproduce", "--quick"]) == 0
+    assert (paper / "out" / "result.txt").read_text() == "2"
+    earlier = contents(paper / "out")
+    assert reproduce.main(["reproduce", "index", "-p", "size", "10"]) == 1
+    error = capsys.readouterr().err
+    assert "00_index: FAILED in cell In [4]" in error and "AssertionError: too large" in error
+    assert contents(paper / "out") == earlier and contents(paper / "notebooks") == committed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "sise", "1"], "Did you mean 'size'"),
+        (["-p", "size", "many"], "size takes a value like 5"),
+        (["00_indx"], "Did you mean '00_index'"),
+        (["--quick", "--out", "."], "never overwrite"),
+        (["-p", "scorer_url", "http://me:pw@127.0.0.1/"], "AGENCY_SCORER_TOKEN"),
+    ],
+)
+def test_bad_arguments_are_refused(paper, capsys, arguments, message):
+    with pytest.raises(SystemExit):
+        reproduce.main(["reproduce", *arguments])
+    assert message in capsys.readouterr().err
+
+
+def test_importing_the_library_is_light():
+    code = "import sys, agency; print({'torch', 'lime', 'matplotlib', 'sklearn', 'IPython'} & set(sys.modules))"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip()
+        == "set()"
+    )
