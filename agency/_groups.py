@@ -33,7 +33,11 @@ def run(
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
     tables: list[list[pd.DataFrame]] = [[] for _ in policies]
     with tqdm(
-        total=len(states) * len(policies), unit="plan", delay=_QUIET_SECONDS, leave=False, disable=not _watched()
+        total=len(states) * len(policies),
+        unit="plan",
+        delay=_QUIET_SECONDS,
+        leave=False,
+        disable=not _watched(),
     ) as bar:
         if n_jobs == 1:
             parts = chain.from_iterable(_chunk(mdp, states[c], c, policies, task) for c in chunks)

@@ -42,9 +42,10 @@ def plain(text: object) -> str:
 def style_of(policy: object) -> dict[str, Any]:
     """Line properties for a policy, by the first word of its name; empty if it has none."""
     word = str(policy).replace(",", " ").partition(" ")[0].lower()
-    for name, (color, marker) in POLICY_STYLES.items():
-        if name.lower() == word:
-            return {"color": color, "marker": marker, "linestyle": "-" if marker else "--"}
+    for place, (name, (color, marker)) in enumerate(POLICY_STYLES.items()):
+        if name.lower() == word:  # planners are drawn on top where lines coincide
+            line = "-" if marker else "--"
+            return {"color": color, "marker": marker, "linestyle": line, "zorder": 2 + place / 10}
     return {}
 
 
@@ -54,6 +55,8 @@ def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = N
     lines, markers = [], cycle("os^vD")
     for policy, rows in summary.sort_values("budget", kind="stable").groupby("policy", sort=False):
         style = style_of(policy) or {"marker": next(markers)}
+        if siblings := sum(line.get_color() == style.get("color") for line in lines):
+            style["linestyle"] = ["-.", ":", "--"][(siblings - 1) % 3]  # variants of one policy
         lines += ax.plot(rows["budget"], rows[column], label=plain(policy), **style)
         if f"{column} low" in rows:
             ends = rows[f"{column} low"], rows[f"{column} high"]

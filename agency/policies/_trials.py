@@ -121,7 +121,8 @@ def play(
             wish = or_first_allowed(problem, state, left, wish)
         who = np.flatnonzero((wish != NONE) & (graph.costs[wish] <= left))
         draw = uniform(mix(luck[who], taken[who]), 1)[:, 0] if problem.mdp.outcomes > 1 else who
-        child = sample_outcomes(graph, state[who], wish[who], draw)
+        # Rare outcomes need a plan too, so they are drawn more often. Back-ups use the true odds.
+        child = sample_outcomes(graph, state[who], wish[who], draw, power=0.4)
         who, child = who[child != NONE], child[child != NONE]
         action, step = wish[who], taken[who]
         cells = who * plan.shape[1] + step
@@ -131,12 +132,15 @@ def play(
     return Trials(person, luck, plan, path, state, budget - left)
 
 
-def sample_outcomes(graph: Graph, state: Array, action: Array, draw: Array) -> Array:
+def sample_outcomes(
+    graph: Graph, state: Array, action: Array, draw: Array, power: float = 1
+) -> Array:
     """The next states that draws in [0, 1) pick, or NONE. Without chance the draws are unused."""
     children, chances = graph.step(state, action)
     if graph.mdp.outcomes == 1:
         return children[:, 0]
-    outcome = (chances.cumsum(axis=1)[:, :-1] <= draw[:, None]).sum(axis=1)
+    ladder = (chances**power).cumsum(axis=1)
+    outcome = (ladder[:, :-1] <= draw[:, None] * ladder[:, -1:]).sum(axis=1)
     return children[np.arange(len(state)), outcome]
 
 

@@ -89,7 +89,11 @@ def back_up(
                 children, chances = children[rivals], chances[rivals]
                 paid = cost + _expectation(later_spend[children], chances)
                 gain, saving = _expectation(at_once[children], chances), spend[rivals] - paid
-                wins = beats(q, held) | (saving > 1e-5) | (saving > -1e-5) & (gain > first_gain[rivals])
+                wins = (
+                    beats(q, held)
+                    | (saving > 1e-5)
+                    | (saving > -1e-5) & (gain > first_gain[rivals])
+                )
                 winners = rivals[wins]
                 first_gain[winners] = gain[wins]
                 value[winners], spend[winners], best[winners] = q[wins], paid[wins], action

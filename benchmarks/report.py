@@ -1,0 +1,199 @@
+"""Write benchmarks/results/ into docs/benchmarks.md, below its "Results" heading."""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from measure import RESULTS
+
+from agency import plots
+
+DOCS = Path(__file__).parents[1] / "docs"
+quality, speed, audit, uct, dice = (
+    pd.read_csv(RESULTS / f"{name}.csv") for name in ("quality", "speed", "audit", "uct", "dice")
+)
+
+
+def markdown(table: pd.DataFrame) -> str:
+    def cell(name: str, value: object) -> str:
+        if isinstance(value, str) or pd.isna(value):
+            return value if isinstance(value, str) else ""
+        return (
+            f"{value:.1%}"
+            if "share" in name
+            else f"{value:,.0f}"
+            if value >= 100
+            else f"{value:.3g}"
+        )
+
+    rows = [[cell(name, value) for name, value in row.items()] for row in table.to_dict("records")]
+    return "\n".join(
+        f"| {' | '.join(row)} |" for row in [list(table), ["---"] * table.shape[1], *rows]
+    )
+
+
+def targets() -> pd.DataFrame:
+    share = (
+        quality.dropna(subset="setting")
+        .set_index(["method", "setting", "problem"])["share"]
+        .sort_index()
+    )
+    at_1000, behind = share["MCTS", 1000], 100 * (share["beam"] - share["MCTS at beam's rows"])
+    others, runs = at_1000.drop("COMPAS"), speed.set_index(["method", "group"])
+    forest, peers = uct.set_index("problem").loc["COMPAS"], dice.set_index("method")
+    rivals, ours = peers[peers.index.str.startswith("DiCE")], peers.loc["MCTS"]
+    faster = rivals["seconds a person"].min() / ours["seconds a person"]
+    rows = [
+        (
+            "COMPAS, 1,000 rows: at least 99.5%",
+            f"{at_1000['COMPAS']:.2%}",
+            at_1000["COMPAS"] >= 0.995,
+        ),
+        (
+            "COMPAS, 300 rows: at least 99%",
+            f"{share['MCTS', 300, 'COMPAS']:.2%}",
+            share["MCTS", 300, "COMPAS"] >= 0.99,
+        ),
+        *(
+            (f"{name}, 1,000 rows: at least 98%", f"{value:.2%}", value >= 0.98)
+            for name, value in others.items()
+        ),
+        (
+            "At most half a point behind beam at equal rows",
+            "worst {:.2f} (width {:.0f}, {})".format(behind.max(), *behind.idxmax()),
+            behind.max() <= 0.5,
+        ),
+        (
+            "UCT's quality on COMPAS with a tenth of its rows",
+            f"{forest['MCTS share']:.1%} against {forest['UCT share']:.1%}",
+            forest["MCTS share"] >= forest["UCT share"],
+        ),
+        *(
+            (
+                f"… 100 times faster, people {how}",
+                f"{forest[f'speed-up, {how}']:.0f} times",
+                forest[f"speed-up, {how}"] >= 100,
+            )
+            for how in ("together", "one by one")
+        ),
+        ("10 times faster than DiCE's fastest method", f"{faster:.0f} times", faster >= 10),
+        (
+            "Serves as many people as DiCE's best",
+            f"{ours['served']:.0f} against {rivals['served'].max()}",
+            ours["served"] >= rivals["served"].max(),
+        ),
+    ]
+    for method in ("exact", "MCTS"):
+        paper, alone, small, large = (
+            runs.loc[method, group] for group in ("Figure 3", "alone", "small", "large")
+        )
+        overhead, growth = (
+            paper["seconds"] / paper["one batch seconds"],
+            large["seconds"] / small["seconds"],
+        )
+        rows += [
+            (
+                f"{method}: at most 3 times the model's time in one batch",
+                f"{overhead:.1f} times",
+                overhead <= 3,
+            ),
+            (
+                f"{method}: at most 50 model calls for one person",
+                f"{alone['calls']:.0f}",
+                alone["calls"] <= 50,
+            ),
+            (
+                f"{method}: 10,000 people take at most 11 times as long as 1,000",
+                f"{growth:.1f} times",
+                growth <= 11,
+            ),
+            (
+                f"{method}: under 2 GB for 10,000 people",
+                f"{large['peak MB']:,.0f} MB",
+                large["peak MB"] < 2000,
+            ),
+        ]
+    seconds = audit.iloc[0]
+    rows += [
+        (
+            "An audit of 1,000 people, 8 actions, budget 4: under 30 s",
+            f"{seconds['audit seconds']:.1f} s",
+            seconds["audit seconds"] < 30,
+        ),
+        (
+            "Exact refuses a huge problem within 10 s",
+            f"{seconds['refusal seconds']:.1f} s",
+            seconds["refusal seconds"] < 10,
+        ),
+    ]
+    return pd.DataFrame(
+        [(goal, got, "yes" if met else "**no**") for goal, got, met in rows],
+        columns=["Target", "Measured", "Met"],
+    )
+
+
+def draw() -> None:
+    plt.rcParams.update(plots.STYLE)
+    figure, axes = plt.subplots(2, 4, figsize=(12, 6), sharex=True)
+    for ax, (problem, table) in zip(
+        axes.flat, quality.groupby("problem", sort=False), strict=False
+    ):
+        for method in ("greedy", "beam", "MCTS"):
+            rows = table[table["method"] == method]
+            ax.plot(rows["rows a person"], rows["share"], label=method, **plots.style_of(method))
+        ax.axhline(1, label="exact", **plots.style_of("exact"))
+        ax.set(title=problem, xscale="log")
+        ax.tick_params(labelbottom=True)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    axes[-1, -1].set_axis_off()
+    axes[-1, -1].legend(*axes[0, 0].get_legend_handles_labels(), loc="center")
+    figure.supxlabel("rows scored for one person", fontsize=11)
+    figure.supylabel("share of the optimal improvement", fontsize=11)
+    figure.savefig(DOCS / "quality_against_queries.png", dpi=130, metadata={"Software": None})
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores, one thread; Python {platform.python_version()}"
+
+
+if __name__ == "__main__":
+    draw()
+    shown = quality.query(
+        "method in ['exact', 'greedy'] or (method == 'beam' and setting == 16) or (method == 'MCTS' and setting in [300, 1000])"
+    )
+    sections = {
+        "Targets": markdown(targets()),
+        "Quality against queries": "![Share of the optimal improvement against rows scored](quality_against_queries.png)\n\n"
+        + markdown(
+            shown[
+                [
+                    "problem",
+                    "people",
+                    "method",
+                    "setting",
+                    "share",
+                    "rows a person",
+                    "calls",
+                    "seconds",
+                    "peak MB",
+                ]
+            ]
+        ),
+        "Textbook UCT, and MCTS with a tenth of its rows": markdown(uct),
+        "DiCE, on 20 refused applicants": markdown(dice),
+        "Overhead and scale on the COMPAS forest": markdown(
+            speed.drop(columns=["change", "rows a person"])
+        ),
+    }
+    page = DOCS / "benchmarks.md"
+    method = page.read_text(encoding="utf-8").partition("## Results\n")[0]
+    results = "".join(f"\n### {title}\n\n{body}\n" for title, body in sections.items())
+    page.write_text(
+        f"{method}## Results\n\nMeasured on: {hardware()}.\n{results}", encoding="utf-8"
+    )

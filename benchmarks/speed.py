@@ -1,0 +1,51 @@
+"""The planners' overhead and scaling on the COMPAS forest, and the time that an audit takes."""
+
+import time
+from typing import Any
+
+import pandas as pd
+from measure import measure, save
+from problems import compas_forest, german_credit
+
+import agency as ag
+from agency.studies import compas, german
+
+
+def planners() -> list[dict[str, Any]]:
+    case = compas_forest(0, 1000)
+    crowd = compas.load().sample(10_000, replace=True, random_state=0)
+    groups = {
+        "Figure 3": case.people,
+        "alone": case.people.head(1),
+        "small": crowd.head(1000),
+        "large": crowd,
+    }
+    return [
+        {"method": method, "group": group}
+        | measure(case._replace(people=people), policy, time_model=group == "Figure 3")
+        for method, policy in {"exact": ag.Exact(), "MCTS": ag.MCTS()}.items()
+        for group, people in groups.items()
+    ]
+
+
+def audit() -> list[dict[str, Any]]:
+    mdp, people, started = german_credit(0).mdp, german.load(), time.perf_counter()
+    ag.audit(mdp, people, 4, by="sex", reach=0.5, lime_people=0)
+    audited = time.perf_counter()
+    try:
+        ag.advise(mdp_too_large(), pd.DataFrame([[0.0] * 20] * 1000), 12, policy=ag.Exact())
+    except ValueError:
+        return [
+            {"audit seconds": audited - started, "refusal seconds": time.perf_counter() - audited}
+        ]
+    raise AssertionError("Exact did not refuse.")
+
+
+def mdp_too_large() -> ag.MDP:
+    actions = [ag.Action(f"{j} {step}", add={j: step}) for j in range(20) for step in (1, -1)]
+    return ag.from_table(pd.DataFrame([[0.0] * 20]), lambda rows: rows.sum(axis=1), actions=actions)
+
+
+if __name__ == "__main__":
+    save("speed", planners())
+    save("audit", audit())

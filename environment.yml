@@ -1,0 +1,32 @@
+name: agency
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  # These decide the results, and follow constraints.txt as closely as conda-forge allows.
+  - numpy=2.4
+  - pandas=3
+  - scikit-learn=1.9
+  - scipy=1.17
+  - matplotlib-base=3.11
+  - lime=0.2.0.1
+  - pytorch-cpu>=2.2,<2.14
+  - joblib
+  - platformdirs
+  - requests
+  - tqdm
+  # Notebooks
+  - ipykernel
+  - jupyterlab
+  - nbconvert
+  - papermill
+  # Tests
+  - distributed
+  - hypothesis
+  - lightgbm
+  - nbval
+  - pytest
+  - pytest-xdist
+  - pip
+  - pip:
+      - -e .

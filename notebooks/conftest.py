@@ -1,0 +1,14 @@
+"""nbval reruns every cell, savefig included, so its kernels write to a scratch folder."""
+
+import os
+import tempfile
+
+_scratch = tempfile.TemporaryDirectory()
+os.environ.update(
+    AGENCY_OUT=_scratch.name, AGENCY_PROGRESS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"
+)
+os.environ.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the figures
+
+
+def pytest_unconfigure():
+    _scratch.cleanup()
