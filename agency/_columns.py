@@ -9,7 +9,7 @@ from agency._keys import Array
 
 
 class Column:
-    """Numbers stand for themselves; anything else becomes its position in `levels`. Missing is NaN."""
+    """Numbers stand for themselves, other values for their place in `levels`. Missing is NaN."""
 
     def __init__(self, sample: pd.Series) -> None:
         self.dtype: Any = sample.dtype

@@ -114,7 +114,7 @@ class Graph:
     def _explore(self, ids: Array, actions: Array) -> None:
         self._children[ids, actions] = NONE
         edges, arrivals = [], []
-        for action in np.flatnonzero(np.bincount(actions)):
+        for action in np.flatnonzero(np.bincount(actions)).tolist():
             sources, name = ids[actions == action], self.mdp.actions[action]
             states = self.states.take(sources, axis=0)
             if len(able := self._able(states, name)) < len(sources):
@@ -134,9 +134,8 @@ class Graph:
             children = self.add(np.concatenate(arrivals))
             self._children.reshape(-1, self.mdp.outcomes)[edge, slot] = children
             if (later := slot > 0).any():
-                self._chances.reshape(-1, self.mdp.outcomes - 1)[edge[later], slot[later] - 1] = (
-                    chance[later]
-                )
+                chances = self._chances.reshape(-1, self.mdp.outcomes - 1)
+                chances[edge[later], slot[later] - 1] = chance[later]
 
     def _outcomes(self, states: Array, name: str) -> list[tuple[Array, Array]]:
         result = self.mdp.transition(states, name)

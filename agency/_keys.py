@@ -43,7 +43,7 @@ def row_keys(rows: pd.DataFrame) -> Array:
     for _, column in rows.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             levels = np.array([*map(repr, column.dtype.categories), ""], dtype=object)
-            bits = pd.util.hash_array(levels, categorize=False)[column.array.codes]  # type: ignore[attr-defined]
+            bits = pd.util.hash_array(levels, categorize=False)[column.array.codes]
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
             bits = column.to_numpy("f8" if column.dtype.kind == "f" else "i8").view(np.uint64)
         else:

@@ -3,7 +3,8 @@
 import copy
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,8 @@ def rival_decision(model: Any, original: Decision, rows: pd.DataFrame) -> Decisi
     return lambda rows: decision(rows[columns])
 
 
-class _Probability(NamedTuple):
+@dataclass(frozen=True)
+class _Probability:
     model: Any
     target: Any
     position: int

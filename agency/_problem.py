@@ -78,7 +78,7 @@ class Policy:
         return self
 
     def _limits(self) -> tuple[int, float, float]:
-        """The most people in one group, and the megabytes for a group's graph and for one person's."""
+        """The most people in a group; the megabytes for a group's graph, and for one person's."""
         return 500, 400, 400
 
     def _advise(self, problem: Problem) -> Choose:

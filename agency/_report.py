@@ -71,7 +71,8 @@ class Report:
         return (
             f"{len(self.plans):,} people, each with a budget of {self.budget:g}. A gain is a "
             f"{'rise' if self.maximize else 'fall'} in score.{goal} "
-            f"{self.plans['proven'].sum():,} best plans are proven optimal. Brackets hold 95% intervals."
+            f"{self.plans['proven'].sum():,} best plans are proven optimal. "
+            "Brackets hold 95% intervals."
         )
 
     def _sections(self) -> Iterator[tuple[str, str, pd.DataFrame, str]]:
@@ -98,13 +99,15 @@ class Report:
             ),
             (
                 "Which actions does the model reward?",
-                f"How many best plans start with each action, how many use it, and its mean uses a person. Never rewarded: {never}.",
+                "How many best plans start with each action, how many use it, "
+                f"and its mean uses a person. Never rewarded: {never}.",
                 self.actions.drop(columns="never"),
                 "in plan",
             ),
             (
                 "Do groups have equal room to improve?",
-                "Each gap is to the largest group, listed first. A gap describes the model and these actions; it does not show a cause.",
+                "Each gap is to the largest group, listed first. "
+                "A gap describes the model and these actions; it does not show a cause.",
                 self.groups,
                 "gain",
             ),
@@ -116,7 +119,8 @@ class Report:
             ),
             (
                 "Can the plans be trusted?",
-                f"Outside the data a model is guessing. A plan works under another model if {works}.",
+                "Outside the data a model is guessing. "
+                f"A plan works under another model if {works}.",
                 self.checks,
                 "",
             ),

@@ -16,7 +16,8 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
     """One row a person. Scores that only this evaluation needs are not counted as queries."""
     graph, count = problem.graph, len(problem.people)
     person, state, left = problem.people, problem.roots, problem.budget
-    chance, lucky = np.ones(count), np.ones(count, bool)  # lucky: every try so far has succeeded
+    chance: Array = np.ones(count)
+    lucky: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
     endings = []
     while len(person):

@@ -19,7 +19,7 @@ _FORMAT_VERSION = 1
 
 def plain_rows(rows: pd.DataFrame) -> list[list[Any]]:
     """Cells as Python values, floats at full precision and missing ones as None."""
-    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()  # type: ignore[call-overload]
+    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
 
 
 def to_json(value: Any) -> str:

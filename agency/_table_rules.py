@@ -71,7 +71,7 @@ class Rules:
             for name in changed
             if self.dtypes[name].kind == "f"
         }
-        # Try every action once: mistakes show before any query, and we learn which columns are read.
+        # Try each action once: mistakes show before any query, and we see which columns it reads.
         self._read = set(features)
         self._reset_profiles(people, list(people))
         states = self.start(people.head(1000))
@@ -172,14 +172,10 @@ class Rules:
                 states = states[allowed]
             changes, within = np.zeros(len(states), bool), np.ones(len(states), bool)
             for target in (*action.add, *action.set):
-                old, new = (
-                    states[:, self._position[target]],
-                    self._new_values(states, action, target),
-                )
-                column, (low, high) = (
-                    self._changed[target],
-                    self._bounds.get(target, (-np.inf, np.inf)),
-                )
+                old = states[:, self._position[target]]
+                new = self._new_values(states, action, target)
+                column = self._changed[target]
+                (low, high) = self._bounds.get(target, (-np.inf, np.inf))
                 within &= ~((new < max(low, column.low)) & ~(new >= old))
                 within &= ~((new > min(high, column.high)) & ~(new <= old))
                 if target in action.add or callable(action.set[target]):
@@ -267,6 +263,7 @@ def _same_values_as(dtype: Any, values: pd.Series) -> pd.Series:
         kept = False
     if not kept:
         raise ValueError(
-            f"Column {values.name!r} has values that its dtype in from_table, {dtype!r:.120}, cannot hold."
+            f"Column {values.name!r} has values that its dtype in from_table, "
+            f"{dtype!r:.120}, cannot hold."
         )
     return cast

@@ -44,7 +44,8 @@ def audit(
     on. LIME is slow, so it advises a sample of `lime_people`, and only if it is installed.
 
     >>> from agency.studies import toys
-    >>> report = audit(toys.line(), pd.DataFrame({"x": [-4.0, 0, 1]}), budget=4, reach=6, lime_people=0)
+    >>> people = pd.DataFrame({"x": [-4.0, 0, 1]})
+    >>> report = audit(toys.line(), people, budget=4, reach=6, lime_people=0)
     >>> report.verdicts["people"].tolist()
     [0, 2, 1, 0]
     """
@@ -118,7 +119,8 @@ def _group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
     names = pd.Series([", ".join(map(str, row)) for row in cells.to_numpy()], dtype=object)
     if names.nunique() > _MOST_GROUPS:
         raise ValueError(
-            f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. Bin it with pd.cut."
+            f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. "
+            "Bin it with pd.cut."
         )
     return names.rename(", ".join(map(str, columns)))
 
@@ -217,11 +219,9 @@ def _checks(
         people = people.loc[followed.index]
         graph, path, _ = replay(mdp, people, followed.tolist())
         if mdp.people is not None and len(mdp.people):
-            data, first, last = (
-                mdp.observe(mdp.start(mdp.people)),
-                graph.observe(path[:, 0]),
-                graph.observe(path[:, -1]),
-            )
+            data = mdp.observe(mdp.start(mdp.people))
+            first = graph.observe(path[:, 0])
+            last = graph.observe(path[:, -1])
             leaves = np.zeros(len(people), bool)
             for name, values in data.items():
                 if (changed := row_keys(first[[name]]) != row_keys(last[[name]])).any():

@@ -76,7 +76,8 @@ def compare(
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> compare(toys.line(), toys.LINE_START, {"greedy": ag.Greedy(), "best": ag.Exact()}, [4])["after"].round(1).tolist()
+    >>> policies = {"greedy": ag.Greedy(), "best": ag.Exact()}
+    >>> compare(toys.line(), toys.LINE_START, policies, [4])["after"].round(1).tolist()
     [5.0, 9.0]
     """
     if not isinstance(policies, Mapping) or not policies:
@@ -170,7 +171,7 @@ def replay(
     chances = np.ones(path.shape)
     for step in range(path.shape[1] - 1):
         who = np.flatnonzero([len(plan) > step for plan in plans])
-        names = [plans[i][step] for i in who]
+        names = [plans[i][step] for i in who.tolist()]
         if strangers := [name for name in names if name not in mdp.actions]:
             raise ValueError(f"The plan has an {unknown('action', strangers[0], mdp.actions)}")
         children, chance = graph.step(

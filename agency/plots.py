@@ -52,7 +52,8 @@ def style_of(policy: object) -> dict[str, Any]:
 def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = None) -> Axes:
     """A column of `summarize` against the budget: a line for each policy, with its interval."""
     ax = ax or plt.subplots()[1]
-    lines, markers = [], cycle("os^vD")
+    lines: list[Any] = []
+    markers = cycle("os^vD")
     for policy, rows in summary.sort_values("budget", kind="stable").groupby("policy", sort=False):
         style = style_of(policy) or {"marker": next(markers)}
         if siblings := sum(line.get_color() == style.get("color") for line in lines):

@@ -143,10 +143,8 @@ class _Service:
 
     def _redacted(self, text: str, sent: requests.PreparedRequest) -> str:
         """Servers may echo what they were sent."""
-        usual, parts = (
-            {*requests.utils.default_headers(), "Content-Type", "Content-Length"},
-            urlsplit(self._url),
-        )
+        usual = {*requests.utils.default_headers(), "Content-Type", "Content-Length"}
+        parts = urlsplit(self._url)
         values = [str(value) for name, value in sent.headers.items() if name not in usual]
         values += [
             parts.password or "",

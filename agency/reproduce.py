@@ -90,15 +90,14 @@ def _parameters(
         raise ValueError(unknown("parameter", strangers[0], sorted(known)))
     if re.search("[@?]", given.get("scorer_url", "")):
         raise ValueError(
-            "scorer_url is stored in the notebook, so it may have no password or query. Put the credential in AGENCY_SCORER_TOKEN."
+            "scorer_url is stored in the notebook, so it may have no password or query. "
+            "Put the credential in AGENCY_SCORER_TOKEN."
         )
     runs: dict[Path, dict[str, Any]] = {path: {} for path in notebooks}
     for path, parameters in declared.items():
         for name, parameter in parameters.items():
-            kind, small = (
-                type(ast.literal_eval(parameter["default"])),
-                re.search(r"\(quick: (.+)\)", parameter["help"]),
-            )
+            kind = type(ast.literal_eval(parameter["default"]))
+            small = re.search(r"\(quick: (.+)\)", parameter["help"])
             if (text := given.get(name, small[1] if quick and small else None)) is not None:
                 try:
                     runs[path][name] = kind(text)
@@ -175,7 +174,8 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool
         )
     except papermill.PapermillExecutionError as error:
         print(
-            f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n{error.ename}: {error.evalue}\n",
+            f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n"
+            f"{error.ename}: {error.evalue}\n",
             file=sys.stderr,
         )
         return False
@@ -195,10 +195,8 @@ def _without_run_details(notebook: Any) -> Any:
         "language_info": {"name": "python"},
     }
     for number, cell in enumerate(notebook.cells):
-        cell.id, cell.metadata = (
-            f"cell-{number}",
-            {"tags": tags} if (tags := cell.metadata.get("tags")) else {},
-        )
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
         joined: list[Any] = []
         for output in cell.get("outputs", []):
             if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:

@@ -64,7 +64,8 @@ def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFr
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> results = ag.compare(toys.line(), toys.LINE_START, {"greedy": ag.Greedy(), "exact": ag.Exact()}, [4])
+    >>> policies = {"greedy": ag.Greedy(), "exact": ag.Exact()}
+    >>> results = ag.compare(toys.line(), toys.LINE_START, policies, [4])
     >>> summarize(results, against="exact")["share"].round(2).tolist()
     [0.48, 1.0]
     """

@@ -21,7 +21,8 @@ class Action:
     `when` is such a function too, and says who may take the action. With probability
     `1 - chance` the action fails, and only its `cost` is paid.
 
-    >>> Action("repay 500", add={"debt": -500, "savings": -500}, when=lambda s: s["savings"] >= 500).cost
+    >>> repay = Action("repay", add={"debt": -500, "cash": -500}, when=lambda s: s["cash"] >= 500)
+    >>> repay.cost
     1
     """
 

@@ -30,12 +30,10 @@ PEOPLE = {
 
 class World:
     def __init__(self, mdp: ag.MDP, before: float, best_change: float) -> None:
-        self.mdp, self.before, self.best_change, self.transition_seconds = (
-            mdp,
-            before,
-            best_change,
-            0.0,
-        )
+        self.mdp = mdp
+        self.before = before
+        self.best_change = best_change
+        self.transition_seconds = 0.0
         self.move, self.score = functools.cache(self._move), functools.cache(self._score)
 
     def _move(self, state: tuple[float, ...], action: str) -> tuple[float, ...] | None:

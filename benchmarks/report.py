@@ -91,10 +91,8 @@ def targets() -> pd.DataFrame:
         paper, alone, small, large = (
             runs.loc[method, group] for group in ("Figure 3", "alone", "small", "large")
         )
-        overhead, growth = (
-            paper["seconds"] / paper["one batch seconds"],
-            large["seconds"] / small["seconds"],
-        )
+        overhead = paper["seconds"] / paper["one batch seconds"]
+        growth = large["seconds"] / small["seconds"]
         rows += [
             (
                 f"{method}: at most 3 times the model's time in one batch",
@@ -159,17 +157,19 @@ def draw() -> None:
 def hardware() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores, one thread; Python {platform.python_version()}"
+    processor = named[1] if named else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, one thread; Python {platform.python_version()}"
 
 
 if __name__ == "__main__":
     draw()
     shown = quality.query(
-        "method in ['exact', 'greedy'] or (method == 'beam' and setting == 16) or (method == 'MCTS' and setting in [300, 1000])"
+        "method in ['exact', 'greedy'] or (method == 'beam' and setting == 16) "
+        "or (method == 'MCTS' and setting in [300, 1000])"
     )
     sections = {
         "Targets": markdown(targets()),
-        "Quality against queries": "![Share of the optimal improvement against rows scored](quality_against_queries.png)\n\n"
+        "Quality against queries": "![Share against rows scored](quality_against_queries.png)\n\n"
         + markdown(
             shown[
                 [

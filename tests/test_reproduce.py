@@ -79,7 +79,8 @@ def test_bad_arguments_are_refused(paper, capsys, arguments, message):
 
 
 def test_importing_the_library_is_light():
-    code = "import sys, agency; print({'torch', 'lime', 'matplotlib', 'sklearn', 'IPython'} & set(sys.modules))"
+    heavy = {"torch", "lime", "matplotlib", "sklearn", "IPython"}
+    code = f"import sys, agency; print({heavy} & set(sys.modules))"
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip()
         == "set()"

@@ -61,10 +61,8 @@ class RandomWorld:
 
     def after(self, s, a, left, reach=None):
         """The best (value, -expected cost) that starts with action a."""
-        p, outcomes = (
-            self.success[a, s],
-            [self.best(t, left - self.cost[a], reach) for t in self.target[a, s]],
-        )
+        p = self.success[a, s]
+        outcomes = [self.best(t, left - self.cost[a], reach) for t in self.target[a, s]]
         value, saving = p * np.array(outcomes[0]) + (1 - p) * np.array(outcomes[1])
         return value, saving - self.cost[a]
 

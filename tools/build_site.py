@@ -15,7 +15,8 @@ SITE = ROOT / "site"
 PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="stylesheet" href="{top}site.css">
-<nav><a href="{top}notebooks/00_index.html">The paper</a> <a href="{top}README.html">The package</a></nav>
+<nav><a href="{top}notebooks/00_index.html">The paper</a>
+<a href="{top}README.html">The package</a></nav>
 <main>{body}</main></html>"""
 
 

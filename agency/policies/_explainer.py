@@ -77,7 +77,7 @@ class Explainer:
         return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
 
     def _score(self, samples: Array, rows: pd.DataFrame) -> tuple[Array, Array]:
-        """Make samples (columns, rows, samples) valid, in place, and score them. Also counts them."""
+        """Make samples (columns, rows, samples) valid, in place; then score and count them."""
         anchors = self.features.encode(rows)
         self.features.snap(samples, anchors.T[:, :, None])
         probes = self.features.decode(
@@ -92,7 +92,7 @@ class Explainer:
         self._graph.scores(states)  # in one call; lime's other rows are the same for everyone
 
         def explain(row: pd.DataFrame, point: Array) -> tuple[Array, int]:
-            answers = []
+            answers: list[Array] = []
 
             def score(samples: Array) -> Array:
                 answers.extend(self._score(samples.T[:, None].copy(), row))

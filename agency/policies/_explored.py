@@ -28,7 +28,7 @@ class Visits:
 
 
 class Explored:
-    """Nodes are (person, state) pairs. Node p, for p < people, stands for all that p has not kept."""
+    """Nodes are (person, state) pairs. Node p < people stands for all that p has not kept."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._table = problem, KeyTable()

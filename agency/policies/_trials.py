@@ -62,9 +62,8 @@ def vary(
     run = np.where(borrowed & (lacking > 0), lacking, run).astype(np.int16)
     at = np.where(kind < 0.15, np.minimum(start, count), place * (count + 1)).astype(np.int16)
 
-    slots = np.arange(len(plan) + min(len(plan), 3), dtype=np.int16)[
-        :, None
-    ]  # spares, for steps not allowed
+    spares = min(len(plan), 3)  # for wishes that turn out not to be allowed
+    slots = np.arange(len(plan) + spares, dtype=np.int16)[:, None]
     switch = (count + run + 1.4 * split * (len(plan) - count - run) + 0.5).astype(np.int16)
     wishes = np.where(slots >= switch, third, second)
     wishes[:, (tail > 0.8) & (not fill)] = NONE
@@ -88,9 +87,8 @@ def opposites(problem: Problem) -> Array:
     """(people, actions): the action that makes the reverse change to the first state, or NONE."""
     graph = problem.graph
     children = graph.moves(problem.roots, problem.budget)[0][:, :, 0]
-    change = np.nan_to_num(graph.states[children] - graph.states[problem.roots][:, None]).astype(
-        "f4"
-    )
+    change = graph.states[children] - graph.states[problem.roots][:, None]
+    change = np.nan_to_num(change).astype("f4")  # single precision hides rounding error
     forth, back = (
         state_keys(c.reshape(children.size, -1).astype(float)).reshape(children.shape)
         for c in (change, -change)
@@ -148,11 +146,8 @@ def main_action(plan: Array) -> Array:
     """The action that each plan takes most often."""
     width = int(plan.max(initial=0)) + 2
     slots = np.arange(len(plan))[:, None] * width + plan + 1
-    return (
-        np.bincount(slots.ravel(), minlength=len(plan) * width)
-        .reshape(-1, width)[:, 1:]
-        .argmax(axis=1)
-    )
+    uses = np.bincount(slots.ravel(), minlength=len(plan) * width).reshape(-1, width)
+    return uses[:, 1:].argmax(axis=1)
 
 
 def most_steps(problem: Problem) -> int:

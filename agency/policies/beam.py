@@ -61,9 +61,8 @@ def sweep(
     while len(person):
         children, chances = problem.graph.moves(state, left)
         who, action = np.nonzero(children[:, :, 0] != NONE)
-        fits = (rank_within(person[who]) + 1) * problem.mdp.outcomes <= rows - problem.queries[
-            person[who]
-        ]
+        room = rows - problem.queries[person[who]]
+        fits = (rank_within(person[who]) + 1) * problem.mdp.outcomes <= room
         who, action = who[fits], action[fits]
         person, left = person[who], left[who] - problem.graph.costs[action]
         children, chances = children[who, action], chances[who, action]

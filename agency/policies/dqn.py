@@ -2,7 +2,8 @@
 
 Q(x, b, a) estimates the gain still to come, from what the model sees and the remaining budget:
 
-    Q(x, b, a)  <-  D(x') - D(x) + Q_target(x', b', a'),    a' = argmax over allowed a of Q(x', b', a)
+    Q(x, b, a)  <-  D(x') - D(x) + Q_target(x', b', a'),
+    where a' = argmax over allowed a of Q(x', b', a)
 
 Stopping is worth exactly 0. The gains add up to the final decision less the first, so the optimal
 policy is that of Eq. 3, and the network gets a signal at every step.
@@ -51,12 +52,10 @@ class DQN(Policy):
     def train(self, mdp: MDP, budget: float, *, seed: int = 0) -> list["Trained"]:
         """The policy after each round, for budgets up to `budget`. Each knows its `queries`."""
         torch = optional_import("torch", "DQN")
-        inputs, rng, box = (
-            _Inputs(mdp, budget),
-            np.random.default_rng(seed),
-            as_black_box(mdp.decision),
-        )
-        starts = np.asarray(mdp.start(mdp.people), float)  # type: ignore[arg-type]
+        inputs = _Inputs(mdp, budget)
+        rng = np.random.default_rng(seed)
+        box = as_black_box(mdp.decision)
+        starts = np.asarray(mdp.start(mdp.people), float)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             layer, relu = torch.nn.Linear, torch.nn.ReLU()
@@ -149,7 +148,7 @@ def _explore(
     rng: np.random.Generator,
     asked: KeyTable,
 ) -> list[Array]:
-    """Epsilon-greedy episodes, as columns: input, action, gain, next input, next allowed actions."""
+    """Epsilon-greedy episodes, as columns: input, action, gain, next input, next actions."""
     left = np.full(len(state), graph.ticks(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
     left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
@@ -161,10 +160,8 @@ def _explore(
             rng.random(len(state)) < epsilon
         )  # stopping teaches nothing
         action[at_random] = (allowed * rng.random(allowed.shape)).argmax(axis=1)[at_random]
-        child, left = (
-            sample_outcomes(graph, state, action, rng.random(len(state))),
-            left - graph.costs[action],
-        )
+        child = sample_outcomes(graph, state, action, rng.random(len(state)))
+        left = left - graph.costs[action]
         following, allowed = policy._inputs(graph, child, left), graph.allowed(child, left)
         steps.append((inputs, action, np.column_stack([state, child]), following, allowed))
         state, inputs = child, following
@@ -184,10 +181,8 @@ class _Inputs:
         self.actions, self._budget = mdp.actions, budget
         self._features = Features(mdp, background(mdp, "DQN"))
         sample = np.nan_to_num(self._features.sample, nan=-1, posinf=0, neginf=0)
-        self._mean, self._spread = (
-            sample.mean(axis=0),
-            np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1),
-        )
+        self._mean = sample.mean(axis=0)
+        self._spread = np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1)
         cuts = [
             np.quantile(np.unique(column), np.linspace(0, 1, 12), method="lower")
             for column in sample.T
@@ -196,10 +191,8 @@ class _Inputs:
             np.union1d(cut, np.quantile(column, np.linspace(0, 1, 12), method="lower"))[:-1]
             for cut, column in zip(cuts, sample.T, strict=True)
         ]
-        self._cuts, self._column = (
-            np.concatenate(cuts),
-            np.repeat(np.arange(len(cuts)), list(map(len, cuts))),
-        )
+        self._cuts = np.concatenate(cuts)
+        self._column = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
         self.size = len(self._mean) + len(self._cuts) + 12
 
     def __call__(self, graph: Graph, state: Array, left: Array) -> Array:

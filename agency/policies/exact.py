@@ -67,7 +67,9 @@ def back_up(
     costs = problem.graph.costs
     reward, tie_break = problem.reward(utility)
     reward, at_once = np.where(np.isnan(utility), np.nan, reward), np.append(utility, np.nan)
-    values, spending, actions = {}, {}, {}
+    values: dict[int, Array] = {}
+    spending: dict[int, Array] = {}
+    actions: dict[int, Array] = {}
     later_value, later_spend = np.full(len(graph) + 1, np.nan), np.zeros(len(graph) + 1)
     for left in sorted(layers):
         ids = layers[left]
@@ -156,11 +158,8 @@ class Exact(Policy):
         check_positive("megabytes", self.megabytes)
 
     def _limits(self) -> tuple[int, float, float]:
-        return (
-            500,
-            min(self.megabytes, 80),
-            self.megabytes,
-        )  # small graphs stay in the processor's cache
+        # Small graphs stay in the processor's cache.
+        return 500, min(self.megabytes, 80), self.megabytes
 
     def _advise(self, problem: Problem) -> Choose:
         best_action, rows = solve(problem, problem.roots, problem.budget)

@@ -76,7 +76,7 @@ class Lime(Local):
 
 
 def _plan_on(explainer: Explainer, weights: Array, problem: Problem) -> Choose:
-    """The best plan if the first explanation were the model. The state gains a last column: whose."""
+    """The best plan if the first explanation were the model. A last state column says whose."""
     mdp, graph, origin = problem.mdp, problem.graph, explainer.points(problem.roots)
 
     def transition(states: Array, action: str) -> Any:
@@ -85,18 +85,16 @@ def _plan_on(explainer: Explainer, weights: Array, problem: Problem) -> Choose:
         return [(chance, np.column_stack([after, states[:, -1]])) for chance, after in outcomes]
 
     def observe(states: Array) -> pd.DataFrame:
-        whose, points = (
-            states[:, -1].astype(int),
-            explainer.features.encode(mdp.observe(states[:, :-1])),
-        )
+        whose = states[:, -1].astype(int)
+        points = explainer.features.encode(mdp.observe(states[:, :-1]))
         return pd.DataFrame({"change": explainer.change(weights[whose], origin[whose], points)})
 
     believed = replace(
         mdp,
         transition=transition,
         observe=observe,
-        allowed=mdp.allowed and (lambda states, action: mdp.allowed(states[:, :-1], action)),  # type: ignore[arg-type,misc]
-        end=mdp.end and (lambda states: mdp.end(states[:, :-1])),  # type: ignore[arg-type,misc]
+        allowed=mdp.allowed and (lambda states, action: mdp.allowed(states[:, :-1], action)),  # type: ignore[misc]
+        end=mdp.end and (lambda states: mdp.end(states[:, :-1])),  # type: ignore[misc]
     )
     beliefs = Graph(believed, BlackBox(lambda rows: rows["change"]), graph.states.shape[1] + 1, 600)
 

@@ -9,7 +9,9 @@ trials for every person at once:
     back up   the maximum over actions and the expectation over chance.
 
 Without chance, the backed-up value is simply the best trial's, so the graph is backed up only
-once, at the end. A person whose reachable rows all fit in the allowance is solved exactly.
+once, at the end. Such a search also ends early when it only repeats itself, and a short beam
+search then uses any budget that the best plan left unspent. A person whose reachable rows all
+fit in the allowance is solved exactly.
 """
 
 from dataclasses import dataclass
@@ -18,9 +20,10 @@ import numpy as np
 
 from agency._checks import check_count
 from agency._graph import NONE
-from agency._keys import Array, KeyTable, first_of_each, mix, rank_within, uniform
+from agency._keys import Array, first_of_each, mix, rank_within, uniform
 from agency._problem import STOP, Choose, Policy, Problem
-from agency.policies._explored import Explored, Visits
+from agency.policies._explored import Explored
+from agency.policies._small import prove_if_small
 from agency.policies._trials import (
     Trials,
     main_action,
@@ -39,7 +42,6 @@ _LAST_STEPS = 10  # how much unspent budget the closing beam search looks into
 _ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
 _PATIENCE = 8  # waves without a better plan before a search that repeats itself is ended
 _NOVEL = 0.25  # a search repeats itself if fewer than this share of its trials are new
-_NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,8 @@ class MCTS(Policy):
         return self.queries
 
     def _limits(self) -> tuple[int, float, float]:
-        return (
-            int(np.clip(500_000 // self._rows_to_solve(), 1, 500)),
-            600,
-            max(600, self.queries / 100),
-        )
+        people = int(np.clip(500_000 // self._rows_to_solve(), 1, 500))
+        return people, 600, max(600, self.queries / 100)
 
     def _advise(self, problem: Problem) -> Choose:
         search = _Search(problem, self.queries, self._rows_to_solve())
@@ -95,13 +94,11 @@ class _Search:
         self.explored = Explored(problem)
         self.guide: Choose | None = None
         self.horizon = problem.budget.copy()  # shrinks to the cheapest plan past the threshold
-        self.best, self.idle_waves = (
-            np.full(len(self.horizon), -np.inf),
-            np.zeros(len(self.horizon)),
-        )
+        self.best = np.full(len(self.horizon), -np.inf)
+        self.idle_waves = np.zeros(len(self.horizon))
         self.converged = np.zeros(len(self.horizon), bool)
         self.opposite = opposites(problem)
-        self.solve_if_small(problem.people)
+        prove_if_small(problem, problem.people, self.horizon, rows_to_solve)
         person = np.flatnonzero(~problem.proven)
         problem.charge(person, problem.graph.row_keys(problem.roots[person]))
         nothing = np.full((len(person), most_steps(problem)), NONE)
@@ -205,7 +202,7 @@ class _Search:
         self.explored.keep(trials.person[np.nonzero(visited)[0]], trials.path[visited])
 
     def rank(self, trials: Trials) -> None:
-        """Merge trials into the elite: best first, then cheapest, then newest, to drift on flats."""
+        """Merge trials into the elite: best, then cheapest, then newest, to drift on flats."""
         problem, pool = self.problem, trials.join(self.elite)
         utility = problem.utility(pool.end)
         past = problem.is_past(utility)
@@ -228,60 +225,8 @@ class _Search:
         best = np.full(len(self.best), -np.inf)
         np.maximum.at(best, person, utility[order])
         self.idle_waves[best != self.best], self.best = 0, best
-        self.solve_if_small(np.flatnonzero(self.horizon < before))
-
-    def solve_if_small(self, people: Array) -> None:
-        """Walk each person's graph, which costs no query. If all its rows fit, they are solved."""
-        problem, graph = self.problem, self.problem.graph
-        # Root -> a budget known to be too large, which saves walking again for the next budget.
-        too_large = graph.memo.setdefault(("too large", self.rows_to_solve), {})
-        people = people[
-            self.horizon[people] < [too_large.get(root, np.inf) for root in problem.roots[people]]
-        ]
-        if not len(people):
-            return
-        fresh, deepest = problem.queries == 0, np.zeros(len(problem.people))
-        visits, rows, needed = Visits(problem), KeyTable(), []
-        row_count, node_count = problem.queries.copy(), np.zeros(len(problem.people))
-        fits = np.isin(problem.people, people)
-        person, state, left = people, problem.roots[people], self.horizon[people]
-
-        def need(person: Array, state: Array) -> None:
-            keys = graph.row_keys(state)
-            new = rows.add(mix(keys, person))[1]
-            new = new[~problem.has_asked(person[new], state[new])]
-            needed.append((person[new], keys[new]))
-            row_count[:] += np.bincount(person[new], minlength=len(fits))
-            fits[row_count > self.rows_to_solve] = False
-
-        visits.new(person, state, left)
-        need(person, state)
-        while len(person):
-            arrivals, final = [], np.ones(len(person), bool)
-            for action, cost in enumerate(graph.costs):
-                who = np.flatnonzero(fits[person] & (cost <= left))
-                children, _ = graph.step(state[who], action)
-                who, child = who[np.nonzero(children != NONE)[0]], children[children != NONE]
-                final[who] = False
-                new = visits.new(person[who], child, left[who] - cost)
-                who, child = who[new], child[new]
-                arrivals.append((person[who], child, left[who] - cost))
-                np.maximum.at(
-                    deepest, person[who], 1.0 * (self.horizon[person[who]] - left[who] + cost)
-                )
-                node_count += np.bincount(person[who], minlength=len(fits))
-                fits[node_count > _NODES_PER_ROW * self.rows_to_solve] = False
-                if problem.mdp.can_stop:
-                    need(person[who], child)
-            if not problem.mdp.can_stop:
-                need(person[final & fits[person]], state[final & fits[person]])
-            person, state, left = map(np.concatenate, zip(*arrivals, strict=True))
-        for person, keys in needed:
-            problem.charge(person[fits[person]], keys[fits[person]])
-        problem.proven |= fits
-        if problem.mdp.can_stop:
-            large = people[fresh[people] & ~fits[people]]
-            too_large.update(zip(problem.roots[large], deepest[large], strict=True))
+        closer = np.flatnonzero(self.horizon < before)
+        prove_if_small(problem, closer, self.horizon, self.rows_to_solve)
 
     def policy(self) -> Choose:
         problem, solved = self.problem, np.flatnonzero(self.problem.proven)

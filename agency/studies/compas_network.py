@@ -17,7 +17,7 @@ def as_tensor(people: pd.DataFrame) -> torch.Tensor:
 
 
 class RiskNetwork(torch.nn.Module):
-    """Two smooth hidden layers. Scaling and one-hot coding are inside, so gradients are per unit."""
+    """Two smooth hidden layers. Scaling and coding are inside, so gradients are per unit."""
 
     def __init__(self, train: pd.DataFrame) -> None:
         super().__init__()

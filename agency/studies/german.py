@@ -8,14 +8,19 @@ from agency.studies import sources
 _COLUMNS: dict[str, dict[int, str] | None] = {
     "checking": {1: "overdrawn", 2: "under 200", 3: "200 or more", 4: "no account"},
     "months": None,
-    "history": {0: "no credits", 1: "all paid here", 2: "paying duly", 3: "past delays", 4: "critical"},
+    "history": {
+        0: "no credits", 1: "all paid here", 2: "paying duly", 3: "past delays", 4: "critical",
+    },
     "purpose": {
         0: "new car", 1: "used car", 2: "furniture", 3: "radio or TV", 4: "appliances",
         5: "repairs", 6: "education", 8: "retraining", 9: "business", 10: "other",
     },
     "amount": None,
     "savings": {5: "none", 1: "under 100", 2: "100 to 500", 3: "500 to 1000", 4: "1000 or more"},
-    "employed": {1: "unemployed", 2: "under 1 year", 3: "1 to 4 years", 4: "4 to 7 years", 5: "7 years or more"},
+    "employed": {
+        1: "unemployed", 2: "under 1 year", 3: "1 to 4 years", 4: "4 to 7 years",
+        5: "7 years or more",
+    },
     "instalment_rate": None,
     "sex": {1: "male", 2: "female", 3: "male", 4: "male"},
     "backer": {1: "none", 2: "co-applicant", 3: "guarantor"},

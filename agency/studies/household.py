@@ -101,10 +101,8 @@ def _pay_most(f: File) -> File:
 
 
 def _miss(f: File) -> File:
-    fee, behind = (
-        np.where(f["months_behind"] > 0, LATE_FEES[1], LATE_FEES[0]),
-        f["months_behind"] + 1,
-    )
+    fee = np.where(f["months_behind"] > 0, LATE_FEES[1], LATE_FEES[0])
+    behind = f["months_behind"] + 1
     return f | {
         "card_balance": f["card_balance"] + fee,
         "arrears": f["due"] + fee,
@@ -162,7 +160,7 @@ def _go_bankrupt(f: File) -> File:
 
 
 def approval_chance(f: File) -> Array:
-    """An assumed lender, who looks at utilization, inquiries, recent late payments and bankruptcy."""
+    """An assumed lender, who weighs utilization, inquiries, late payments and bankruptcy."""
     lately_late = (f["since_missed"] != NEVER) & (f["since_missed"] < 12)
     odds = (
         2.2
@@ -217,7 +215,8 @@ ACTIONS = {
         lambda f: (
             _can_pay(f) & (f["loan_balance"] == 0) & (f["card_balance"] - f["due"] >= SMALLEST_LOAN)
         ),
-        f"Move card debt to a {LOAN_MONTHS}-month loan at {12 * LOAN_RATE:.0%}, for a {LOAN_FEE:.0%} fee",
+        f"Move card debt to a {LOAN_MONTHS}-month loan at {12 * LOAN_RATE:.0%}, "
+        f"for a {LOAN_FEE:.0%} fee",
         True,
     ),
     "declare bankruptcy": Choice(
@@ -292,20 +291,17 @@ def sample(count: int = 500, seed: int = 0) -> pd.DataFrame:
         return np.where(rng.random(count) < share, values, otherwise)
 
     cards, age = rng.integers(1, 8, count), rng.integers(12, 300, count)
-    limit, loan = (
-        cards * rng.integers(2000, 9000, count),
-        sometimes(0.4, rng.integers(1000, 20_000, count)),
-    )
-    balance, missed = (
-        sometimes(0.85, np.ceil(limit * rng.beta(0.8, 1.3, count))),
-        sometimes(0.4, rng.integers(0, 60, count), NEVER),
-    )
+    limit = cards * rng.integers(2000, 9000, count)
+    loan = sometimes(0.4, rng.integers(1000, 20_000, count))
+    balance = sometimes(0.85, np.ceil(limit * rng.beta(0.8, 1.3, count)))
+    missed = sometimes(0.4, rng.integers(0, 60, count), NEVER)
     newest = rng.integers(0, 24, count)
     behind = (missed == 0) & (balance > 100)
     return pd.DataFrame(AVERAGE | {
-        "cash": rng.integers(0, 10_600, count), "cards": cards, "card_limit": limit, "card_age": age,
-        "card_balance": balance, "loan_balance": loan, "loan_payment": loan // 30,
-        "loan_age": np.where(loan > 0, np.maximum(age // 2, 7), NEVER), "newest_account": np.minimum(newest, 7),
+        "cash": rng.integers(0, 10_600, count), "cards": cards, "card_limit": limit,
+        "card_age": age, "card_balance": balance, "loan_balance": loan,
+        "loan_payment": loan // 30, "loan_age": np.where(loan > 0, np.maximum(age // 2, 7), NEVER),
+        "newest_account": np.minimum(newest, 7),
         "inquiries": (1 << newest) % (1 << 12) | sometimes(0.3, 1 << rng.integers(0, 12, count)),
         "since_missed": missed, "worst_missed": 30 * rng.integers(1, 5, count) * (missed != NEVER),
         "months_behind": 1 * behind, "arrears": 100 * behind,

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 
 from agency import plots
 from agency.studies.household import ACTIONS
@@ -38,8 +39,8 @@ def action_table(effects: pd.DataFrame) -> Figure:
         cells,
         colLabels=headings,
         colWidths=[2.1, 3.3, 0.8, 0.9, 1.25, 0.9, 1.4, 0.7, 1, 1],
-        bbox=(0, 0, 1, 1),
-    )  # type: ignore[arg-type]
+        bbox=Bbox.unit(),
+    )
     table.auto_set_font_size(False)
     for (row, column), cell in table.get_celld().items():
         cell.set(edgecolor="#CCCCCC", linewidth=0.5)
@@ -53,7 +54,7 @@ def action_table(effects: pd.DataFrame) -> Figure:
 
 
 def timelines(actions: pd.DataFrame, xlabel: str) -> Figure:
-    """A cell for each action in a table indexed by (scenario, policy), a panel for each scenario."""
+    """A cell for each action in a table indexed by (scenario, policy); a panel a scenario."""
     scenarios = actions.index.unique(0)
     figure, axes = plt.subplots(
         len(scenarios), figsize=(9.5, 1.4 + 0.32 * len(actions)), sharex=True

@@ -73,14 +73,11 @@ def show(table: pd.DataFrame) -> None:
 
 def shared_legend(figure: Figure, **options: Any) -> None:
     """Replace the panels' legends with one below them."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
         if legend := ax.get_legend():
             legend.remove()
-    figure.legend(
-        entries.values(),
-        entries,
-        **{"loc": "outside lower center", "ncols": len(entries)} | options,
-    )
+    options = {"loc": "outside lower center", "ncols": len(entries), **options}
+    figure.legend(entries.values(), entries, **options)
