@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._graph import NONE, Graph
-from agency._keys import Array, KeyTable, mix
+from agency._keys import Array, KeyTable, first_of_each, mix, rank_within
 from agency.mdp import MDP
 
 STOP = NONE
@@ -55,6 +55,13 @@ class Problem:
     def ask(self, person: Array, state: Array) -> Array:
         self.charge(person, self.graph.row_keys(state))
         return self.utility(state)
+
+    def ask_within(self, person: Array, state: Array, limit: int | Array) -> None:
+        """Ask in order, while each person is within `limit` rows. `person` must be sorted."""
+        new = np.flatnonzero(~self.has_asked(person, state))
+        new = new[first_of_each(mix(self.graph.row_keys(state[new]), person[new]))[1]]
+        new = new[rank_within(person[new]) < (limit - self.queries[person])[new]]
+        self.ask(person[new], state[new])
 
     def is_past(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""

@@ -156,9 +156,8 @@ def _explore(
     while (going := allowed.any(axis=1)).any():
         state, left, inputs, allowed = state[going], left[going], inputs[going], allowed[going]
         action = policy._act(graph, inputs, allowed)
-        at_random = (action == STOP) | (
-            rng.random(len(state)) < epsilon
-        )  # stopping teaches nothing
+        # Stopping teaches nothing, so it too is replaced by a random action.
+        at_random = (action == STOP) | (rng.random(len(state)) < epsilon)
         action[at_random] = (allowed * rng.random(allowed.shape)).argmax(axis=1)[at_random]
         child = sample_outcomes(graph, state, action, rng.random(len(state)))
         left = left - graph.costs[action]

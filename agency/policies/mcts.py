@@ -8,6 +8,7 @@ trials for every person at once:
     score     the rows that are new, in one call to the model;
     back up   the maximum over actions and the expectation over chance.
 
+Under chance the graph starts with greedy's branches, so MCTS does no worse where they fit.
 Without chance, the backed-up value is simply the best trial's, so the graph is backed up only
 once, at the end. Such a search also ends early when it only repeats itself, and a short beam
 search then uses any budget that the best plan left unspent. A person whose reachable rows all
@@ -33,6 +34,7 @@ from agency.policies._trials import (
     play,
     vary,
 )
+from agency.policies._warm_start import keep_greedy_branches
 from agency.policies.beam import sweep
 from agency.policies.exact import UNKNOWN, solve
 
@@ -41,6 +43,7 @@ _TRIMS = 3  # last waves, which only try to drop steps from the best plan
 _LAST_STEPS = 10  # how much unspent budget the closing beam search looks into
 _ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
 _PATIENCE = 8  # waves without a better plan before a search that repeats itself is ended
+_GREEDY_ROWS = 100  # under chance, greedy's branches get this many rows, or a quarter of all
 _NOVEL = 0.25  # a search repeats itself if fewer than this share of its trials are new
 
 
@@ -105,6 +108,9 @@ class _Search:
         idle = play(problem, person, problem.seeds[person], nothing, self.horizon[person])
         self.elite = idle.take(person[:0])
         self.admit(idle, queries)
+        if self.has_chance:
+            rows = min(max(_GREEDY_ROWS, queries // 4), 9 * queries // 10)
+            keep_greedy_branches(problem, self.explored, person, rows)
 
     def draws(self, wave: int, count: int, limit: int | Array) -> tuple[Array, Array]:
         """`count` random keys for each person who is still searching."""
@@ -186,12 +192,8 @@ class _Search:
             else trials.end[:, None]
         )
         trial, step = np.nonzero(states != NONE)
-        person, state = trials.person[trial], states[trial, step]
-        new = np.flatnonzero(~problem.has_asked(person, state))
-        new = new[first_of_each(mix(problem.graph.row_keys(state[new]), person[new]))[1]]
-        room = (limit - problem.queries[trials.person])[trial[new]]
-        new = new[rank_within(person[new]) < room]
-        problem.ask(person[new], state[new])
+        limit = np.broadcast_to(limit, len(states))[trial]
+        problem.ask_within(trials.person[trial], states[trial, step], limit)
         trials = trials.take(np.flatnonzero(problem.has_asked(trials.person, trials.end)))
         if self.has_chance:
             self.keep(trials)
