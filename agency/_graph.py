@@ -77,7 +77,8 @@ class Graph:
         edges = ids.astype(np.int64) * len(self.costs) + actions
         children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
         if len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
-            unexplored = pd.unique(unexplored)
+            if (unexplored[1:] <= unexplored[:-1]).any():  # a sorted layer has no repeats
+                unexplored = pd.unique(unexplored)
             for start in range(0, len(unexplored), _BLOCK):
                 self._explore(*np.divmod(unexplored[start : start + _BLOCK], len(self.costs)))
             children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)

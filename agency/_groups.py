@@ -72,11 +72,12 @@ def _chunk(
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box = as_black_box(mdp.decision)
     for which, policy in enumerate(policies):
-        most, shared, alone = policy._limits()
+        most, usual, largest = policy._limits()
         done, size = 0, most
         while done < len(states):
             group = slice(done, done + size)
-            megabytes = alone if len(states[group]) == 1 else shared
+            # The first group is a guess, so it is given up early. Later ones are sized to fit.
+            megabytes = usual if not done and len(states[group]) > 1 else largest
             graph = Graph(mdp, box, states.shape[1], megabytes)
             try:
                 table = task(policy, graph, graph.add(states[group]))
@@ -87,5 +88,5 @@ def _chunk(
                 continue
             yield which, table.set_axis(positions[group][table.index])
             done += size
-            fitting = size * 0.35 * shared / (graph.fullness() * megabytes)
+            fitting = size * 0.35 * usual / (graph.fullness() * megabytes)
             size = int(np.clip(fitting, 1, max(1, min(most, 16 * size))))

@@ -85,7 +85,7 @@ class Policy:
         return self
 
     def _limits(self) -> tuple[int, float, float]:
-        """The most people in a group; the megabytes for a group's graph, and for one person's."""
+        """The most people in a group, and the usual and the largest megabytes for its graph."""
         return 500, 400, 400
 
     def _advise(self, problem: Problem) -> Choose:

@@ -75,9 +75,8 @@ def audit(
         ]
     tables = {"gains": _gains(results), "actions": _actions(mdp, plans)}
     if len(people):
-        sampled = np.argsort(mix(seed, row_keys(mdp.observe(mdp.start(people)))), kind="stable")[
-            :lime_people
-        ]
+        draws = mix(seed, row_keys(mdp.observe(mdp.start(people))))
+        sampled = np.argsort(draws, kind="stable")[:lime_people]
         local = {"greedy": advise(mdp, people, budget, policy=Greedy(), **options)}
         if lime_people and mdp.people is not None and find_spec("lime"):
             local["LIME"] = advise(mdp, people.take(sampled), budget, policy=Lime(), **options)

@@ -219,9 +219,8 @@ def _plans(
     states, prepared = _prepared(mdp, people, policies, budgets, seed)
     if not len(people):
         dtypes = _ADVICE | ({} if reach is None else _REACH) | {"budget": float}
-        return [pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})] * len(
-            policies
-        )
+        empty = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
+        return [empty] * len(policies)
     return _groups.run(mdp, states, prepared, partial(_follow, budgets, reach, seed), n_jobs)
 
 
@@ -243,8 +242,7 @@ def _first_steps(
     for action, cost in enumerate(graph.costs):
         if len(starts := children[:, action][possible[:, action]]):
             problem = Problem(graph, starts, np.full(len(starts), graph.ticks(budget) - cost), seed)
-            after[:, action][possible[:, action]] = roll_out(problem, policy._advise(problem))[
-                "after"
-            ]
+            advice = roll_out(problem, policy._advise(problem))
+            after[:, action][possible[:, action]] = advice["after"]
     values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
     return pd.DataFrame(values, columns=list(graph.mdp.actions))

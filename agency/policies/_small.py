@@ -8,6 +8,7 @@ from agency._problem import Problem
 from agency.policies._explored import Visits
 
 _NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit
+_NODE_BYTES = 150  # what the walk's own tables hold for each
 
 
 def prove_if_small(problem: Problem, people: Array, horizon: Array, most_rows: int) -> None:
@@ -48,6 +49,7 @@ def prove_if_small(problem: Problem, people: Array, horizon: Array, most_rows: i
             np.maximum.at(deepest, person[who], spent.astype(float))
             node_count += np.bincount(person[who], minlength=len(fits))
             fits[node_count > _NODES_PER_ROW * most_rows] = False
+            graph.fullness(extra_bytes=_NODE_BYTES * int(node_count.sum()))
             if problem.mdp.can_stop:
                 need(person[who], child)
         if not problem.mdp.can_stop:

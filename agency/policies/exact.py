@@ -159,7 +159,7 @@ class Exact(Policy):
 
     def _limits(self) -> tuple[int, float, float]:
         # Small graphs stay in the processor's cache.
-        return 500, min(self.megabytes, 80), self.megabytes
+        return 500, min(self.megabytes, 50), self.megabytes
 
     def _advise(self, problem: Problem) -> Choose:
         best_action, rows = solve(problem, problem.roots, problem.budget)

@@ -68,7 +68,7 @@ class MCTS(Policy):
         return self.queries
 
     def _limits(self) -> tuple[int, float, float]:
-        people = int(np.clip(500_000 // self._rows_to_solve(), 1, 500))
+        people = int(np.clip(500_000 // self.queries, 1, 500))
         return people, 600, max(600, self.queries / 100)
 
     def _advise(self, problem: Problem) -> Choose:
