@@ -90,7 +90,7 @@ def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = N
     ax.set_yticks(steps.index, [plain(label) for label in labels], fontsize=9)
     if reach is not None:
         ax.axvline(reach, color=NEUTRAL, linestyle=":", label=f"threshold, {reach:g}")
-        ax.legend(loc="upper right")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1))
     ax.set(xlabel="score", ylim=(len(steps) - 0.5, -0.5))
     ax.grid(axis="y")
     return ax

@@ -19,6 +19,7 @@ from agency._checks import optional_import, unknown
 from agency._paper_files import IS_CHECKOUT, ROOT
 
 _INDEX = "00_index"
+_SLOWEST = {"04_recidivism", "07_simple_credit", "09_local_advice"}  # these start first
 # One thread each: results do not depend on the number of cores, and notebooks run side by side.
 _KERNEL_ENVIRONMENT = {
     "AGENCY_OUT": ".",
@@ -144,8 +145,9 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
             return _run(path, runs[path], Path(scratch, path.stem), out)
 
         pool = ThreadPoolExecutor(jobs)
+        queue = sorted(runs, key=lambda path: path.stem not in _SLOWEST)
         try:
-            passed = list(pool.map(run, [path for path in runs if path.stem != _INDEX]))
+            passed = list(pool.map(run, [path for path in queue if path.stem != _INDEX]))
         finally:
             pool.shutdown(cancel_futures=True)
         if all(passed):  # the index reads every other notebook's results
@@ -161,7 +163,7 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool
 
     (stage / "notebooks").mkdir(parents=True)
     started = time.monotonic()
-    print(f"{path.stem}: running", flush=True)
+    print(f"{path.stem}: running\n", end="", flush=True)  # one write, so that lines do not mix
     try:
         bar = {"desc": path.stem, "leave": False} if sys.stderr.isatty() else False
         notebook = papermill.execute_notebook(
@@ -184,7 +186,7 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool
         return False
     nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
     shutil.copytree(stage, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    print(f"{path.stem}: done in {time.monotonic() - started:.0f} s", flush=True)
+    print(f"{path.stem}: done in {time.monotonic() - started:.0f} s\n", end="", flush=True)
     return True
 
 
