@@ -106,10 +106,10 @@ class Graph:
         """The positions of the states in which this action may be taken."""
         able = np.arange(len(states))
         if self.mdp.end is not None:
-            able = able[~np.asarray(self.mdp.end(states), bool)]
+            able = able[~_flags("end", self.mdp.end(states), len(able))]
             states = states[able]
         if self.mdp.allowed is not None and len(able):
-            able = able[np.asarray(self.mdp.allowed(states, name), bool)]
+            able = able[_flags("allowed", self.mdp.allowed(states, name), len(able))]
         return able
 
     def _explore(self, ids: Array, actions: Array) -> None:
@@ -154,7 +154,10 @@ class Graph:
         return outcomes
 
     def observe(self, ids: Array) -> pd.DataFrame:
-        return self.mdp.observe(self.states.take(ids, axis=0))
+        rows = self.mdp.observe(self.states.take(ids, axis=0))
+        if not isinstance(rows, pd.DataFrame) or len(rows) != len(ids):
+            raise ValueError("observe must return a DataFrame with one row for each state.")
+        return rows
 
     def row_keys(self, ids: Array) -> Array:
         """What the model would see, as keys. Nothing is scored."""
@@ -171,3 +174,9 @@ class Graph:
             keys = self.row_keys(unscored)
             self._scores[unscored] = self.box._answer(keys, lambda at: self.observe(unscored[at]))
         return self._scores[ids]
+
+
+def _flags(function: str, answer: Any, count: int) -> Array:
+    if answer is None or np.shape(answer) not in [(), (count,)]:
+        raise ValueError(f"{function} must return True or False for each state.")
+    return np.broadcast_to(np.asarray(answer, bool), count)

@@ -12,11 +12,13 @@ import pandas as pd
 from agency._checks import unknown
 from agency._columns import Column
 from agency._keys import Array
-from agency.blackbox import Decision
+from agency.blackbox import BlackBox, Decision
 
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
     """The columns that the model sees, in the order that it was fitted on."""
+    model = model._fn if isinstance(model, BlackBox) else model
+    model = getattr(model, "__self__", model)  # a method, such as decision_function
     # LightGBM reports names with underscores for spaces, and made-up names if it was given none.
     spelling = {str(name).replace(" ", "_"): name for name in people} | {n: n for n in people}
     fitted = [spelling.get(name, name) for name in getattr(model, "feature_names_in_", [])]
@@ -59,7 +61,10 @@ def rival_decision(model: Any, original: Decision, rows: pd.DataFrame) -> Decisi
     try:
         columns, (decision, _) = seen_columns(model, rows, None), as_decision(model, target)
     except ValueError as error:
-        raise ValueError(f"models: {error} Pass from_table(...) for this model instead.") from None
+        raise ValueError(
+            "models: a model gets the audited one's columns and target. If it needs others, "
+            f"pass from_table(...) for it instead. {error}"
+        ) from None
     return lambda rows: decision(rows[columns])
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-_SHARES = ("share", "can g", "proven", "first", "in plan", "worse off")  # starts of column names
+# How the names of columns that hold shares begin.
+_SHARES = ("share", "can g", "proven", "first", "in plan", "helps alone", "worse off")
 _CSS = """
 .agency-report {font: 15px/1.5 system-ui, sans-serif; max-width: 60em; margin: auto; padding: 1em;
   color: #1c2530; background: white; overflow-wrap: break-word}
@@ -67,7 +68,13 @@ class Report:
         return f'<section class="agency-report">{"".join(parts)}</section>'
 
     def _opening(self) -> str:
-        goal = "" if self.reach is None else f" The threshold is {self.reach:g}."
+        goal = "" if self.reach is None else f" The threshold is {self.reach:,.12g}."
+        odds = self.plans.get("probability", pd.Series(dtype=float))
+        if len(odds := odds[odds.between(0, 1 - 1e-9, inclusive="neither")]):
+            goal += (
+                f" Of those who can get past it, {len(odds):,} need luck: "
+                f"their mean chance is {100 * odds.mean():.3g}%."
+            )
         return (
             f"{len(self.plans):,} people, each with a budget of {self.budget:g}. A gain is a "
             f"{'rise' if self.maximize else 'fall'} in score.{goal} "
@@ -99,8 +106,9 @@ class Report:
             ),
             (
                 "Which actions does the model reward?",
-                "How many best plans start with each action, how many use it, "
-                f"and its mean uses a person. Never rewarded: {never}.",
+                "How many best plans start with each action, how many use it, its mean uses a "
+                "person, and how many people it helps as a single step. "
+                f"Never rewarded, alone or in a plan: {never}.",
                 self.actions.drop(columns="never"),
                 "in plan",
             ),
@@ -113,14 +121,15 @@ class Report:
             ),
             (
                 "What does local advice lose?",
-                f"The gain given up by following it in place of the best plan.{no_lime}",
+                "The gain given up by following it in place of the best plan. Local advice takes "
+                f"the step that gains most, whatever it costs.{no_lime}",
                 self.advice,
                 "",
             ),
             (
                 "Can the plans be trusted?",
                 "Outside the data a model is guessing. "
-                f"A plan works under another model if {works}.",
+                f"A plan works under another model if {works} when every try succeeds.",
                 self.checks,
                 "",
             ),
@@ -134,7 +143,9 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     def text(name: str, value: float) -> str:
         if pd.isna(value):
             return ""
-        return f"{value:.1%}" if name.startswith(_SHARES) else f"{float(f'{value:.3g}') + 0:g}"
+        if name.startswith(_SHARES):
+            return f"{value:.1%}"
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
 
     shown = {}
     for name, values in table.items():

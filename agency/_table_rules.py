@@ -4,7 +4,7 @@ A state is [profile, the columns that actions change]. The profile numbers a row
 other columns. Those are never converted, so they reach the model exactly as they came.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 from agency._checks import is_number, unknown
 from agency._columns import Column
 from agency._keys import Array, KeyTable, row_keys
+from agency.blackbox import in_row_order
 from agency.mdp import Bounds, Outcomes
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ class Rules:
         self._reset_profiles(people, list(people))
         states = self.start(people.head(1000))
         for action in actions:
+            self.allowed(states[:1], action.name)
             self.allowed(states, action.name)
         self._reset_profiles(people, [name for name in people if name in self._read])
         self.start(people)
@@ -91,7 +93,8 @@ class Rules:
         try:
             if not column.is_ordered:
                 raise ValueError("only numbers and ordered categories have bounds")
-            low, high = (np.nan if end is None else column.encode([end])[0] for end in pair)
+            ends = [float(str(end)) if isinstance(end, np.float32) else end for end in pair]
+            low, high = (np.nan if end is None else column.encode([end])[0] for end in ends)
             if low > high:
                 raise ValueError("low is above high")
         except (TypeError, ValueError) as error:
@@ -165,10 +168,8 @@ class Rules:
         action, allowed = self._actions[name], np.ones(len(states), bool)
         try:
             if action.when is not None:
-                holds = pd.array(
-                    np.broadcast_to(action.when(_Rows(self, states)), len(states)), dtype="boolean"
-                )
-                allowed = holds.to_numpy(bool, na_value=False)
+                holds = np.broadcast_to(self._call(action.when, states), len(states))
+                allowed = pd.array(holds, dtype="boolean").to_numpy(bool, na_value=False)
                 states = states[allowed]
             changes, within = np.zeros(len(states), bool), np.ones(len(states), bool)
             for target in (*action.add, *action.set):
@@ -196,12 +197,21 @@ class Rules:
             after if action.chance == 1 else [(action.chance, after), (1 - action.chance, states)]
         )
 
+    def _call(self, function: Callable[[Any], Any], states: Array) -> Any:
+        result = function(_Rows(self, states))
+        if np.ndim(result) and len(result) not in (1, len(states)):
+            raise ValueError(
+                f"its function gave {len(result)} values for {len(states)} rows. Read columns "
+                "from the function's argument, as in lambda s: s['x'], not from your own table."
+            )
+        return in_row_order(result)
+
     def _new_values(self, states: Array, action: "Action", name: Any) -> Array:
         column, old = self._changed[name], states[:, self._position[name]]
         adds = name in action.add
         value = (action.add if adds else action.set)[name]
         if callable(value):
-            value = value(_Rows(self, states))
+            value = self._call(value, states)
         if adds and not column.is_ordered:  # dates and durations
             return column.encode(column.decode(old) + value)
         if not adds and not column.is_number:
@@ -226,13 +236,22 @@ class Rules:
                 and np.isnan(value)
             ):
                 raise ValueError(f"column {name!r} ({column.dtype}) cannot hold a missing value.")
-            return np.broadcast_to(value, len(old)).astype(float)
+            new = np.broadcast_to(value, len(old)).astype(float)
+            if column.is_whole or not callable(action.set[name]):
+                return new
+            size = np.nan_to_num(np.fmax(np.abs(old), np.abs(new)), posinf=0)
+            return self._onto_bounds(
+                name, new, size * (1e-6 if column.dtype.itemsize < 8 else 1e-14)
+            )
         if column.is_whole:
             return old + value
         # Rounding makes steps of 0.1 agree in any order, and land on a bound.
         new = np.where(value == 0, old, np.round(old + value, self._decimals[name]))
-        for bound in self._bounds.get(name, ()):
-            new[np.abs(new - bound) < 10.0 ** (2 - self._decimals[name])] = bound
+        return self._onto_bounds(name, new, 10.0 ** (2 - self._decimals[name]))
+
+    def _onto_bounds(self, name: Any, new: Array, rounding_error: Array | float) -> Array:
+        for bound in filter(np.isfinite, self._bounds.get(name, ())):
+            new[np.abs(new - bound) < rounding_error] = bound
         return new
 
 

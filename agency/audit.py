@@ -15,7 +15,7 @@ from agency._problem import Policy, beats
 from agency._report import Report
 from agency._table_rules import checked_table
 from agency.evaluate import advise, compare, replay
-from agency.mdp import MDP
+from agency.mdp import MDP, check_mdp
 from agency.policies.baselines import Greedy
 from agency.policies.lime import Lime
 from agency.summary import interval, share
@@ -49,10 +49,15 @@ def audit(
     >>> report.verdicts["people"].tolist()
     [0, 2, 1, 0]
     """
+    check_mdp(mdp)
     check_count("lime_people", lime_people, least=0)
+    if not isinstance(models, Mapping | None):
+        raise TypeError("models must map names to models, as in {'retrained': model}.")
     labels, people = checked_table(people).index, people.reset_index(drop=True)
     groups = _group_names(people, by)
     rivals = {name: _rival(mdp, model, people) for name, model in (models or {}).items()}
+    if reach is not None and any(rival.maximize != mdp.maximize for rival in rivals.values()):
+        raise ValueError("models: to share a threshold, each must have the same `maximize`.")
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
     cheapest = (
         None
@@ -73,7 +78,7 @@ def audit(
         plans[["cheapest plan", "cheapest cost", "probability"]] = cheapest[
             ["plan", "cost", "probability"]
         ]
-    tables = {"gains": _gains(results), "actions": _actions(mdp, plans)}
+    tables = {"gains": _gains(results), "actions": _actions(mdp, people, plans)}
     if len(people):
         draws = mix(seed, row_keys(mdp.observe(mdp.start(people))))
         sampled = np.argsort(draws, kind="stable")[:lime_people]
@@ -112,6 +117,8 @@ def _group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
     if by is None:
         return None
     columns = by if isinstance(by, list) else [by]
+    if not all(map(pd.api.types.is_hashable, columns)):
+        raise TypeError("by takes column names. Add the groups with people.assign(...) first.")
     if strangers := [name for name in columns if name not in people]:
         raise ValueError(f"by names an {unknown('column', strangers[0], people)}")
     cells = people[columns].astype(object).where(people[columns].notna(), "(missing)")
@@ -119,7 +126,7 @@ def _group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
     if names.nunique() > _MOST_GROUPS:
         raise ValueError(
             f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. "
-            "Bin it with pd.cut."
+            "Bin it into a new column with pd.cut."
         )
     return names.rename(", ".join(map(str, columns)))
 
@@ -154,17 +161,22 @@ def _verdicts(plans: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _actions(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
-    rows = {}
+def _actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """An action that only loses to a better one is in no plan, but the model still rewards it."""
+    rows, before = {}, _sign(mdp) * plans["before"].to_numpy()
+    changes = _sign(mdp) * Greedy().predicted_changes(mdp, people)
     for name in mdp.actions:
         uses = np.array([plan.count(name) for plan in plans["plan"]])
+        helps = beats(before + changes[name].to_numpy(), before)
+        planned = any(
+            name in plan for column in plans.filter(like="plan") for plan in plans[column]
+        )
         rows[name] = {
             "first": interval([plan[:1] == (name,) for plan in plans["plan"]]).mean,
             **interval(uses > 0).columns("in plan"),
             "uses": interval(uses).mean,
-            "never": not any(
-                name in plan for column in plans.filter(like="plan") for plan in plans[column]
-            ),
+            "helps alone": interval(helps).mean,
+            "never": not (planned or helps.any()),
         }
     return _table(rows, "action").sort_values("in plan", ascending=False, kind="stable")
 
@@ -236,7 +248,7 @@ def _checks(
             graph, path, _ = replay(rival, people, followed.tolist())
             before, after = graph.scores(path[:, [0, -1]].ravel()).reshape(-1, 2).T
             passes[f"still works under {name}"] = (
-                _sign(mdp) * (after - (before if reach is None else reach)) > 0
+                _sign(rival) * (after - (before if reach is None else reach)) > 0
             )
     rows = {
         name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")

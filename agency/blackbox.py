@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,20 @@ class QueryLimitError(RuntimeError):
     """A `BlackBox` would have to score more rows than its `max_queries`."""
 
 
+def in_row_order(answer: Any) -> Any:
+    """Rows are labelled 0, 1, 2, ... If a function sorted or grouped them, undo that."""
+    if isinstance(answer, pd.Series | pd.DataFrame) and answer.index.dtype.kind == "i":
+        labels = answer.index
+        if labels.name is None and labels.sort_values().equals(pd.RangeIndex(len(answer))):
+            return answer.sort_index()
+    return answer
+
+
 def checked_scores(answer: Any, rows: int) -> Array:
     """A decision function's answer as one finite float a row."""
     expected = f"Expected one finite number for each of {rows} rows, but the model returned"
     try:
-        scores = np.asarray(answer, dtype=float)
+        scores = np.asarray(in_row_order(answer), dtype=float)
     except (TypeError, ValueError):
         raise ValueError(f"{expected} values that are not numbers: {answer!r:.80}") from None
     if scores.shape not in [(rows,), (rows, 1)]:
@@ -39,7 +49,7 @@ class BlackBox:
     """A decision function that remembers its answers and counts its queries.
 
     `fn` maps a DataFrame to one score a row. With `cache`, answers are also kept in that SQLite
-    file, under `name` (by default the function's name, or a remote model's address).
+    file, under `name` (by default a plain function's name, or a remote model's address).
     `max_queries` caps the rows sent to `fn`, and `batch_size` the rows in one call.
     The attributes `queries` and `calls` count what was sent.
 
@@ -64,7 +74,9 @@ class BlackBox:
         check_count("batch_size", batch_size)
         if max_queries is not None:
             check_count("max_queries", max_queries, least=0)
-        name = name or getattr(fn, "__name__", None)
+        # Every estimator has a `predict`, and a closure has one name whatever it was made from.
+        if not name and not ismethod(fn) and not getattr(fn, "__closure__", None):
+            name = getattr(fn, "__name__", None)
         if cache is not None and name in (None, "<lambda>"):
             raise ValueError("A cache needs to know whose answers it holds: pass name='my model'.")
         self.queries = self.calls = 0

@@ -15,7 +15,7 @@ from agency._problem import Policy, Problem
 from agency._rollout import roll_out
 from agency._table_rules import checked_table
 from agency.blackbox import as_black_box
-from agency.mdp import MDP
+from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default
 
 _ADVICE = {
@@ -139,6 +139,8 @@ def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
     """
     if len(checked_table(person)) != 1:
         raise ValueError(f"steps takes one person, as in people.loc[[label]], not {len(person)}.")
+    check_mdp(mdp)
+    plan = [plan] if isinstance(plan, str) else plan
     graph, path, chances = replay(mdp, person, [plan])
     rows, changes = graph.observe(path[0]), [""]
     for step in range(len(plan)):
@@ -188,6 +190,7 @@ def replay(
 def _prepared(
     mdp: MDP, people: pd.DataFrame, policies: list[Any], budgets: list[float], seed: int
 ) -> tuple[Array, list[Policy]]:
+    check_mdp(mdp)
     check_count("seed", seed, least=0)
     for budget in budgets:
         if not is_number(budget) or budget < 0:

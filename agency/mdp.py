@@ -88,3 +88,8 @@ class MDP:
 
     def __repr__(self) -> str:
         return f"<MDP: {len(self.actions)} actions, {'maximize' if self.maximize else 'minimize'}>"
+
+
+def check_mdp(mdp: object) -> None:
+    if not isinstance(mdp, MDP):
+        raise TypeError(f"Expected an MDP, not {type(mdp).__name__}. Make one with from_table.")

@@ -69,6 +69,8 @@ def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFr
     >>> summarize(results, against="exact")["share"].round(2).tolist()
     [0.48, 1.0]
     """
+    if "policy" not in results:
+        raise ValueError("summarize takes the table from compare, which has a policy column.")
     if against is not None and len(results) and against not in set(results["policy"]):
         raise ValueError(
             f"against names an {unknown('policy', against, results['policy'].unique())}"
@@ -77,9 +79,8 @@ def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFr
     for (policy, budget), group in groups.items():
         change = (group["after"] - group["before"]).to_numpy()
         row = {"policy": policy, "budget": budget, "people": len(group)}
-        row |= dict(group[["queries", "before", "after"]].mean()) | interval(change).columns(
-            "change"
-        )
+        row |= dict(group[["queries", "before", "after"]].mean())
+        row |= interval(change).columns("change")
         if (other := groups.get((against, budget))) is not None:
             if other["person"].tolist() != group["person"].tolist():
                 raise ValueError(

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -127,3 +128,29 @@ def test_share_and_gap_intervals_cover_the_truth_95_times_in_100():
         gap = interval(rng.normal(1, 1, 80)).minus(interval(rng.normal(0, 3, 40)))
         covered.append([ratio.low < 0.7 < ratio.high, gap.low < 1 < gap.high])
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.025)
+
+
+def test_an_action_that_only_loses_to_a_better_one_is_still_rewarded():
+    people = pd.DataFrame({"x": [0.3], "y": [0], "z": [0]})
+    actions = [ag.Action(name, add={name: 1}, chance=0.7) for name in people]
+    mdp = ag.from_table(people, lambda rows: 10 * rows["x"] + 9 * rows["y"], actions=actions)
+    table = ag.audit(mdp, people, 3, lime_people=0).actions.loc[list(people)]
+    assert table["in plan"].tolist() == [1, 0, 0]
+    assert table["never"].tolist() == [False, False, True]
+
+
+def test_another_model_is_judged_in_its_own_direction():
+    mirrored = {"mirrored": replace(MDP, decision=lambda rows: -rows["x"], maximize=False)}
+    checks = ag.audit(MDP, PEOPLE, 1, models=mirrored, lime_people=0).checks
+    assert checks.loc["still works under mirrored", "share"] == 1
+    with pytest.raises(ValueError, match="the same `maximize`"):
+        ag.audit(MDP, PEOPLE, 1, models=mirrored, reach=4)
+
+
+def test_the_opening_says_who_needs_luck_and_large_numbers_keep_their_digits():
+    people = pd.DataFrame({"x": [0]})
+    lottery = ag.Action("play", add={"x": 1_234_568}, chance=0.5)
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=[lottery])
+    text = repr(ag.audit(mdp, people, 2, reach=2_000_001, lime_people=0))
+    assert "threshold is 2,000,001." in text and "1,234,568" in text
+    assert "1 need luck: their mean chance is 25%" in text

@@ -42,6 +42,8 @@ class Local(Policy):
 
     def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
         """People x actions: the change in score that this policy expects. NaN if not allowed."""
+        if not len(people):
+            return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
         states = np.asarray(mdp.start(people), float)
         graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
         problem = Problem(graph, graph.add(states), np.full(len(states), graph.costs.max()), seed)

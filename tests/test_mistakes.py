@@ -1,0 +1,88 @@
+"""A slip gives the right result, or a message that names its cause."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.svm import LinearSVC
+
+import agency as ag
+
+PEOPLE = pd.DataFrame({"x": [0.0, 1, 2, 3], "z": [1.0, 0, 1, 0]})
+UP = ag.Action("up", add={"x": 1})
+MDP = ag.from_table(PEOPLE, lambda rows: rows["x"], actions=[UP])
+
+
+def scaled(factor):
+    def score(rows):
+        return factor * rows["x"]
+
+    return score
+
+
+@pytest.mark.parametrize("fn", [LinearRegression().fit(PEOPLE, PEOPLE["x"]).predict, scaled(2)])
+def test_a_name_that_many_models_share_cannot_name_a_cache(fn, tmp_path):
+    with pytest.raises(ValueError, match="pass name="):
+        ag.BlackBox(fn, cache=tmp_path / "answers.sqlite")
+
+
+def test_scores_follow_their_labels_when_a_model_sorts_its_rows():
+    box = ag.BlackBox(lambda rows: rows.sort_values("x", ascending=False)["x"])
+    assert box(PEOPLE).tolist() == [0, 1, 2, 3]
+    by_id = ag.BlackBox(lambda rows: rows.set_index("id")["x"])
+    assert by_id(PEOPLE.assign(id=[3, 2, 1, 0])).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"add": {"x": 1}, "when": lambda s: PEOPLE["z"] > 0},
+        {"set": {"x": lambda s: s["x"] + PEOPLE["z"]}},
+    ],
+)
+def test_an_action_that_reads_the_outer_table_is_refused(options):
+    with pytest.raises(ValueError, match="'slip'.*not from your own table"):
+        ag.from_table(PEOPLE, scaled(1), actions=[ag.Action("slip", **options)])
+
+
+@pytest.mark.parametrize("wrap", [lambda fn: fn, ag.BlackBox])
+def test_a_method_sees_the_columns_that_its_estimator_was_fitted_on(wrap):
+    model = LinearSVC().fit(PEOPLE, [0, 0, 1, 1])
+    people = PEOPLE.assign(name=list("abcd"))
+    mdp = ag.from_table(people, wrap(model.decision_function), actions=[UP])
+    np.testing.assert_allclose(ag.advise(mdp, people, 1)["before"], model.decision_function(PEOPLE))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("step", [{"add": {"x": 0.1}}, {"set": {"x": lambda s: s["x"] + 0.1}}])
+def test_tenths_land_on_a_bound_taken_from_the_table(dtype, step):
+    people = pd.DataFrame({"x": [0.1, 0.2, 0.7, 0.3]}, dtype=dtype)
+    for top in people["x"].to_numpy()[2:]:
+        mdp = ag.from_table(
+            people, scaled(1), actions=[ag.Action("up", **step)], bounds={"x": (None, top)}
+        )
+        assert ag.advise(mdp, people.head(2), 9)["after"].tolist() == [top, top]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ag.advise(LinearSVC(), PEOPLE, 2), "Make one with from_table"),
+        (lambda: ag.audit(LinearSVC(), PEOPLE, 2), "Make one with from_table"),
+        (lambda: ag.audit(MDP, PEOPLE, 2, by=pd.cut(PEOPLE["x"], 2)), "by takes column names"),
+        (lambda: ag.audit(MDP, PEOPLE, 2, models=[scaled(1)]), "map names to models"),
+        (lambda: ag.summarize(ag.advise(MDP, PEOPLE, 1)), "the table from compare"),
+        (lambda: ag.advise(replace(MDP, observe=np.copy), PEOPLE, 1), "observe must return"),
+        (lambda: ag.advise(replace(MDP, allowed=lambda *_: None), PEOPLE, 1), "allowed must"),
+        (lambda: ag.advise(replace(MDP, end=lambda _: None), PEOPLE, 1), "end must"),
+    ],
+)
+def test_the_message_names_the_cause(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
+
+
+def test_a_plan_may_be_one_name():
+    assert ag.steps(MDP, PEOPLE.head(1), "up")["score"].tolist() == [0, 1]
