@@ -156,9 +156,12 @@ def most_steps(problem: Problem) -> int:
 
 def or_first_allowed(problem: Problem, state: Array, left: Array, wish: Array) -> Array:
     """Where one must act: the wish if it is possible, else the first action that is."""
-    graph, wish = problem.graph, wish.copy()
-    possible = (wish != NONE) & (graph.costs[wish] <= left)
-    possible[possible] = graph.step(state[possible], wish[possible])[0][:, 0] != NONE
-    allowed = graph.moves(state[~possible], left[~possible])[0][:, :, 0] != NONE
-    wish[~possible] = np.where(allowed.any(axis=1), allowed.argmax(axis=1), STOP)
-    return wish
+    graph, chosen, todo = problem.graph, np.full(len(wish), STOP), np.arange(len(wish))
+    for candidate in (wish, *range(len(graph.costs))):  # in turn, to work out few transitions
+        action = np.broadcast_to(candidate, len(wish))
+        able = todo[(action[todo] != NONE) & (graph.costs[action[todo]] <= left[todo])]
+        able = able[graph.step(state[able], action[able])[0][:, 0] != NONE]
+        chosen[able] = action[able]
+        if not len(todo := todo[chosen[todo] == STOP]):
+            break
+    return chosen

@@ -86,15 +86,14 @@ class DQN(Policy):
                 if update % _TARGET_PERIOD == 0:
                     target.load_state_dict(online.state_dict())
                 batch = torch.as_tensor(rng.integers(len(replay[0]), size=_BATCH))
-                here, action, gain, there, allowed = (column[batch] for column in replay)
+                here, action, gain, there, allowed = (c.index_select(0, batch) for c in replay)
                 with torch.no_grad():
                     value, best = online(there).masked_fill(~allowed, -torch.inf).max(1, True)
                     goes_on = value > (0 if mdp.can_stop else -torch.inf)
                     wanted = gain[:, None] / scale + target(there).gather(1, best) * goes_on
                 optimizer.zero_grad()
-                torch.nn.functional.mse_loss(
-                    online(here).gather(1, action[:, None]), wanted
-                ).backward()
+                predicted = online(here).gather(1, action[:, None])
+                torch.nn.functional.mse_loss(predicted, wanted).backward()
                 optimizer.step()
             policy = Trained(copy.deepcopy(online), inputs, budget, asked.size)
             history.append(policy)
