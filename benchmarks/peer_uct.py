@@ -1,8 +1,9 @@
 """Textbook UCT from the `mcts` package, beside our MCTS on the same people in the same process.
 
-UCT is given a score cache, rewards scaled by each person's true best gain, and the option to stop.
-The time spent in our transition code is not counted against it. It has no notion of chance, so
-those problems are left out.
+UCT is given a score cache, rewards scaled by each person's true best gain, and the option to wait
+a step. (Offered a final stop, it takes it far too early, since it backs up means.) The time spent
+in our transition code is not counted against it. It has no notion of chance, so those problems are
+left out.
 """
 
 import functools
@@ -20,11 +21,11 @@ import agency as ag
 
 SIMULATIONS = 5000  # for a whole plan, split evenly over its steps
 PEOPLE = {
-    "COMPAS": 10,
-    "simple credit": 4,
-    "German credit": 4,
-    "rugged forest": 4,
-    "delayed pay-off": 4,
+    "COMPAS": 20,
+    "simple credit": 3,
+    "German credit": 3,
+    "rugged forest": 3,
+    "delayed pay-off": 3,
 }
 
 
@@ -57,11 +58,11 @@ class Node:
     left: int
 
     def getPossibleActions(self) -> list[str]:
-        return [*(a for a in self.world.mdp.actions if self.world.move(self.state, a)), "stop"]
+        return [*(a for a in self.world.mdp.actions if self.world.move(self.state, a)), "wait"]
 
     def takeAction(self, action: str) -> "Node":
-        if action == "stop":
-            return Node(self.world, self.state, 0)
+        if action == "wait":
+            return Node(self.world, self.state, self.left - 1)
         return Node(self.world, self.world.move(self.state, action), self.left - 1)
 
     def isTerminal(self) -> bool:
@@ -74,8 +75,8 @@ class Node:
 def roll_out(node: Node) -> float:
     """The package's uniform roll-out, without listing every allowed action at each step."""
     while not node.isTerminal():
-        action = random.choice([*node.world.mdp.actions, "stop"])
-        if action == "stop" or node.world.move(node.state, action):
+        action = random.choice([*node.world.mdp.actions, "wait"])
+        if action == "wait" or node.world.move(node.state, action):
             node = node.takeAction(action)
     return node.getReward()
 

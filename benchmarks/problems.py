@@ -1,4 +1,4 @@
-"""Problems with known optima. Seed 0 is reported; the planner was tuned on seeds 1 to 3 only."""
+"""Problems with known optima. Seed 0 is reported; the planner was tuned on other seeds."""
 
 from typing import Any, NamedTuple
 
