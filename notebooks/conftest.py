@@ -12,3 +12,6 @@ os.environ.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the
 
 def pytest_unconfigure():
     _scratch.cleanup()
+
+
+collect_ignore = ["conftest.py"]  # as a doctest module, it would clash with tests/conftest.py
