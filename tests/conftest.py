@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from scoring_server import ScoringServer
 
+from agency.studies import credit
+
 matplotlib.use("agg")
 settings.register_profile(
     "quick",
@@ -36,3 +38,19 @@ def serve(monkeypatch):
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def run_examples(serve, tmp_path, monkeypatch):
+    """Runs a page's code blocks in an empty folder, and returns the names that they define."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SCORER_URL", serve(credit.score).url)
+    monkeypatch.setenv("SCORER_TOKEN", "example")
+
+    def run(blocks):
+        # The cluster example is run on a local cluster, in place of the reader's.
+        local = "processes=False, dashboard_address=None"
+        exec("\n".join(blocks).replace('"tcp://scheduler:8786"', local), names := {})
+        return names
+
+    return run

@@ -9,7 +9,6 @@ import pytest
 
 import agency as ag
 from agency._paper_files import ROOT
-from agency.studies import credit
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,15 +45,8 @@ def test_links_lead_somewhere(path):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
-def test_examples_run(page, serve, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SCORER_URL", serve(credit.score).url)
-    monkeypatch.setenv("SCORER_TOKEN", "example")
-    # The cluster example is run on a local cluster, in place of the reader's.
-    code = "\n".join(examples(page)).replace(
-        '"tcp://scheduler:8786"', "processes=False, dashboard_address=None"
-    )
-    exec(code, {})
+def test_examples_run(page, run_examples, tmp_path):
+    run_examples(examples(page))
     if page == ROOT / "README.md":
         assert len(examples(page)[0].splitlines()) <= 15
         assert "proven" in (tmp_path / "audit.html").read_text(encoding="utf-8")
