@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, unknown
+from agency._engine.problem import Policy, beats
 from agency._keys import Array, mix, row_keys
 from agency._models import rival_decision
-from agency._problem import Policy, beats
 from agency._report import Report
 from agency._table_rules import checked_table
 from agency.evaluate import advise, compare, replay

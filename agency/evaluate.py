@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency import _groups
 from agency._checks import check_count, is_number, unknown
-from agency._graph import NONE, Graph
+from agency._engine import groups
+from agency._engine.graph import NONE, Graph
+from agency._engine.problem import Policy, Problem
+from agency._engine.rollout import roll_out
 from agency._keys import Array
-from agency._problem import Policy, Problem
-from agency._rollout import roll_out
 from agency._table_rules import checked_table
 from agency.blackbox import as_black_box
 from agency.mdp import MDP, check_mdp
@@ -123,7 +123,7 @@ def incentives(
     states, policies = _prepared(mdp, people, [policy], [budget], seed)
     if not len(people):
         return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
-    table = _groups.run(mdp, states, policies, partial(_first_steps, budget, seed), n_jobs)[0]
+    table = groups.run(mdp, states, policies, partial(_first_steps, budget, seed), n_jobs)[0]
     return table.set_axis(people.index)
 
 
@@ -224,7 +224,7 @@ def _plans(
         dtypes = _ADVICE | ({} if reach is None else _REACH) | {"budget": float}
         empty = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
         return [empty] * len(policies)
-    return _groups.run(mdp, states, prepared, partial(_follow, budgets, reach, seed), n_jobs)
+    return groups.run(mdp, states, prepared, partial(_follow, budgets, reach, seed), n_jobs)
 
 
 def _follow(

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client
 
 import agency as ag
-from agency import _groups
+from agency._engine import groups
 
 PEOPLE = pd.DataFrame(np.random.default_rng(0).integers(0, 40, (1100, 2)), columns=["a", "b"])
 ACTIONS = [ag.Action("a", add={"a": 1}), ag.Action("b", add={"b": 1}, chance=0.5)]
@@ -58,7 +58,7 @@ def test_progress_shows_only_where_someone_watches(monkeypatch, terminal, settin
 
     monkeypatch.setattr(sys, "stderr", screen := Screen())
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    monkeypatch.setattr(_groups, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(groups, "_QUIET_SECONDS", 0)
     monkeypatch.setenv("AGENCY_PROGRESS", setting)
     ag.advise(MDP, PEOPLE.head(5), 1)
     assert ("0/5" in screen.getvalue()) == shown

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import optional_import
-from agency._graph import Graph
+from agency._engine.features import Features, background
+from agency._engine.graph import Graph
 from agency._keys import Array, first_of_each, row_keys
-from agency.policies._features import Features, background
 
 _CELLS_AT_ONCE = 2_000_000
 _AT_ITS_BEST = {

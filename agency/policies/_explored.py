@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import Choose, Problem
 from agency._keys import Array, KeyTable, grown, mix
-from agency._problem import Choose, Problem
 from agency.policies.exact import back_up, expand
 
 

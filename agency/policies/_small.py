@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import Problem
 from agency._keys import Array, KeyTable, mix
-from agency._problem import Problem
 from agency.policies._explored import Visits
 
 _NODES_PER_ROW = 20  # how far to enumerate hidden state while checking whether all rows fit

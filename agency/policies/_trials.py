@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._graph import NONE, Graph
+from agency._engine.graph import NONE, Graph
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, mix, state_keys, uniform
-from agency._problem import STOP, Choose, Problem
 from agency.policies.exact import UNKNOWN
 
 

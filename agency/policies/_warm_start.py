@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, first_of_each, mix, rank_within
-from agency._problem import STOP, Choose, Problem
 from agency.policies._explored import Explored
 from agency.policies.baselines import Greedy
 

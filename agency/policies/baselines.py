@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agency._graph import NONE, Graph
+from agency._engine.graph import NONE, Graph
+from agency._engine.problem import STOP, Choose, Policy, Problem, beats
 from agency._keys import Array, mix, uniform
-from agency._problem import STOP, Choose, Policy, Problem, beats
 from agency.blackbox import as_black_box
 from agency.mdp import MDP
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._checks import check_count
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import Choose, Policy, Problem
 from agency._keys import Array, rank_within
-from agency._problem import Choose, Policy, Problem
 from agency.policies._explored import Explored, Visits
 from agency.policies.baselines import Greedy
 from agency.policies.exact import UNKNOWN

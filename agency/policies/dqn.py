@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from agency._checks import check_count, optional_import
-from agency._graph import Graph
+from agency._engine.features import Features, background
+from agency._engine.graph import Graph
+from agency._engine.problem import STOP, Choose, Policy, Problem
 from agency._keys import Array, KeyTable
-from agency._problem import STOP, Choose, Policy, Problem
 from agency.blackbox import as_black_box
 from agency.mdp import MDP
-from agency.policies._features import Features, background
 from agency.policies._trials import sample_outcomes
 from agency.policies.baselines import until_reached
 

@@ -15,9 +15,9 @@ from typing import Protocol
 import numpy as np
 
 from agency._checks import check_positive
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import STOP, Choose, Policy, Problem, beats
 from agency._keys import Array
-from agency._problem import STOP, Choose, Policy, Problem, beats
 
 UNKNOWN = -2  # the action at a node that the search never valued
 Layers = dict[int, Array]

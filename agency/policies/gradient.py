@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agency._engine.features import Features, background, same
+from agency._engine.problem import Problem
 from agency._keys import Array, first_of_each, row_keys
-from agency._problem import Problem
-from agency.policies._features import Features, background, same
 from agency.policies.baselines import Judge, Local
 
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, check_positive
-from agency._graph import Graph
+from agency._engine.graph import Graph
+from agency._engine.problem import Choose, Problem
 from agency._keys import Array, KeyTable, mix
-from agency._problem import Choose, Problem
 from agency.blackbox import BlackBox
 from agency.policies._explainer import Explainer
 from agency.policies.baselines import Judge, Local, until_reached

@@ -20,9 +20,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._checks import check_count
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import STOP, Choose, Policy, Problem
 from agency._keys import Array, first_of_each, mix, rank_within, uniform
-from agency._problem import STOP, Choose, Policy, Problem
 from agency.policies._explored import Explored
 from agency.policies._small import prove_if_small
 from agency.policies._trials import (

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agency._graph import NONE, Graph
+from agency._engine.graph import NONE, Graph
 from agency._keys import Array, KeyTable, first_of_each, mix, rank_within
 from agency.mdp import MDP
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._graph import NONE
+from agency._engine.graph import NONE
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, first_of_each, mix, uniform
-from agency._problem import STOP, Choose, Problem
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from agency._graph import Graph, TooLargeError
+from agency._engine.graph import Graph, TooLargeError
+from agency._engine.problem import Policy
 from agency._keys import Array
-from agency._problem import Policy
 from agency.blackbox import BlackBox, as_black_box
 from agency.mdp import MDP
 

@@ -1,0 +1,1 @@
+"""The machinery under the policies. A reader of the paper can skip it."""
