@@ -8,6 +8,8 @@ from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
+import pandas as pd
+
 
 def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
@@ -21,6 +23,17 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
 def check_positive(name: str, value: Any) -> None:
     if not is_number(value) or value <= 0:
         raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+def checked_table(people: Any) -> pd.DataFrame:
+    if not isinstance(people, pd.DataFrame):
+        hint = " For one person, use people.loc[[label]]." if isinstance(people, pd.Series) else ""
+        raise TypeError(f"people must be a DataFrame, not {type(people).__name__}.{hint}")
+    if people.columns.has_duplicates:
+        raise ValueError(
+            f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."
+        )
+    return people
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count, unknown
+from agency._checks import check_count, checked_table, unknown
 from agency._engine.problem import Policy, beats
 from agency._keys import Array, mix, row_keys
-from agency._models import rival_decision
 from agency._report import Report
-from agency._table_rules import checked_table
 from agency.evaluate import advise, compare, replay
 from agency.mdp import MDP, check_mdp
 from agency.policies.baselines import Greedy
 from agency.policies.lime import Lime
 from agency.summary import interval, share
+from agency.table._models import rival_decision
 
 _MOST_GROUPS = 50
 _VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count, is_number, unknown
+from agency._checks import check_count, checked_table, is_number, unknown
 from agency._engine import groups
 from agency._engine.graph import NONE, Graph
 from agency._engine.problem import Policy, Problem
 from agency._engine.rollout import roll_out
 from agency._keys import Array
-from agency._table_rules import checked_table
 from agency.blackbox import as_black_box
 from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default

@@ -5,7 +5,7 @@ other columns. Those are never converted, so they reach the model exactly as the
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,7 @@ from agency._columns import Column
 from agency._keys import Array, KeyTable, row_keys
 from agency.blackbox import in_row_order
 from agency.mdp import Bounds, Outcomes
-
-if TYPE_CHECKING:
-    from agency.table import Action
-
-
-def checked_table(people: Any) -> pd.DataFrame:
-    if not isinstance(people, pd.DataFrame):
-        hint = " For one person, use people.loc[[label]]." if isinstance(people, pd.Series) else ""
-        raise TypeError(f"people must be a DataFrame, not {type(people).__name__}.{hint}")
-    if people.columns.has_duplicates:
-        raise ValueError(
-            f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."
-        )
-    return people
+from agency.table._action import Action
 
 
 class _Rows:
@@ -55,7 +42,7 @@ class _Rows:
 
 class Rules:
     def __init__(
-        self, people: pd.DataFrame, features: list[Any], actions: Sequence["Action"], bounds: Bounds
+        self, people: pd.DataFrame, features: list[Any], actions: Sequence[Action], bounds: Bounds
     ) -> None:
         self.dtypes, self._features = people.dtypes.to_dict(), features
         self._actions = {action.name: action for action in actions}
@@ -103,7 +90,7 @@ class Rules:
             ) from None
         return np.fmax(low, -np.inf), np.fmin(high, np.inf)
 
-    def _check(self, action: "Action") -> None:
+    def _check(self, action: Action) -> None:
         for name, value in {**action.add, **action.set}.items():
             column = self._changed.get(name)
             if column is None:
@@ -206,7 +193,7 @@ class Rules:
             )
         return in_row_order(result)
 
-    def _new_values(self, states: Array, action: "Action", name: Any) -> Array:
+    def _new_values(self, states: Array, action: Action, name: Any) -> Array:
         column, old = self._changed[name], states[:, self._position[name]]
         adds = name in action.add
         value = (action.add if adds else action.set)[name]

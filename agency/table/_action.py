@@ -1,0 +1,48 @@
+"""One thing that a person can do to their row of a table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from agency._checks import is_number
+
+
+@dataclass(frozen=True)
+class Action:
+    """One thing a person can do. All of its changes are worked out from the state before it.
+
+    `add` and `set` map columns to values, or to functions that get whole columns by name.
+    `when` is such a function too, and says who may take the action. With probability
+    `1 - chance` the action fails, and only its `cost` is paid.
+
+    >>> repay = Action("repay", add={"debt": -500, "cash": -500}, when=lambda s: s["cash"] >= 500)
+    >>> repay.cost
+    1
+    """
+
+    name: str
+    _: KW_ONLY
+    add: Mapping[Any, Any] = field(default_factory=dict)
+    set: Mapping[Any, Any] = field(default_factory=dict)
+    when: Callable[[Any], Any] | None = None
+    cost: float = 1
+    chance: float = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            problem = "the name must be text"
+        elif not is_number(self.cost) or self.cost <= 0:
+            problem = f"cost must be a positive number, not {self.cost!r}"
+        elif not is_number(self.chance) or not 0 < self.chance <= 1:
+            problem = f"chance must be above 0 and at most 1, not {self.chance!r}"
+        elif not isinstance(self.add, Mapping) or not isinstance(self.set, Mapping):
+            problem = "add and set must be dicts from column to value"
+        elif not self.add and not self.set:
+            problem = "it changes nothing; give add or set"
+        elif both := [column for column in self.add if column in self.set]:
+            problem = f"column {both[0]!r} is in both add and set"
+        elif self.when is not None and not callable(self.when):
+            problem = "when must be a function, such as lambda s: s['savings'] >= 500"
+        else:
+            return
+        raise ValueError(f"Action {self.name!r}: {problem}.")
