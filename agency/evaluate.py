@@ -13,7 +13,7 @@ from agency._engine.graph import NONE, Graph
 from agency._engine.problem import Policy, Problem
 from agency._engine.rollout import roll_out
 from agency._keys import Array
-from agency.blackbox import as_black_box
+from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default
 

@@ -14,8 +14,9 @@ from urllib3.util import Retry
 
 from agency._checks import check_count, check_positive
 from agency._keys import Array
-from agency._store import plain_rows, to_json
-from agency.blackbox import Decision, checked_scores
+from agency.blackbox import Decision
+from agency.blackbox._box import checked_scores
+from agency.blackbox._store import plain_rows, to_json
 
 _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
 _CREDENTIAL = re.compile("key|token|secret|sig|auth|pass|code|cred", re.IGNORECASE)

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from agency._engine.graph import Graph, TooLargeError
 from agency._engine.problem import Policy
 from agency._keys import Array
-from agency.blackbox import BlackBox, as_black_box
+from agency.blackbox import BlackBox
+from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 
 Task = Callable[[Policy, Graph, Array], pd.DataFrame]

@@ -9,7 +9,7 @@ import pandas as pd
 from agency._engine.graph import NONE, Graph
 from agency._engine.problem import STOP, Choose, Policy, Problem, beats
 from agency._keys import Array, mix, uniform
-from agency.blackbox import as_black_box
+from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 
 Judge = Callable[[Array, Array, Array], tuple[Array, Array]]

@@ -20,7 +20,7 @@ from agency._engine.features import Features, background
 from agency._engine.graph import Graph
 from agency._engine.problem import STOP, Choose, Policy, Problem
 from agency._keys import Array, KeyTable
-from agency.blackbox import as_black_box
+from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 from agency.policies._trials import sample_outcomes
 from agency.policies.baselines import until_reached

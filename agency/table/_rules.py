@@ -13,7 +13,7 @@ import pandas as pd
 from agency._checks import is_number, unknown
 from agency._columns import Column
 from agency._keys import Array, KeyTable, row_keys
-from agency.blackbox import in_row_order
+from agency.blackbox._box import in_row_order
 from agency.mdp import Bounds, Outcomes
 from agency.table._action import Action
 

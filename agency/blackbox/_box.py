@@ -10,7 +10,7 @@ import pandas as pd
 
 from agency._checks import check_count
 from agency._keys import Array, KeyTable, first_of_each, grown, row_keys
-from agency._store import Store
+from agency.blackbox._store import Store
 
 Decision = Callable[[pd.DataFrame], Any]
 
