@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from agency import plots
 from agency._paper_files import IS_CHECKOUT, ROOT
-from agency._report import readable
+from agency.audit._report import readable
 
 
 def set_up() -> None:

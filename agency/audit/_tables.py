@@ -1,0 +1,144 @@
+"""The tables of an audit, each made from the people's plans."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency._engine.problem import beats
+from agency._keys import Array, row_keys
+from agency.evaluate import replay
+from agency.mdp import MDP
+from agency.policies.baselines import Greedy
+from agency.summary import interval, share
+
+VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
+
+
+def sign(mdp: MDP) -> int:
+    return 1 if mdp.maximize else -1
+
+
+def gain_of(mdp: MDP, advice: pd.DataFrame) -> pd.Series:
+    return sign(mdp) * (advice["after"] - advice["before"]) + 0.0
+
+
+def gains_table(results: pd.DataFrame) -> pd.DataFrame:
+    rows = {
+        budget: interval(group["gain"]).columns("gain")
+        | {"can gain": (group["gain"] > 0).mean(), "proven": group["proven"].mean()}
+        for budget, group in results.groupby("budget")
+    }
+    return _table(rows, "budget")
+
+
+def verdicts_table(plans: pd.DataFrame) -> pd.DataFrame:
+    given = {name: plans["verdict"] == name for name in VERDICTS}
+    return _table(
+        {
+            name: {"people": who.sum()} | interval(who).columns("share")
+            for name, who in given.items()
+        },
+        "verdict",
+    )
+
+
+def actions_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """An action that only loses to a better one is in no plan, but the model still rewards it."""
+    rows, before = {}, sign(mdp) * plans["before"].to_numpy()
+    changes = sign(mdp) * Greedy().predicted_changes(mdp, people)
+    for name in mdp.actions:
+        uses = np.array([plan.count(name) for plan in plans["plan"]])
+        helps = beats(before + changes[name].to_numpy(), before)
+        planned = any(
+            name in plan for column in plans.filter(like="plan") for plan in plans[column]
+        )
+        rows[name] = {
+            "first": interval([plan[:1] == (name,) for plan in plans["plan"]]).mean,
+            **interval(uses > 0).columns("in plan"),
+            "uses": interval(uses).mean,
+            "helps alone": interval(helps).mean,
+            "never": not (planned or helps.any()),
+        }
+    return _table(rows, "action").sort_values("in plan", ascending=False, kind="stable")
+
+
+def groups_table(plans: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
+    """Each gap is to the largest group. Getting past is counted among those not past already."""
+    measures = {"gain": plans["gain"]}
+    if "verdict" in plans:
+        short = plans["verdict"][plans["verdict"] != VERDICTS[0]]
+        measures["can get past"] = short == VERDICTS[1]
+    sizes, rows = names.value_counts().sort_index().sort_values(ascending=False, kind="stable"), {}
+    for name, size in sizes.items():
+        rows[name] = {"people": size, "before": plans["before"][names == name].mean()}
+        for measure, values in measures.items():
+            own, largest = (
+                values[names[values.index] == group] for group in (name, sizes.index[0])
+            )
+            gap = interval(own).minus(interval(largest)).columns(f"{measure} gap")
+            rows[name] |= {"not past yet": len(own)} if measure != "gain" else {}
+            rows[name] |= interval(own).columns(measure) | (
+                dict.fromkeys(gap, np.nan) if name == sizes.index[0] else gap
+            )
+    return _table(rows, str(names.name))
+
+
+def advice_table(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    rows = {}
+    for name, advice in local.items():
+        gain, best = gain_of(mdp, advice), plans["gain"][advice.index]
+        rows[name] = {
+            "people": len(advice),
+            **interval(best - gain).columns("loss"),
+            **share(gain, best).columns("share of gain"),
+            "worse off": beats(
+                sign(mdp) * advice["before"].to_numpy(), sign(mdp) * advice["after"].to_numpy()
+            ).mean(),
+        }
+    return _table(rows, "advice")
+
+
+def checks_table(
+    mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, rivals: dict[str, MDP], reach: float | None
+) -> pd.DataFrame:
+    """On the plans that people would follow, with every try succeeding."""
+    followed = (
+        plans["plan"] if reach is None else plans["cheapest plan"][plans["verdict"] == VERDICTS[1]]
+    )
+    followed = followed[followed.map(len) > 0]
+    passes: dict[str, Array] = {}
+    if len(followed):
+        people = people.loc[followed.index]
+        graph, path, _ = replay(mdp, people, followed.tolist())
+        if mdp.people is not None and len(mdp.people):
+            data = mdp.observe(mdp.start(mdp.people))
+            first = graph.observe(path[:, 0])
+            last = graph.observe(path[:, -1])
+            leaves = np.zeros(len(people), bool)
+            for name, values in data.items():
+                if (changed := row_keys(first[[name]]) != row_keys(last[[name]])).any():
+                    ranged = values.dtype.kind in "iufmM"
+                    inside = (
+                        last[name].between(values.min(), values.max())
+                        if ranged
+                        else last[name].isin(values)
+                    )
+                    leaves |= changed & ~inside.to_numpy(bool, na_value=False)
+            passes["leaves the range of the data"] = leaves
+        for name, rival in rivals.items():
+            graph, path, _ = replay(rival, people, followed.tolist())
+            before, after = graph.scores(path[:, [0, -1]].ravel()).reshape(-1, 2).T
+            passes[f"still works under {name}"] = (
+                sign(rival) * (after - (before if reach is None else reach)) > 0
+            )
+    rows = {
+        name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")
+        for name, flags in passes.items()
+    }
+    return _table(rows, "check")
+
+
+def _table(rows: Mapping[Any, Mapping[str, Any]], name: str) -> pd.DataFrame:
+    return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name=name))
