@@ -7,6 +7,7 @@ import pandas as pd
 
 from agency._keys import Array, KeyTable, first_of_each, grown, row_keys, state_keys
 from agency.blackbox import BlackBox
+from agency.blackbox._box import check_columns, scores_by_key
 from agency.mdp import MDP
 
 NONE = -1  # no such outcome, or no action
@@ -164,7 +165,7 @@ class Graph:
         unseen = pd.unique(ids[self._row_keys[ids] == 0])
         for start in range(0, len(unseen), _BLOCK):
             rows = self.observe(block := unseen[start : start + _BLOCK])
-            self.box._check_columns(rows)
+            check_columns(self.box, rows)
             self._row_keys[block] = row_keys(rows)
         return self._row_keys[ids]
 
@@ -172,7 +173,9 @@ class Graph:
         unscored = ids[np.isnan(self._scores[ids])]
         if len(unscored := unscored[first_of_each(unscored)[1]]):
             keys = self.row_keys(unscored)
-            self._scores[unscored] = self.box._answer(keys, lambda at: self.observe(unscored[at]))
+            self._scores[unscored] = scores_by_key(
+                self.box, keys, lambda at: self.observe(unscored[at])
+            )
         return self._scores[ids]
 
 

@@ -13,8 +13,7 @@ from tqdm import tqdm
 from agency._engine.graph import Graph, TooLargeError
 from agency._engine.problem import Policy
 from agency._keys import Array
-from agency.blackbox import BlackBox
-from agency.blackbox._box import as_black_box
+from agency.blackbox._box import as_black_box, has_limit
 from agency.mdp import MDP
 
 Task = Callable[[Policy, Graph, Array], pd.DataFrame]
@@ -28,7 +27,7 @@ def run(
     mdp: MDP, states: Array, policies: Sequence[Policy], task: Task, n_jobs: int
 ) -> list[pd.DataFrame]:
     """One table for each policy, indexed and sorted by position in `states`."""
-    if n_jobs != 1 and isinstance(mdp.decision, BlackBox) and mdp.decision._max_queries is not None:
+    if n_jobs != 1 and has_limit(mdp.decision):
         raise ValueError("max_queries cannot be kept across processes. Use n_jobs=1.")
     order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]

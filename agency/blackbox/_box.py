@@ -132,3 +132,21 @@ class BlackBox:
 def as_black_box(decision: Decision) -> BlackBox:
     """A plain model may be refitted between calls, so its answers are remembered for one only."""
     return decision if isinstance(decision, BlackBox) else BlackBox(decision)
+
+
+def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
+    """`box(rows)` for a caller who has the rows' keys, and can build any of the rows on demand."""
+    return box._answer(keys, rows_at)
+
+
+def check_columns(box: BlackBox, rows: pd.DataFrame) -> None:
+    """Keys leave out the columns' names, so a box must always be shown the same ones."""
+    box._check_columns(rows)
+
+
+def unboxed(model: Any) -> Any:
+    return model._fn if isinstance(model, BlackBox) else model
+
+
+def has_limit(decision: Decision) -> bool:
+    return isinstance(decision, BlackBox) and decision._max_queries is not None

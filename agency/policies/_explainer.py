@@ -13,6 +13,7 @@ from agency._checks import optional_import
 from agency._engine.features import Features, background
 from agency._engine.graph import Graph
 from agency._keys import Array, first_of_each, row_keys
+from agency.blackbox._box import scores_by_key
 
 _CELLS_AT_ONCE = 2_000_000
 _AT_ITS_BEST = {
@@ -84,7 +85,7 @@ class Explainer:
             samples.reshape(len(samples), -1).T, rows, np.arange(len(rows)).repeat(self._samples)
         )
         keys = row_keys(probes)
-        scores = self._graph.box._answer(keys, probes.take).reshape(len(rows), -1)
+        scores = scores_by_key(self._graph.box, keys, probes.take).reshape(len(rows), -1)
         return scores, 1 + np.count_nonzero(np.diff(np.sort(keys.reshape(scores.shape))), axis=1)
 
     def _by_default(self, states: Array) -> list[tuple[Array, int]]:

@@ -7,6 +7,7 @@ import numpy as np
 from agency._engine.features import Features, background, same
 from agency._engine.problem import Problem
 from agency._keys import Array, first_of_each, row_keys
+from agency.blackbox._box import scores_by_key
 from agency.policies.baselines import Judge, Local
 
 
@@ -61,7 +62,7 @@ class Gradient(Local):
             points, of = np.concatenate([ahead, behind]), np.tile(of, 2)
             probes = features.decode(points, rows, of)
             problem.charge(person[of], keys := row_keys(probes))
-            scores = graph.box._answer(keys, probes.take).reshape(2, -1)
+            scores = scores_by_key(graph.box, keys, probes.take).reshape(2, -1)
             change[probed] = (scores[0] - scores[1]) / (1 + central)
             return np.zeros(len(state)), problem.sign * np.bincount(move, change, len(state))
 

@@ -12,12 +12,13 @@ import pandas as pd
 from agency._checks import unknown
 from agency._columns import Column
 from agency._keys import Array
-from agency.blackbox import BlackBox, Decision
+from agency.blackbox import Decision
+from agency.blackbox._box import unboxed
 
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
     """The columns that the model sees, in the order that it was fitted on."""
-    model = model._fn if isinstance(model, BlackBox) else model
+    model = unboxed(model)
     model = getattr(model, "__self__", model)  # a method, such as decision_function
     # LightGBM reports names with underscores for spaces, and made-up names if it was given none.
     spelling = {str(name).replace(" ", "_"): name for name in people} | {n: n for n in people}
