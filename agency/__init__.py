@@ -4,13 +4,14 @@ from agency.audit import audit
 from agency.blackbox import BlackBox
 from agency.evaluate import advise, compare, incentives, steps
 from agency.mdp import MDP
-from agency.policies.baselines import Greedy, Random
 from agency.policies.beam import Beam
 from agency.policies.dqn import DQN
 from agency.policies.exact import Exact
 from agency.policies.gradient import Gradient
+from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policies.mcts import MCTS
+from agency.policies.random import Random
 from agency.remote import remote
 from agency.summary import summarize
 from agency.table import Action, from_table

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table, is_number, unknown
-from agency._engine import groups
 from agency._engine.graph import NONE, Graph
-from agency._engine.problem import Policy, Problem
+from agency._engine.groups import Job, run
+from agency._engine.problem import Problem
 from agency._engine.rollout import roll_out
 from agency._keys import Array
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default
+from agency.policy import Policy
 
 _ADVICE = {
     "before": float,
@@ -122,8 +123,9 @@ def incentives(
     states, policies = _prepared(mdp, people, [policy], [budget], seed)
     if not len(people):
         return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
-    table = groups.run(mdp, states, policies, partial(_first_steps, budget, seed), n_jobs)[0]
-    return table.set_axis(people.index)
+    [ready] = policies
+    job = Job(partial(_first_steps, budget, seed, ready), ready.limits())
+    return run(mdp, states, [job], n_jobs)[0].set_axis(people.index)
 
 
 def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
@@ -203,7 +205,7 @@ def _prepared(
     if states.ndim != 2 or len(states) != len(people):
         raise ValueError(f"start must give one row of numbers a person, not shape {states.shape}.")
     return states, [
-        (policy or Default())._prepare(mdp, max(budgets), seed, len(people)) for policy in policies
+        (policy or Default()).prepare(mdp, max(budgets), seed, len(people)) for policy in policies
     ]
 
 
@@ -223,7 +225,9 @@ def _plans(
         dtypes = _ADVICE | ({} if reach is None else _REACH) | {"budget": float}
         empty = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
         return [empty] * len(policies)
-    return groups.run(mdp, states, prepared, partial(_follow, budgets, reach, seed), n_jobs)
+    follow = partial(_follow, budgets, reach, seed)
+    jobs = [Job(partial(follow, policy), policy.limits()) for policy in prepared]
+    return run(mdp, states, jobs, n_jobs)
 
 
 def _follow(
@@ -232,7 +236,7 @@ def _follow(
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
         problem = Problem(graph, roots, np.full(len(roots), graph.ticks(budget)), seed, reach)
-        tables.append(roll_out(problem, policy._advise(problem)).assign(budget=budget))
+        tables.append(roll_out(problem, policy.plan(problem)).assign(budget=budget))
     return pd.concat(tables)
 
 
@@ -244,7 +248,7 @@ def _first_steps(
     for action, cost in enumerate(graph.costs):
         if len(starts := children[:, action][possible[:, action]]):
             problem = Problem(graph, starts, np.full(len(starts), graph.ticks(budget) - cost), seed)
-            advice = roll_out(problem, policy._advise(problem))
+            advice = roll_out(problem, policy.plan(problem))
             after[:, action][possible[:, action]] = advice["after"]
     values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
     return pd.DataFrame(values, columns=list(graph.mdp.actions))

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -11,39 +12,49 @@ import pandas as pd
 from tqdm import tqdm
 
 from agency._engine.graph import Graph, TooLargeError
-from agency._engine.problem import Policy
 from agency._keys import Array
 from agency.blackbox._box import as_black_box, has_limit
 from agency.mdp import MDP
 
-Task = Callable[[Policy, Graph, Array], pd.DataFrame]
-"""(policy, graph, roots) -> a table whose index is the position among the roots."""
+
+class Limits(NamedTuple):
+    """How many people a policy takes at once, and the memory that their states may fill."""
+
+    people: int = 500
+    usual_megabytes: float = 400
+    most_megabytes: float = 400  # for one person alone
+
+
+class Job(NamedTuple):
+    """`work(graph, roots)` gives a table whose index is the position among the roots."""
+
+    work: Callable[[Graph, Array], pd.DataFrame]
+    limits: Limits
+
 
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
 _QUIET_SECONDS = 2  # a shorter call shows no progress bar
 
 
-def run(
-    mdp: MDP, states: Array, policies: Sequence[Policy], task: Task, n_jobs: int
-) -> list[pd.DataFrame]:
-    """One table for each policy, indexed and sorted by position in `states`."""
+def run(mdp: MDP, states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
+    """One table for each job, indexed and sorted by position in `states`."""
     if n_jobs != 1 and has_limit(mdp.decision):
         raise ValueError("max_queries cannot be kept across processes. Use n_jobs=1.")
     order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
-    tables: list[list[pd.DataFrame]] = [[] for _ in policies]
+    tables: list[list[pd.DataFrame]] = [[] for _ in jobs]
     with tqdm(
-        total=len(states) * len(policies),
+        total=len(states) * len(jobs),
         unit="plan",
         delay=_QUIET_SECONDS,
         leave=False,
         disable=not _watched(),
     ) as bar:
         if n_jobs == 1:
-            parts = chain.from_iterable(_chunk(mdp, states[c], c, policies, task) for c in chunks)
+            parts = chain.from_iterable(_chunk(mdp, states[c], c, jobs) for c in chunks)
         else:
-            jobs = (joblib.delayed(_whole_chunk)(mdp, states[c], c, policies, task) for c in chunks)
-            parts = chain.from_iterable(joblib.Parallel(n_jobs, return_as=_return_as())(jobs))
+            calls = (joblib.delayed(_whole_chunk)(mdp, states[c], c, jobs) for c in chunks)
+            parts = chain.from_iterable(joblib.Parallel(n_jobs, return_as=_return_as())(calls))
         for which, table in parts:
             tables[which].append(table)
             bar.update(table.index.nunique())
@@ -62,17 +73,16 @@ def _watched() -> bool:
 
 
 def _whole_chunk(
-    mdp: MDP, states: Array, positions: Array, policies: Sequence[Policy], task: Task
+    mdp: MDP, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> list[tuple[int, pd.DataFrame]]:
-    return list(_chunk(mdp, states, positions, policies, task))
+    return list(_chunk(mdp, states, positions, jobs))
 
 
 def _chunk(
-    mdp: MDP, states: Array, positions: Array, policies: Sequence[Policy], task: Task
+    mdp: MDP, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box = as_black_box(mdp.decision)
-    for which, policy in enumerate(policies):
-        most, usual, largest = policy._limits()
+    for which, (work, (most, usual, largest)) in enumerate(jobs):
         done, size = 0, most
         while done < len(states):
             group = slice(done, done + size)
@@ -80,7 +90,7 @@ def _chunk(
             megabytes = usual if not done and len(states[group]) > 1 else largest
             graph = Graph(mdp, box, states.shape[1], megabytes)
             try:
-                table = task(policy, graph, graph.add(states[group]))
+                table = work(graph, graph.add(states[group]))
             except TooLargeError:
                 if len(states[group]) == 1:
                     raise

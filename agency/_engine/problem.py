@@ -6,13 +6,11 @@ the score, negated where lower is better.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from agency._engine.graph import NONE, Graph
 from agency._keys import Array, KeyTable, first_of_each, mix, rank_within
-from agency.mdp import MDP
 
 STOP = NONE
 Choose = Callable[[Array, Array, Array], Array]
@@ -74,19 +72,3 @@ class Problem:
         # Of two equally cheap ways past the threshold, the one further past it wins.
         margin = np.maximum(utility - self.sign * self.reach, 0)
         return (margin > 0).astype(float), -np.arctan(margin)
-
-
-@dataclass(frozen=True)
-class Policy:
-    """An advice policy. Each subclass is a frozen record of its settings."""
-
-    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> "Policy":
-        """Whatever has to happen once per call, before any person is advised."""
-        return self
-
-    def _limits(self) -> tuple[int, float, float]:
-        """The most people in a group, and the usual and the largest megabytes for its graph."""
-        return 500, 400, 400
-
-    def _advise(self, problem: Problem) -> Choose:
-        raise NotImplementedError

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table, unknown
-from agency._engine.problem import Policy, beats
+from agency._engine.problem import beats
 from agency._keys import Array, mix, row_keys
 from agency.audit._report import Report
 from agency.audit._tables import (
@@ -25,8 +25,9 @@ from agency.audit._tables import (
 )
 from agency.evaluate import advise, compare, replay
 from agency.mdp import MDP, check_mdp
-from agency.policies.baselines import Greedy
+from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
+from agency.policy import Policy
 from agency.summary import interval, share
 from agency.table._models import rival_decision
 

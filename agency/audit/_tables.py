@@ -10,7 +10,7 @@ from agency._engine.problem import beats
 from agency._keys import Array, row_keys
 from agency.evaluate import replay
 from agency.mdp import MDP
-from agency.policies.baselines import Greedy
+from agency.policies.greedy import Greedy
 from agency.summary import interval, share
 
 VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]

@@ -6,14 +6,14 @@ from agency._engine.graph import NONE
 from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, first_of_each, mix, rank_within
 from agency.policies._explored import Explored
-from agency.policies.baselines import Greedy
+from agency.policies.greedy import Greedy
 
 _BRANCHES = 64  # a person's likeliest branches, at each step
 
 
 def _greedy_within(problem: Problem, rows: int) -> Choose:
     """Eq. 2, until a person has used `rows`."""
-    greedy = Greedy()._advise(problem)
+    greedy = Greedy().plan(problem)
 
     def choose(person: Array, state: Array, left: Array) -> Array:
         children, _ = problem.graph.moves(state, left)

@@ -6,11 +6,13 @@ import numpy as np
 
 from agency._checks import check_count
 from agency._engine.graph import NONE
-from agency._engine.problem import Choose, Policy, Problem
+from agency._engine.groups import Limits
+from agency._engine.problem import Choose, Problem
 from agency._keys import Array, rank_within
 from agency.policies._explored import Explored, Visits
-from agency.policies.baselines import Greedy
 from agency.policies.exact import UNKNOWN
+from agency.policies.greedy import Greedy
+from agency.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,14 @@ class Beam(Policy):
     def __post_init__(self) -> None:
         check_count("width", self.width)
 
-    def _limits(self) -> tuple[int, float, float]:
-        return int(np.clip(16_000 // self.width, 1, 500)), 400, 400
+    def limits(self) -> Limits:
+        return Limits(int(np.clip(16_000 // self.width, 1, 500)), 400, 400)
 
-    def _advise(self, problem: Problem) -> Choose:
+    def plan(self, problem: Problem) -> Choose:
         explored = Explored(problem)
         problem.ask(problem.people, problem.roots)
         sweep(problem, explored, (problem.people, problem.roots, problem.budget), self.width)
-        planned, greedy = explored.policy(cautious=problem.mdp.can_stop), Greedy()._advise(problem)
+        planned, greedy = explored.policy(cautious=problem.mdp.can_stop), Greedy().plan(problem)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             action = planned(person, state, left)

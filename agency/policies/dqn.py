@@ -18,12 +18,12 @@ import numpy as np
 from agency._checks import check_count, optional_import
 from agency._engine.features import Features, background
 from agency._engine.graph import Graph
-from agency._engine.problem import STOP, Choose, Policy, Problem
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, KeyTable
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 from agency.policies._trials import sample_outcomes
-from agency.policies.baselines import until_reached
+from agency.policy import Policy, until_reached
 
 _EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step
 _REPLAYED = 100_000  # the latest steps that the buffer keeps
@@ -99,7 +99,7 @@ class DQN(Policy):
             history.append(policy)
         return history
 
-    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
+    def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
         trained = self.train(mdp, budget, seed=seed)[-1]
         return replace(trained, _charge=trained.queries / people)
 
@@ -114,7 +114,7 @@ class Trained(Policy):
     queries: int = 0
     _charge: float = 0
 
-    def _prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
+    def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
         if budget > self.budget or mdp.actions != self._inputs.actions:
             raise ValueError(
                 f"This network was trained for other actions, or budgets up to {self.budget}."
@@ -129,7 +129,7 @@ class Trained(Policy):
         goes_on = values.max(axis=1) > (0 if graph.mdp.can_stop else -np.inf)
         return np.where(goes_on, values.argmax(axis=1), STOP)
 
-    def _advise(self, problem: Problem) -> Choose:
+    def plan(self, problem: Problem) -> Choose:
         graph = problem.graph
         problem.queries += self._charge
 

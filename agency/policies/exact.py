@@ -16,8 +16,10 @@ import numpy as np
 
 from agency._checks import check_positive
 from agency._engine.graph import NONE
-from agency._engine.problem import STOP, Choose, Policy, Problem, beats
+from agency._engine.groups import Limits
+from agency._engine.problem import STOP, Choose, Problem, beats
 from agency._keys import Array
+from agency.policy import Policy
 
 UNKNOWN = -2  # the action at a node that the search never valued
 Layers = dict[int, Array]
@@ -157,11 +159,11 @@ class Exact(Policy):
     def __post_init__(self) -> None:
         check_positive("megabytes", self.megabytes)
 
-    def _limits(self) -> tuple[int, float, float]:
+    def limits(self) -> Limits:
         # Small graphs stay in the processor's cache.
-        return 500, min(self.megabytes, 50), self.megabytes
+        return Limits(500, min(self.megabytes, 50), self.megabytes)
 
-    def _advise(self, problem: Problem) -> Choose:
+    def plan(self, problem: Problem) -> Choose:
         best_action, rows = solve(problem, problem.roots, problem.budget)
         problem.queries += rows / len(problem.roots)
         problem.proven[:] = True

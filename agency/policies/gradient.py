@@ -8,7 +8,7 @@ from agency._engine.features import Features, background, same
 from agency._engine.problem import Problem
 from agency._keys import Array, first_of_each, row_keys
 from agency.blackbox._box import scores_by_key
-from agency.policies.baselines import Judge, Local
+from agency.policy import Judge, Local
 
 
 @dataclass(frozen=True)

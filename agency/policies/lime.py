@@ -18,8 +18,8 @@ from agency._engine.problem import Choose, Problem
 from agency._keys import Array, KeyTable, mix
 from agency.blackbox import BlackBox
 from agency.policies._explainer import Explainer
-from agency.policies.baselines import Judge, Local, until_reached
 from agency.policies.mcts import Default
+from agency.policy import Judge, Local, until_reached
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ class Lime(Local):
 
         return judge
 
-    def _advise(self, problem: Problem) -> Choose:
+    def plan(self, problem: Problem) -> Choose:
         if self.replan:
-            return super()._advise(problem)
+            return super().plan(problem)
         explainer = self._explainer(problem)
         weights, rows = explainer.explain(problem.roots)
         problem.queries += rows
@@ -101,7 +101,7 @@ def _plan_on(explainer: Explainer, weights: Array, problem: Problem) -> Choose:
     def tagged(person: Array, state: Array) -> Array:
         return beliefs.add(np.column_stack([graph.states[state], person]))
 
-    choose = Default()._advise(
+    choose = Default().plan(
         Problem(beliefs, tagged(problem.people, problem.roots), problem.budget, problem.seed)
     )
     return lambda person, state, left: choose(person, tagged(person, state), left)

@@ -21,7 +21,8 @@ import numpy as np
 
 from agency._checks import check_count
 from agency._engine.graph import NONE
-from agency._engine.problem import STOP, Choose, Policy, Problem
+from agency._engine.groups import Limits
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, first_of_each, mix, rank_within, uniform
 from agency.policies._explored import Explored
 from agency.policies._small import prove_if_small
@@ -37,6 +38,7 @@ from agency.policies._trials import (
 from agency.policies._warm_start import keep_greedy_branches
 from agency.policies.beam import sweep
 from agency.policies.exact import UNKNOWN, solve
+from agency.policy import Policy
 
 _WAVES = 30  # at most this many calls to the model, plus the trims
 _TRIMS = 3  # last waves, which only try to drop steps from the best plan
@@ -67,11 +69,11 @@ class MCTS(Policy):
         """A person who can reach at most this many rows is solved exactly."""
         return self.queries
 
-    def _limits(self) -> tuple[int, float, float]:
+    def limits(self) -> Limits:
         people = int(np.clip(500_000 // self.queries, 1, 500))
-        return people, 600, max(600, self.queries / 100)
+        return Limits(people, 600, max(600, self.queries / 100))
 
-    def _advise(self, problem: Problem) -> Choose:
+    def plan(self, problem: Problem) -> Choose:
         search = _Search(problem, self.queries, self._rows_to_solve())
         for wave in range(_WAVES):
             search.wave(wave)

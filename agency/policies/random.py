@@ -1,0 +1,28 @@
+"""Random advice: what a person gets from acting with no information."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._engine.problem import STOP, Choose, Problem
+from agency._keys import Array
+from agency.policy import Policy, coin_flips, until_reached
+
+
+@dataclass(frozen=True)
+class Random(Policy):
+    """Any allowed action, with equal chance, until the budget is spent. Asks the model nothing.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> len(ag.advise(toys.line(), toys.LINE_START, budget=3, policy=Random())["plan"][0])
+    3
+    """
+
+    def plan(self, problem: Problem) -> Choose:
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            allowed = problem.graph.allowed(state, left)
+            draw = np.where(allowed, coin_flips(problem, person, left), -1)
+            return np.where(allowed.any(axis=1), draw.argmax(axis=1), STOP)
+
+        return until_reached(problem, choose)
