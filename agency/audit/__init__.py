@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table, unknown
-from agency._engine.problem import beats
-from agency._keys import Array, mix, row_keys
+from agency._keys import mix, row_keys
 from agency.audit._report import Report
 from agency.audit._tables import (
     VERDICTS,
@@ -23,12 +22,11 @@ from agency.audit._tables import (
     sign,
     verdicts_table,
 )
-from agency.evaluate import advise, compare, replay
+from agency.evaluate import advise, compare
 from agency.mdp import MDP, check_mdp
 from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policy import Policy
-from agency.summary import interval, share
 from agency.table._models import rival_decision
 
 __all__ = ["audit"]

@@ -1,13 +1,12 @@
 """An agency MDP from a DataFrame, a model and a list of actions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agency._checks import checked_table, is_number
+from agency._checks import checked_table
 from agency.mdp import MDP, Bounds
 from agency.table._action import Action
 from agency.table._models import as_decision, seen_columns
