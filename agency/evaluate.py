@@ -11,6 +11,7 @@ from agency._checks import check_count, checked_table, is_number, unknown
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Job, run
 from agency._engine.problem import Problem
+from agency._engine.queries import Queries
 from agency._engine.rollout import roll_out
 from agency._keys import Array
 from agency.blackbox._box import as_black_box
@@ -155,7 +156,7 @@ def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
         "changes": changes,
         "chance": chances[0],
         "cost": np.cumsum([0, *(mdp.costs.get(name, 1) for name in plan)]),
-        "score": graph.scores(path[0]),
+        "score": Queries(graph).of_states(0, path[0]),
     }
     return pd.DataFrame(table).rename_axis("step")
 

@@ -1,10 +1,12 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from lime.lime_tabular import LimeTabularExplainer
+from worlds import Spy, bumps, bumpy
 
 import agency as ag
 
@@ -94,3 +96,14 @@ def test_a_missing_package_is_named(monkeypatch, module, policy):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=f"pip install {module.split('.')[0]}"):
         ag.advise(mdp, FEW, 1, policy=policy)
+
+
+@pytest.mark.parametrize(
+    "policy", [ag.Gradient(), ag.Lime(samples=200), ag.Lime(samples=200, tuned=False)], ids=repr
+)
+def test_a_row_that_two_explanations_share_is_counted_once(policy):
+    mdp, people = bumpy(30, columns=2)
+    spy = Spy(bumps)
+    advice = ag.advise(replace(mdp, decision=spy), people.head(1), 4, policy=policy)
+    # Evaluating the plan takes its first and last rows, which the policy need not have asked for.
+    assert spy.rows - 2 <= advice["queries"][0] <= spy.rows

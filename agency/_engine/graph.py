@@ -1,13 +1,13 @@
-"""The states met so far, numbered, with their transitions and scores worked out on demand."""
+"""The states met so far, numbered, with their transitions worked out on demand."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agency._keys import Array, KeyTable, first_of_each, grown, row_keys, state_keys
+from agency._keys import Array, KeyTable, grown, row_keys, state_keys
 from agency.blackbox import BlackBox
-from agency.blackbox._box import check_columns, scores_by_key
+from agency.blackbox._box import check_columns
 from agency.mdp import MDP
 
 NONE = -1  # no such outcome, or no action
@@ -31,7 +31,7 @@ class Graph:
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
         self._table = KeyTable()
-        self._row_keys, self._scores = np.zeros(0, np.uint64), np.zeros(0)
+        self._row_keys = np.zeros(0, np.uint64)
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)
         self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes - 1))
         self._state_bytes = 8 * width + 48 + len(mdp.actions) * (12 * mdp.outcomes - 8)
@@ -67,7 +67,6 @@ class Graph:
             self.fullness()
             self.states = grown(self.states, len(self), 0)
             self._row_keys = grown(self._row_keys, len(self), 0)
-            self._scores = grown(self._scores, len(self), np.nan)
             self._children = grown(self._children, len(self), _UNEXPLORED)
             self._chances = grown(self._chances, len(self), 0)
         self.states[len(self) - len(new) : len(self)] = states.take(new, axis=0)
@@ -168,15 +167,6 @@ class Graph:
             check_columns(self.box, rows)
             self._row_keys[block] = row_keys(rows)
         return self._row_keys[ids]
-
-    def scores(self, ids: Array) -> Array:
-        unscored = ids[np.isnan(self._scores[ids])]
-        if len(unscored := unscored[first_of_each(unscored)[1]]):
-            keys = self.row_keys(unscored)
-            self._scores[unscored] = scores_by_key(
-                self.box, keys, lambda at: self.observe(unscored[at])
-            )
-        return self._scores[ids]
 
 
 def _flags(function: str, answer: Any, count: int) -> Array:

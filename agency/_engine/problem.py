@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from agency._engine.graph import NONE, Graph
-from agency._keys import Array, KeyTable, first_of_each, mix, rank_within
+from agency._engine.queries import Queries
+from agency._keys import Array, mix
 
 STOP = NONE
 Choose = Callable[[Array, Array, Array], Array]
@@ -34,32 +35,24 @@ class Problem:
         # A person's randomness comes from their own row, so it does not depend on the group.
         self.seeds = mix(seed, graph.row_keys(roots))
         self.sign = 1.0 if self.mdp.maximize else -1.0
-        self.queries = np.zeros(len(roots))
+        self.queries = Queries(graph, len(roots))
         self.proven = np.zeros(len(roots), bool)
-        self._asked = KeyTable()
-
-    def charge(self, person: Array, keys: Array) -> None:
-        """Count rows against people: once each, whether or not a cache will answer."""
-        _, new = self._asked.add(mix(keys, person))
-        self.queries += np.bincount(person[new], minlength=len(self.roots))
 
     def has_asked(self, person: Array, state: Array) -> Array:
-        return self._asked.find(mix(self.graph.row_keys(state), person)) >= 0
+        return self.queries.affordable(person, state, np.zeros(len(self.people)))
 
     def utility(self, state: Array) -> Array:
-        """Uncounted: for rows that are charged elsewhere."""
-        return self.sign * self.graph.scores(state)
+        """For rows that are charged elsewhere."""
+        return self.sign * Queries(self.graph).of_states(0, state)
 
     def ask(self, person: Array, state: Array) -> Array:
-        self.charge(person, self.graph.row_keys(state))
-        return self.utility(state)
+        return self.sign * self.queries.of_states(person, state)
 
     def ask_within(self, person: Array, state: Array, limit: int | Array) -> None:
-        """Ask in order, while each person is within `limit` rows. `person` must be sorted."""
-        new = np.flatnonzero(~self.has_asked(person, state))
-        new = new[first_of_each(mix(self.graph.row_keys(state[new]), person[new]))[1]]
-        new = new[rank_within(person[new]) < (limit - self.queries[person])[new]]
-        self.ask(person[new], state[new])
+        limits = np.zeros(len(self.people))
+        limits[person] = limit
+        within = self.queries.affordable(person, state, limits)
+        self.ask(person[within], state[within])
 
     def is_past(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""

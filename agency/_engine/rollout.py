@@ -7,6 +7,7 @@ import pandas as pd
 
 from agency._engine.graph import NONE
 from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.queries import Queries
 from agency._keys import Array, first_of_each, mix, uniform
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
@@ -44,7 +45,7 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
         person, state, left, lucky = person[kept], state[kept], left[kept], lucky[kept]
 
     person, state, chance = map(np.concatenate, zip(*endings, strict=True))
-    scores = graph.scores(np.concatenate([problem.roots, state]))
+    scores = Queries(graph).of_states(0, np.concatenate([problem.roots, state]))
     chance /= np.bincount(person, chance)[person]
     names = [tuple(problem.mdp.actions[action] for action in plan) for plan in plans]
     columns: dict[str, Any] = {
@@ -54,7 +55,7 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
         "plan": pd.Series(names, dtype=object),
         "cost": [float(f"{graph.prices[plan].sum():.12g}") for plan in plans],
         "proven": problem.proven,
-        "queries": problem.queries,
+        "queries": problem.queries.counts,
     }
     if problem.reach is not None:
         probability = _expected(

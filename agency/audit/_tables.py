@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agency._engine.problem import beats
+from agency._engine.queries import Queries
 from agency._keys import Array, row_keys
 from agency.evaluate import replay
 from agency.mdp import MDP
@@ -129,7 +130,7 @@ def checks_table(
             passes["leaves the range of the data"] = leaves
         for name, rival in rivals.items():
             graph, path, _ = replay(rival, people, followed.tolist())
-            before, after = graph.scores(path[:, [0, -1]].ravel()).reshape(-1, 2).T
+            before, after = Queries(graph).of_states(0, path[:, [0, -1]].ravel()).reshape(-1, 2).T
             passes[f"still works under {name}"] = (
                 sign(rival) * (after - (before if reach is None else reach)) > 0
             )

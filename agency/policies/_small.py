@@ -19,9 +19,9 @@ def prove_if_small(problem: Problem, people: Array, horizon: Array, most_rows: i
     hopeless = [too_large.get(root, np.inf) for root in problem.roots[people]]
     if not len(people := people[horizon[people] < hopeless]):
         return
-    fresh, deepest = problem.queries == 0, np.zeros(len(problem.people))
+    fresh, deepest = problem.queries.counts == 0, np.zeros(len(problem.people))
     visits, rows, needed = Visits(problem), KeyTable(), []
-    row_count, node_count = problem.queries.copy(), np.zeros(len(problem.people))
+    row_count, node_count = problem.queries.counts.copy(), np.zeros(len(problem.people))
     fits = np.isin(problem.people, people)
     person, state, left = people, problem.roots[people], horizon[people]
 
@@ -56,7 +56,7 @@ def prove_if_small(problem: Problem, people: Array, horizon: Array, most_rows: i
             need(person[final & fits[person]], state[final & fits[person]])
         person, state, left = map(np.concatenate, zip(*arrivals, strict=True))
     for person, keys in needed:
-        problem.charge(person[fits[person]], keys[fits[person]])
+        problem.queries.charge(person[fits[person]], keys[fits[person]])
     problem.proven |= fits
     if problem.mdp.can_stop:
         large = people[fresh[people] & ~fits[people]]

@@ -63,7 +63,7 @@ def sweep(
     while len(person):
         children, chances = problem.graph.moves(state, left)
         who, action = np.nonzero(children[:, :, 0] != NONE)
-        room = rows - problem.queries[person[who]]
+        room = rows - problem.queries.counts[person[who]]
         fits = (rank_within(person[who]) + 1) * problem.mdp.outcomes <= room
         who, action = who[fits], action[fits]
         person, left = person[who], left[who] - problem.graph.costs[action]

@@ -11,6 +11,7 @@ policy is that of Eq. 3, and the network gets a signal at every step.
 
 import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from agency._checks import check_count, optional_import
 from agency._engine.features import Features, background
 from agency._engine.graph import Graph
 from agency._engine.problem import STOP, Choose, Problem
-from agency._keys import Array, KeyTable
+from agency._engine.queries import Queries
+from agency._keys import Array
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 from agency.policies._trials import sample_outcomes
@@ -54,8 +56,8 @@ class DQN(Policy):
         torch = optional_import("torch", "DQN")
         inputs = _Inputs(mdp, budget)
         rng = np.random.default_rng(seed)
-        box = as_black_box(mdp.decision)
         starts = np.asarray(mdp.start(mdp.people), float)
+        new_graph = partial(Graph, mdp, as_black_box(mdp.decision), starts.shape[1], np.inf)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             layer, relu = torch.nn.Linear, torch.nn.ReLU()
@@ -67,13 +69,14 @@ class DQN(Policy):
                 layer(self.width, len(mdp.actions)),
             )
         optimizer, target = torch.optim.Adam(online.parameters(), fused=True), copy.deepcopy(online)
-        policy, asked, history = Trained(copy.deepcopy(online), inputs, budget), KeyTable(), []
+        policy, queries = Trained(copy.deepcopy(online), inputs, budget), Queries(new_graph())
+        history = []
         replay: list[Any] = []
         scale = 0.0
         for done in np.arange(self.rounds) / self.rounds:
-            graph = Graph(mdp, box, starts.shape[1], np.inf)
+            graph = new_graph()  # one a round keeps memory level
             roots = graph.add(starts[rng.integers(len(starts), size=_EPISODES)])
-            if steps := _explore(policy, graph, roots, max(0.1, 1 - 2 * done), rng, asked):
+            if steps := _explore(policy, graph, roots, max(0.1, 1 - 2 * done), rng, queries):
                 new = [torch.as_tensor(column) for column in steps]
                 replay = (
                     [torch.cat(pair)[-_REPLAYED:] for pair in zip(replay, new, strict=True)]
@@ -95,7 +98,7 @@ class DQN(Policy):
                 predicted = online(here).gather(1, action[:, None])
                 torch.nn.functional.mse_loss(predicted, wanted).backward()
                 optimizer.step()
-            policy = Trained(copy.deepcopy(online), inputs, budget, asked.size)
+            policy = Trained(copy.deepcopy(online), inputs, budget, int(queries.counts[0]))
             history.append(policy)
         return history
 
@@ -131,7 +134,7 @@ class Trained(Policy):
 
     def plan(self, problem: Problem) -> Choose:
         graph = problem.graph
-        problem.queries += self._charge
+        problem.queries.counts += self._charge
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             return self._act(graph, self._inputs(graph, state, left), graph.allowed(state, left))
@@ -145,7 +148,7 @@ def _explore(
     state: Array,
     epsilon: float,
     rng: np.random.Generator,
-    asked: KeyTable,
+    queries: Queries,
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, gain, next input, next actions."""
     left = np.full(len(state), graph.ticks(policy.budget))
@@ -166,8 +169,8 @@ def _explore(
     if not steps:
         return []
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
-    asked.add(graph.row_keys(visited := columns[2].ravel()))
-    gain = np.diff(graph.scores(visited).reshape(-1, 2))[:, 0] * (1 if graph.mdp.maximize else -1)
+    before, after = queries.of_rows(0, graph.observe(columns[2].ravel()))[0].reshape(-1, 2).T
+    gain = after - before if graph.mdp.maximize else before - after
     columns[2] = gain.astype("f4")
     return columns
 

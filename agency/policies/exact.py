@@ -165,6 +165,6 @@ class Exact(Policy):
 
     def plan(self, problem: Problem) -> Choose:
         best_action, rows = solve(problem, problem.roots, problem.budget)
-        problem.queries += rows / len(problem.roots)
+        problem.queries.counts += rows / len(problem.roots)
         problem.proven[:] = True
         return lambda person, state, left: best_action(state, left)

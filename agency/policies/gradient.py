@@ -6,8 +6,7 @@ import numpy as np
 
 from agency._engine.features import Features, background, same
 from agency._engine.problem import Problem
-from agency._keys import Array, first_of_each, row_keys
-from agency.blackbox._box import scores_by_key
+from agency._keys import Array, first_of_each
 from agency.policy import Judge, Local
 
 
@@ -42,7 +41,7 @@ class Gradient(Local):
             change = np.zeros(len(move))
             probed = np.arange(len(move))
             if self.autograd and mdp.gradient is not None:
-                problem.charge(person, graph.row_keys(state))
+                problem.queries.charge(person, graph.row_keys(state))
                 which, first = first_of_each(state)
                 slopes = np.asarray(mdp.gradient(rows.take(first)))[
                     :, rows.columns.get_indexer(list(features.columns))
@@ -61,8 +60,7 @@ class Gradient(Local):
             behind[at] = np.where(central, mirror, behind[at])
             points, of = np.concatenate([ahead, behind]), np.tile(of, 2)
             probes = features.decode(points, rows, of)
-            problem.charge(person[of], keys := row_keys(probes))
-            scores = scores_by_key(graph.box, keys, probes.take).reshape(2, -1)
+            scores = problem.queries.of_rows(person[of], probes)[0].reshape(2, -1)
             change[probed] = (scores[0] - scores[1]) / (1 + central)
             return np.zeros(len(state)), problem.sign * np.bincount(move, change, len(state))
 

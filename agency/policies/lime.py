@@ -14,12 +14,15 @@ import pandas as pd
 
 from agency._checks import check_count, check_positive
 from agency._engine.graph import Graph
+from agency._engine.groups import Limits
 from agency._engine.problem import Choose, Problem
-from agency._keys import Array, KeyTable, mix
+from agency._keys import Array
 from agency.blackbox import BlackBox
-from agency.policies._explainer import Explainer
+from agency.policies._lime_weights import Explanations
 from agency.policies.mcts import Default
 from agency.policy import Judge, Local, until_reached
+
+_SAMPLES_A_STEP = 250_000  # for a group of people: the account of who asked for what stays small
 
 
 @dataclass(frozen=True)
@@ -46,21 +49,22 @@ class Lime(Local):
         if self.kernel_width is not None:
             check_positive("kernel_width", self.kernel_width)
 
-    def _explainer(self, problem: Problem) -> Explainer:
+    def limits(self) -> Limits:
+        return Limits(people=max(1, _SAMPLES_A_STEP // self.samples))
+
+    def _explainer(self, problem: Problem) -> Explanations:
         graph = problem.graph
         if self not in graph.memo:  # explanations are shared between budgets
-            graph.memo[self] = Explainer(
+            graph.memo[self] = Explanations(
                 graph, self.samples, self.kernel_width, self.tuned, problem.seed
             )
         return graph.memo[self]
 
     def _judge(self, problem: Problem) -> Judge:
-        explainer, charged = self._explainer(problem), KeyTable()
+        explainer = self._explainer(problem)
 
         def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
-            weights, rows = explainer.explain(state)
-            _, new = charged.add(mix(problem.graph.row_keys(state), person))
-            np.add.at(problem.queries, person[new], rows[new])
+            weights = explainer.explain(problem.queries, person, state)
             change = explainer.change(weights, explainer.points(state), explainer.points(child))
             return np.zeros(len(state)), problem.sign * change
 
@@ -70,12 +74,11 @@ class Lime(Local):
         if self.replan:
             return super().plan(problem)
         explainer = self._explainer(problem)
-        weights, rows = explainer.explain(problem.roots)
-        problem.queries += rows
+        weights = explainer.explain(problem.queries, problem.people, problem.roots)
         return until_reached(problem, _plan_on(explainer, weights, problem))
 
 
-def _plan_on(explainer: Explainer, weights: Array, problem: Problem) -> Choose:
+def _plan_on(explainer: Explanations, weights: Array, problem: Problem) -> Choose:
     """The best plan if the first explanation were the model. A last state column says whose."""
     mdp, graph, origin = problem.mdp, problem.graph, explainer.points(problem.roots)
 

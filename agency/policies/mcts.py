@@ -105,7 +105,7 @@ class _Search:
         self.opposite = opposites(problem)
         prove_if_small(problem, problem.people, self.horizon, rows_to_solve)
         person = np.flatnonzero(~problem.proven)
-        problem.charge(person, problem.graph.row_keys(problem.roots[person]))
+        problem.queries.charge(person, problem.graph.row_keys(problem.roots[person]))
         nothing = np.full((len(person), most_steps(problem)), NONE)
         idle = play(problem, person, problem.seeds[person], nothing, self.horizon[person])
         self.elite = idle.take(person[:0])
@@ -117,7 +117,7 @@ class _Search:
     def draws(self, wave: int, count: int, limit: int | Array) -> tuple[Array, Array]:
         """`count` random keys for each person who is still searching."""
         problem = self.problem
-        person = np.flatnonzero(~problem.proven & (problem.queries < limit))
+        person = np.flatnonzero(~problem.proven & (problem.queries.counts < limit))
         person = np.repeat(person[np.isin(person, self.elite.person)], count)
         return person, mix(problem.seeds[person], wave, rank_within(person))
 
@@ -147,11 +147,11 @@ class _Search:
             trials = trials.take(np.argsort(trials.person, kind="stable"))
         else:
             trials = play(problem, person, parent.luck, wishes, budget)
-        asked = problem.queries.copy()
+        asked = problem.queries.counts.copy()
         self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
         self.idle_waves += 1
         if not self.has_chance:
-            repeats = problem.queries - asked < _NOVEL * count
+            repeats = problem.queries.counts - asked < _NOVEL * count
             self.converged |= repeats & (self.idle_waves > _PATIENCE)
 
     def follow_policy(self, wave: int, parent: Trials, keys: Array) -> Trials:
@@ -181,8 +181,8 @@ class _Search:
             trials = play(problem, person, keys, best.plan, self.horizon[person], guide)
         else:
             trials = play(problem, person, best.luck, wishes, self.horizon[person])
-        spare = (self.queries - problem.queries) // (_WAVES + _TRIMS - wave)
-        self.admit(trials, (problem.queries + spare)[person])
+        spare = (self.queries - problem.queries.counts) // (_WAVES + _TRIMS - wave)
+        self.admit(trials, (problem.queries.counts + spare)[person])
 
     def admit(self, trials: Trials, limit: int | Array) -> None:
         """Score the trials, in order, while their person is within `limit` rows; keep the best."""

@@ -4,7 +4,7 @@ Every explanation starts from the same seed. Sampling around the person, lime th
 offsets and kernel weights to everyone with the same unordered levels, so it is asked once for each.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ import pandas as pd
 from agency._checks import optional_import
 from agency._engine.features import Features, background
 from agency._engine.graph import Graph
-from agency._keys import Array, first_of_each, row_keys
-from agency.blackbox._box import scores_by_key
+from agency._engine.queries import Queries
+from agency._keys import Array, first_of_each, mix
 
 _CELLS_AT_ONCE = 2_000_000
 _AT_ITS_BEST = {
@@ -23,7 +23,14 @@ _AT_ITS_BEST = {
 }
 
 
-class Explainer:
+class _Explanation(NamedTuple):
+    weights: Array
+    rows: Array  # the keys of the rows that it took, to charge to everyone who uses it
+
+
+class Explanations:
+    """LIME's weights for the states of one graph. Each row is explained once, and remembered."""
+
     def __init__(
         self, graph: Graph, samples: int, kernel_width: float | None, tuned: bool, seed: int
     ) -> None:
@@ -43,7 +50,7 @@ class Explainer:
             random_state=self._random,
             **(_AT_ITS_BEST if tuned else {}),
         )
-        self._explained: dict[int, tuple[Array, int]] = {}
+        self._explained: dict[int, _Explanation] = {}
 
     def _filled(self, points: Array) -> Array:
         return np.where(np.isfinite(points), points, self._filler)
@@ -63,52 +70,57 @@ class Explainer:
             terms = -1.0 * (bins(there) != bins(here))
         return (weights * terms).sum(axis=1)
 
-    def explain(self, states: Array) -> tuple[Array, Array]:
-        """Each state's weights, and the distinct rows that its explanation took."""
+    def explain(self, queries: Queries, person: Array, states: Array) -> Array:
+        """Each state's weights. A person pays for an explanation's rows even if it is reused."""
         keys = self._graph.row_keys(states)
         new = np.array([i for i in first_of_each(keys)[1] if keys[i] not in self._explained], int)
         if len(new):
             explain = self._around if self._tuned else self._by_default
-            self._explained.update(zip(keys[new], explain(states[new]), strict=True))
-        weights, rows = zip(*(self._explained[key] for key in keys), strict=True)
-        return np.array(weights), np.array(rows)
+            explained = explain(queries, person[new], states[new])
+            self._explained.update(zip(keys[new], explained, strict=True))
+        if len(reused := np.setdiff1d(first_of_each(mix(keys, person))[1], new)):
+            rows = np.concatenate([self._explained[key].rows for key in keys[reused]])
+            queries.charge(person[reused].repeat(self._samples), rows)
+        return np.array([self._explained[key].weights for key in keys])
 
     def _run(self, point: Array, score: Any, **options: Any) -> Any:
         self._random.seed(self._seed)
         return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
 
-    def _score(self, samples: Array, rows: pd.DataFrame) -> tuple[Array, Array]:
-        """Make samples (columns, rows, samples) valid, in place; then score and count them."""
+    def _score(
+        self, queries: Queries, person: Array, samples: Array, rows: pd.DataFrame
+    ) -> tuple[Array, Array]:
+        """Make samples (columns, rows, samples) valid, in place. Gives their scores and keys."""
         anchors = self.features.encode(rows)
         self.features.snap(samples, anchors.T[:, :, None])
         probes = self.features.decode(
             samples.reshape(len(samples), -1).T, rows, np.arange(len(rows)).repeat(self._samples)
         )
-        keys = row_keys(probes)
-        scores = scores_by_key(self._graph.box, keys, probes.take).reshape(len(rows), -1)
-        return scores, 1 + np.count_nonzero(np.diff(np.sort(keys.reshape(scores.shape))), axis=1)
+        scores, keys = queries.of_rows(person.repeat(self._samples), probes)
+        return scores.reshape(len(rows), -1), keys.reshape(len(rows), -1)
 
-    def _by_default(self, states: Array) -> list[tuple[Array, int]]:
+    def _by_default(self, queries: Queries, person: Array, states: Array) -> list[_Explanation]:
         rows, explained = self._graph.observe(states), []
-        self._graph.scores(states)  # in one call; lime's other rows are the same for everyone
+        # These go in one call. The other rows that lime draws are the same for everyone.
+        queries.of_states(person, states)
 
-        def explain(row: pd.DataFrame, point: Array) -> tuple[Array, int]:
+        def explain(who: Array, row: pd.DataFrame, point: Array) -> _Explanation:
             answers: list[Array] = []
 
             def score(samples: Array) -> Array:
-                answers.extend(self._score(samples.T[:, None].copy(), row))
+                answers.extend(self._score(queries, who, samples.T[:, None].copy(), row))
                 return answers[0][0]
 
             weights = np.zeros(len(point))
             for column, weight in self._run(point, score).local_exp[1]:  # index 0 has flipped signs
                 weights[column] = weight if np.ptp(answers[0]) else 0
-            return weights, answers[1][0]
+            return _Explanation(weights, answers[1][0])
 
         for i, point in enumerate(self._filled(self.features.encode(rows))):
-            explained.append(explain(rows.iloc[[i]], point))
+            explained.append(explain(person[[i]], rows.iloc[[i]], point))
         return explained
 
-    def _around(self, states: Array) -> list[tuple[Array, int]]:
+    def _around(self, queries: Queries, person: Array, states: Array) -> list[_Explanation]:
         """lime's ridge fit (alpha = 1) with its samples and weights, on the rows really scored.
 
         Samples are rounded and clipped into valid rows. Fitting on the unrounded ones would
@@ -123,20 +135,22 @@ class Explainer:
             here = points[batch].T[:, :, None]
             samples = np.stack([drawn[key].samples for key in pattern[batch]], axis=1)
             samples += here * ordered
-            scores, rows = self._score(samples, self._graph.observe(states[batch]))
+            scores, rows = self._score(
+                queries, person[batch], samples, self._graph.observe(states[batch])
+            )
             for i, position in enumerate(batch):
                 design = (samples[:, i] - here[:, i]) / self._lime.scaler.scale_[:, None]
                 design[~np.isfinite(design)] = 0
                 draw = drawn[pattern[position]]
                 design[~self._ordered] = draw.same_level
-                explained[position] = _ridge(design, scores[i], draw.weights), rows[i]
+                explained[position] = _Explanation(_ridge(design, scores[i], draw.weights), rows[i])
         return [explained[position] for position in range(len(states))]
 
 
 class _Draw:
     """Stands in for the model and the regressor, to record what lime gives them."""
 
-    def __init__(self, explainer: Explainer, point: Array) -> None:
+    def __init__(self, explainer: Explanations, point: Array) -> None:
         explainer._run(point, self._record, model_regressor=self)
         self.same_level = (self.samples == point[:, None])[~explainer._ordered]
 
