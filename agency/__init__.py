@@ -12,6 +12,7 @@ from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policies.mcts import MCTS
 from agency.policies.random import Random
+from agency.policy import Explainer, Rule
 from agency.remote import remote
 from agency.summary import summarize
 from agency.table import Action, from_table
@@ -24,10 +25,12 @@ __all__ = [
     "Beam",
     "BlackBox",
     "Exact",
+    "Explainer",
     "Gradient",
     "Greedy",
     "Lime",
     "Random",
+    "Rule",
     "advise",
     "audit",
     "compare",

@@ -1,36 +1,203 @@
-"""What every policy has in common, and Eq. 2."""
+"""What a policy is, and the two ways to write your own: `Rule` and `Explainer`.
+
+A policy tells a person what to do next, given their state and the budget that they have left.
+The poster calls it pi. The *local* policies look one step ahead, and take
+
+    a = argmax over allowed a of  E[D(s')],  where s' ~ T(s, a)                   (Eq. 2)
+
+`Local.plan` is the one statement of that equation. `Greedy` uses the model D itself in it, while
+`Gradient`, `Lime` and your own `Explainer` each use an explanation in the model's place.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from agency._checks import unknown
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem, beats
 from agency._keys import Array, mix, uniform
-from agency.blackbox._box import as_black_box
+from agency.blackbox._box import as_black_box, in_row_order
 from agency.mdp import MDP
-
-Judge = Callable[[Array, Array, Array], tuple[Array, Array]]
-"""(person, state, child) -> the believed utility of each state, and of its child."""
 
 
 @dataclass(frozen=True)
 class Policy:
-    """An advice policy. Each subclass is a frozen record of its settings."""
+    """The base of all policies. Each is a frozen record of its settings.
+
+    Its methods are how the library drives a policy, and may change. To write a policy of your
+    own, use `Rule` or `Explainer`.
+    """
 
     def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> "Policy":
-        """Whatever has to happen once per call, before any person is advised."""
+        """Do whatever has to happen once in a call, such as training, before anyone is advised."""
         return self
 
     def limits(self) -> Limits:
-        """The most people in a group, and the usual and the largest megabytes for its graph."""
+        """How many people this policy advises at once, and in how much memory."""
         return Limits()
 
     def plan(self, problem: Problem) -> Choose:
+        """Think about a group of people, and return the function that tells each what to do."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Rule(Policy):
+    """A policy of your own: `choose(rows, left, allowed)` names the next action for each row.
+
+    `rows` is what the model sees of some people, `left` is the budget that each has left, and
+    `allowed` is a table of booleans with a column for each action. Return an action's name for
+    each row, or None to stop. Naming an action that is not allowed is a ValueError.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> def up_to_three(rows, left, allowed):
+    ...     return ["right" if x < 3 else None for x in rows["x"]]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Rule(up_to_three))["plan"][0]
+    ('right', 'right', 'right')
+    """
+
+    choose: Callable[[pd.DataFrame, Array, pd.DataFrame], Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.choose):
+            raise TypeError("Rule needs a function: choose(rows, left, allowed).")
+
+    def plan(self, problem: Problem) -> Choose:
+        graph, names = problem.graph, list(problem.mdp.actions)
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            action, allowed = np.full(len(state), STOP), graph.allowed(state, left)
+            if len(able := np.flatnonzero(allowed.any(axis=1))):
+                rows = graph.observe(state[able]).reset_index(drop=True)
+                options = pd.DataFrame(allowed[able], columns=names)
+                answer = self.choose(rows, graph.amount(left[able]), options)
+                action[able] = _numbered(answer, len(able), problem.mdp)
+            return action
+
+        return until_reached(problem, choose)
+
+
+def _numbered(answer: Any, rows: int, mdp: MDP) -> Array:
+    """A rule's answer as the actions' numbers."""
+    if not pd.api.types.is_list_like(answer) or len(names := list(in_row_order(answer))) != rows:
+        raise ValueError(
+            f"choose must return a name or None for each of {rows} rows: {answer!r:.80}"
+        )
+    chosen = pd.Series(names, dtype=object)
+    if len(strangers := chosen[chosen.notna() & ~chosen.isin(mdp.actions)]):
+        raise ValueError(f"The rule chose an {unknown('action', strangers.iloc[0], mdp.actions)}")
+    if not mdp.can_stop and chosen.isna().any():
+        raise ValueError("The rule chose None, but nobody may stop here: can_stop is False.")
+    return np.where(chosen.isna(), STOP, pd.Index(mdp.actions).get_indexer(pd.Index(chosen)))
+
+
+class Steps(NamedTuple):
+    """Every outcome of every allowed action, for several decisions at once."""
+
+    decision: Array  # which decision the step belongs to, in rising order
+    person: Array
+    state: Array
+    next_state: Array
+
+
+@dataclass(frozen=True)
+class Local(Policy):
+    """Eq. 2, on what `believed` says of the model. A subclass supplies that method.
+
+    A tie goes to stopping, then to the cheaper action, and then to a coin.
+    """
+
+    def believed(self, problem: Problem, steps: Steps) -> tuple[Array | float, Array]:
+        """The score before and after each step. Only the difference between them matters."""
+        raise NotImplementedError
+
+    def plan(self, problem: Problem) -> Choose:
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            now, expected = self._outlook(problem, person, state, left)
+            best = np.fmax.reduce(expected, axis=1)
+            tied = ~np.isnan(expected) & ~beats(best[:, None], expected)
+            order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
+            goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
+            return np.where(goes_on, order.argmin(axis=1), STOP)
+
+        return until_reached(problem, choose)
+
+    def _outlook(
+        self, problem: Problem, person: Array, state: Array, left: Array
+    ) -> tuple[Array, Array]:
+        """The believed utility now, and its expectation after each action; NaN if not allowed."""
+        children, chances = problem.graph.moves(state, left)
+        possible, now, after = children != NONE, np.zeros(len(person)), np.zeros(children.shape)
+        if len(who := np.nonzero(possible)[0]):
+            steps = Steps(who, person[who], state[who], children[possible])
+            now[who], after[possible] = self.believed(problem, steps)
+        expected = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
+        return problem.sign * now, problem.sign * expected
+
+    def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
+        """People x actions: the change in score that this policy expects. NaN if not allowed."""
+        if not len(people):
+            return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
+        states = np.asarray(mdp.start(people), float)
+        graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
+        problem = Problem(graph, graph.add(states), np.full(len(states), graph.costs.max()), seed)
+        now, expected = self._outlook(problem, problem.people, problem.roots, problem.budget)
+        changes = problem.sign * (expected - now[:, None])
+        return pd.DataFrame(changes, people.index, list(mdp.actions))
+
+
+@dataclass(frozen=True)
+class Explainer(Local):
+    """Advice from an explanation of your own, which `predict(row, next_rows, score)` gives.
+
+    `row` is a table of one person, as the model sees them, and `next_rows` has every outcome of
+    their allowed actions. Return the change in score that the explanation expects for each next
+    row. `score` takes a table to the model's scores, and its rows count as this person's queries.
+    The library takes the best step by Eq. 2, and then asks again.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> def tangent(row, next_rows, score):
+    ...     slope = (score(row + 0.01) - score(row)) / 0.01
+    ...     return slope * (next_rows["x"] - row["x"].item())
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=1, policy=Explainer(tangent))["plan"][0]
+    ('left',)
+    """
+
+    predict: Callable[[pd.DataFrame, pd.DataFrame, Callable[[pd.DataFrame], Array]], Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.predict):
+            raise TypeError("Explainer needs a function: predict(row, next_rows, score).")
+
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
+        def score(person: int, rows: pd.DataFrame) -> Array:
+            return problem.queries.of_rows(person, rows)[0]
+
+        rows, next_rows = map(problem.graph.observe, (steps.state, steps.next_state))
+        changes = np.zeros(len(rows))
+        for own in pd.Series(steps.decision).groupby(steps.decision).indices.values():
+            answer = self.predict(
+                rows.take(own[:1]).reset_index(drop=True),
+                next_rows.take(own).reset_index(drop=True),
+                partial(score, steps.person[own[0]]),
+            )
+            changes[own] = _checked_changes(answer, len(own))
+        return 0, changes
+
+
+def _checked_changes(answer: Any, rows: int) -> Array:
+    changes = np.asarray(in_row_order(answer), float)
+    if changes.shape != (rows,) or not np.isfinite(changes).all():
+        raise ValueError(f"predict must return a finite change for each of {rows} next rows.")
+    return changes
 
 
 def coin_flips(problem: Problem, person: Array, left: Array) -> Array:
@@ -51,49 +218,3 @@ def until_reached(problem: Problem, choose: Choose) -> Choose:
         return action
 
     return choose_or_stop
-
-
-@dataclass(frozen=True)
-class Local(Policy):
-    """Eq. 2, with a judge standing in for D. Ties go to stopping, then to cost, then to a coin."""
-
-    def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
-        """People x actions: the change in score that this policy expects. NaN if not allowed."""
-        if not len(people):
-            return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
-        states = np.asarray(mdp.start(people), float)
-        graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
-        problem = Problem(graph, graph.add(states), np.full(len(states), graph.costs.max()), seed)
-        now, expected = _outlook(
-            problem, self._judge(problem), problem.people, problem.roots, problem.budget
-        )
-        return pd.DataFrame(
-            problem.sign * (expected - now[:, None]), people.index, list(mdp.actions)
-        )
-
-    def _judge(self, problem: Problem) -> Judge:
-        raise NotImplementedError
-
-    def plan(self, problem: Problem) -> Choose:
-        judge = self._judge(problem)
-
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            now, expected = _outlook(problem, judge, person, state, left)
-            best = np.fmax.reduce(expected, axis=1)
-            tied = ~np.isnan(expected) & ~beats(best[:, None], expected)
-            order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
-            goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
-            return np.where(goes_on, order.argmin(axis=1), STOP)
-
-        return until_reached(problem, choose)
-
-
-def _outlook(
-    problem: Problem, judge: Judge, person: Array, state: Array, left: Array
-) -> tuple[Array, Array]:
-    """The believed utility now, and its expectation after each action; NaN if not allowed."""
-    children, chances = problem.graph.moves(state, left)
-    possible, now, after = children != NONE, np.zeros(len(person)), np.zeros(children.shape)
-    if len(who := np.nonzero(possible)[0]):
-        now[who], after[possible] = judge(person[who], state[who], children[possible])
-    return now, np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)

@@ -48,6 +48,11 @@ class Graph:
             )
         return round(steps * _TICKS) + _MOST_STEPS  # slack for costs that were rounded up
 
+    def amount(self, ticks: Array) -> Array:
+        """Ticks in the units of the budget."""
+        amounts = np.round((ticks - _MOST_STEPS) / _TICKS, 6) * self.prices.min()
+        return np.array([float(f"{amount:.12g}") for amount in amounts])
+
     def fullness(self, extra_bytes: int = 0) -> float:
         """The share of the memory allowance in use. Raises if it is used up."""
         share = (len(self) * self._state_bytes + extra_bytes) / self._most_bytes

@@ -34,6 +34,10 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
 
         going = np.flatnonzero(~ends)
         children, chances = graph.step(state[going], action[going])
+        forbidden = (children[:, 0] == NONE) | (graph.costs[action[going]] > left[going])
+        if forbidden.any():
+            name = problem.mdp.actions[action[going][forbidden.argmax()]]
+            raise ValueError(f"The policy chose {name!r} where it is not allowed, or too dear.")
         row, outcome = np.nonzero(children != NONE)
         state, source = children[row, outcome], going[row]
         person, left = person[source], left[source] - graph.costs[action[source]]

@@ -7,7 +7,7 @@ import numpy as np
 from agency._engine.features import Features, background, same
 from agency._engine.problem import Problem
 from agency._keys import Array, first_of_each
-from agency.policy import Judge, Local
+from agency.policy import Local, Steps
 
 
 @dataclass(frozen=True)
@@ -26,42 +26,42 @@ class Gradient(Local):
 
     autograd: bool = True
 
-    def _judge(self, problem: Problem) -> Judge:
-        mdp, graph = problem.mdp, problem.graph
-        features = Features(
-            mdp, graph.observe(problem.roots) if mdp.people is None else background(mdp, "Gradient")
-        )
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
+        mdp, graph, features = problem.mdp, problem.graph, _features(problem)
+        rows = graph.observe(steps.state)
+        here, there = features.encode(rows), features.encode(graph.observe(steps.next_state))
+        # The prediction for a step is a sum, with a term for each column that it changes.
+        step, column = np.nonzero(~same(here, there))
+        distance = (there - here)[step, column]
+        has_slope = features.ordered[column] & ~np.isnan(distance)
+        terms, probed = np.zeros(len(step)), np.arange(len(step))
 
-        def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
-            rows = graph.observe(state)
-            here, there = features.encode(rows), features.encode(graph.observe(child))
-            move, column = np.nonzero(~same(here, there))
-            step = (there - here)[move, column]
-            has_slope = features.ordered[column] & ~np.isnan(step)
-            change = np.zeros(len(move))
-            probed = np.arange(len(move))
-            if self.autograd and mdp.gradient is not None:
-                problem.queries.charge(person, graph.row_keys(state))
-                which, first = first_of_each(state)
-                slopes = np.asarray(mdp.gradient(rows.take(first)))[
-                    :, rows.columns.get_indexer(list(features.columns))
-                ]
-                change, probed = slopes[which[move], column] * step, np.flatnonzero(~has_slope)
+        if self.autograd and mdp.gradient is not None:
+            problem.queries.charge(steps.person, graph.row_keys(steps.state))
+            which, first = first_of_each(steps.state)
+            slopes = np.asarray(mdp.gradient(rows.take(first)))
+            position = rows.columns.get_indexer(list(features.columns))
+            terms = slopes[which[step], position[column]] * distance
+            probed = np.flatnonzero(~has_slope)
 
-            of, at = move[probed], (np.arange(len(probed)), column[probed])
-            ahead, behind = here[of], here[of]
-            ahead[at] = there[of, at[1]]
-            mirror = behind[at] - step[probed]
-            central = (
-                has_slope[probed]
-                & (features.low[at[1]] <= mirror)
-                & (mirror <= features.high[at[1]])
-            )
-            behind[at] = np.where(central, mirror, behind[at])
-            points, of = np.concatenate([ahead, behind]), np.tile(of, 2)
-            probes = features.decode(points, rows, of)
-            scores = problem.queries.of_rows(person[of], probes)[0].reshape(2, -1)
-            change[probed] = (scores[0] - scores[1]) / (1 + central)
-            return np.zeros(len(state)), problem.sign * np.bincount(move, change, len(state))
+        # Each other term takes two probes: a step ahead, and a step behind if that is in range.
+        source, column = step[probed], column[probed]
+        ahead, behind, cell = here[source], here[source], (np.arange(len(probed)), column)
+        mirror = behind[cell] - distance[probed]
+        in_range = (features.low[column] <= mirror) & (mirror <= features.high[column])
+        central = has_slope[probed] & in_range
+        ahead[cell], behind[cell] = there[source, column], np.where(central, mirror, behind[cell])
+        source = np.tile(source, 2)
+        probes = features.decode(np.concatenate([ahead, behind]), rows, source)
+        scores = problem.queries.of_rows(steps.person[source], probes)[0].reshape(2, -1)
+        terms[probed] = (scores[0] - scores[1]) / np.where(central, 2, 1)
+        return 0, np.bincount(step, terms, len(rows))
 
-        return judge
+
+def _features(problem: Problem) -> Features:
+    mdp, graph = problem.mdp, problem.graph
+    if mdp.people is None:
+        return Features(mdp, graph.observe(problem.roots))
+    if Gradient not in graph.memo:
+        graph.memo[Gradient] = Features(mdp, background(mdp, "Gradient"))
+    return graph.memo[Gradient]

@@ -6,7 +6,7 @@ import numpy as np
 
 from agency._engine.problem import Problem
 from agency._keys import Array
-from agency.policy import Judge, Local
+from agency.policy import Local, Steps
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,7 @@ class Greedy(Local):
     ('left', 'left')
     """
 
-    def _judge(self, problem: Problem) -> Judge:
-        def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
-            utility = problem.ask(np.tile(person, 2), np.concatenate([state, child]))
-            return utility[: len(state)], utility[len(state) :]
-
-        return judge
+    def believed(self, problem: Problem, steps: Steps) -> tuple[Array, Array]:
+        states = np.concatenate([steps.state, steps.next_state])  # one call to the model
+        before, after = problem.queries.of_states(np.tile(steps.person, 2), states).reshape(2, -1)
+        return before, after

@@ -20,7 +20,7 @@ from agency._keys import Array
 from agency.blackbox import BlackBox
 from agency.policies._lime_weights import Explanations
 from agency.policies.mcts import Default
-from agency.policy import Judge, Local, until_reached
+from agency.policy import Local, Steps, until_reached
 
 _SAMPLES_A_STEP = 250_000  # for a group of people: the account of who asked for what stays small
 
@@ -52,7 +52,7 @@ class Lime(Local):
     def limits(self) -> Limits:
         return Limits(people=max(1, _SAMPLES_A_STEP // self.samples))
 
-    def _explainer(self, problem: Problem) -> Explanations:
+    def _explanations(self, problem: Problem) -> Explanations:
         graph = problem.graph
         if self not in graph.memo:  # explanations are shared between budgets
             graph.memo[self] = Explanations(
@@ -60,27 +60,22 @@ class Lime(Local):
             )
         return graph.memo[self]
 
-    def _judge(self, problem: Problem) -> Judge:
-        explainer = self._explainer(problem)
-
-        def judge(person: Array, state: Array, child: Array) -> tuple[Array, Array]:
-            weights = explainer.explain(problem.queries, person, state)
-            change = explainer.change(weights, explainer.points(state), explainer.points(child))
-            return np.zeros(len(state)), problem.sign * change
-
-        return judge
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
+        lime = self._explanations(problem)
+        weights = lime.explain(problem.queries, steps.person, steps.state)
+        return 0, lime.change(weights, lime.points(steps.state), lime.points(steps.next_state))
 
     def plan(self, problem: Problem) -> Choose:
         if self.replan:
             return super().plan(problem)
-        explainer = self._explainer(problem)
-        weights = explainer.explain(problem.queries, problem.people, problem.roots)
-        return until_reached(problem, _plan_on(explainer, weights, problem))
+        lime = self._explanations(problem)
+        weights = lime.explain(problem.queries, problem.people, problem.roots)
+        return until_reached(problem, _plan_on(lime, weights, problem))
 
 
-def _plan_on(explainer: Explanations, weights: Array, problem: Problem) -> Choose:
+def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
     """The best plan if the first explanation were the model. A last state column says whose."""
-    mdp, graph, origin = problem.mdp, problem.graph, explainer.points(problem.roots)
+    mdp, graph, origin = problem.mdp, problem.graph, lime.points(problem.roots)
 
     def transition(states: Array, action: str) -> Any:
         result = mdp.transition(states[:, :-1], action)
@@ -89,8 +84,8 @@ def _plan_on(explainer: Explanations, weights: Array, problem: Problem) -> Choos
 
     def observe(states: Array) -> pd.DataFrame:
         whose = states[:, -1].astype(int)
-        points = explainer.features.encode(mdp.observe(states[:, :-1]))
-        return pd.DataFrame({"change": explainer.change(weights[whose], origin[whose], points)})
+        points = lime.features.encode(mdp.observe(states[:, :-1]))
+        return pd.DataFrame({"change": lime.change(weights[whose], origin[whose], points)})
 
     believed = replace(
         mdp,
