@@ -178,8 +178,10 @@ def replay(
         names = [plans[i][step] for i in who.tolist()]
         if strangers := [name for name in names if name not in mdp.actions]:
             raise ValueError(f"The plan has an {unknown('action', strangers[0], mdp.actions)}")
-        children, chance = graph.step(
-            path[who, step], np.array([mdp.actions.index(name) for name in names])
+        actions = np.array([mdp.actions.index(name) for name in names])
+        children, chance = (
+            graph.step(path[who, step], actions),
+            graph.chances(path[who, step], actions),
         )
         if (children[:, 0] == NONE).any():
             raise ValueError(
@@ -236,7 +238,7 @@ def _follow(
 ) -> pd.DataFrame:
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
-        problem = Problem(graph, roots, np.full(len(roots), graph.ticks(budget)), seed, reach)
+        problem = Problem(graph, roots, graph.ticks(budget), seed, reach)
         tables.append(roll_out(problem, policy.plan(problem)).assign(budget=budget))
     return pd.concat(tables)
 
@@ -248,7 +250,7 @@ def _first_steps(
     possible, after = children != NONE, np.zeros(children.shape)
     for action, cost in enumerate(graph.costs):
         if len(starts := children[:, action][possible[:, action]]):
-            problem = Problem(graph, starts, np.full(len(starts), graph.ticks(budget) - cost), seed)
+            problem = Problem(graph, starts, graph.ticks(budget) - cost, seed)
             advice = roll_out(problem, policy.plan(problem))
             after[:, action][possible[:, action]] = advice["after"]
     values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)

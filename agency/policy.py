@@ -147,9 +147,10 @@ class Local(Policy):
             return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
         states = np.asarray(mdp.start(people), float)
         graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
-        problem = Problem(graph, graph.add(states), np.full(len(states), graph.costs.max()), seed)
-        now, expected = self._outlook(problem, problem.people, problem.roots, problem.budget)
-        changes = problem.sign * (expected - now[:, None])
+        problem = Problem(graph, graph.add(states), graph.costs.max(), seed)
+        left = np.full(len(problem.people), problem.budget)
+        now, expected = self._outlook(problem, problem.people, problem.roots, left)
+        changes = problem.sign * (expected - now[:, None])[problem.person_of_start]
         return pd.DataFrame(changes, people.index, list(mdp.actions))
 
 
@@ -202,7 +203,7 @@ def _checked_changes(answer: Any, rows: int) -> Array:
 
 def coin_flips(problem: Problem, person: Array, left: Array) -> Array:
     """A number in [0, 1) for each person and action that depends on how much has been spent."""
-    spent = problem.budget[person] - left
+    spent = problem.budget - left
     return uniform(mix(problem.seeds[person], spent), len(problem.graph.costs))
 
 

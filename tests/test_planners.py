@@ -20,6 +20,17 @@ def test_planners_equal_plain_recursion(policy, seed):
     assert advice["proven"].all()
 
 
+@pytest.mark.parametrize("policy", [ag.MCTS(prove=False), ag.Beam(width=100)], ids=repr)
+@pytest.mark.parametrize("seed", range(12))
+def test_searches_equal_plain_recursion_with_no_proof_to_help(policy, seed):
+    world = RandomWorld(seed, chance=seed % 4 > 0, can_stop=seed % 3 > 0)
+    advice = ag.advise(world.mdp, world.people, 4.5, policy=policy)
+    np.testing.assert_allclose(
+        world.sign * advice["after"], [world.best(s, 4.5)[0] for s in range(10)]
+    )
+    assert not advice["proven"].any()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_cheapest_of_equal_plans_wins(seed):
     world = RandomWorld(seed, chance=False)
@@ -28,7 +39,7 @@ def test_the_cheapest_of_equal_plans_wins(seed):
     assert (advice["action"].isna() == (advice["after"] == advice["before"])).all()
 
 
-@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS()], ids=repr)
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), ag.MCTS(prove=False)], ids=repr)
 @pytest.mark.parametrize("seed", range(8))
 def test_reach_is_likeliest_then_cheapest(policy, seed):
     world = RandomWorld(seed, chance=seed % 2 == 0)
@@ -37,6 +48,17 @@ def test_reach_is_likeliest_then_cheapest(policy, seed):
     np.testing.assert_allclose(advice["probability"], chance)
     assert (advice["reached"] == (chance > 0)).all()
     assert seed % 2 == 0 or (advice["cost"] == -saving).all()
+
+
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), None], ids=repr)
+def test_the_walk_ends_at_the_first_cost_that_gets_past(policy):
+    people = pd.DataFrame([[0] * 8])
+    actions = [ag.Action(f"raise {column}", add={column: 1}) for column in people]
+    spy = Spy(lambda rows: rows.sum(axis=1))
+    mdp = ag.from_table(people, spy, actions=actions)
+    advice = ag.advise(mdp, people, 8, reach=0.5, policy=policy).iloc[0]
+    assert advice["proven"] and advice["cost"] == 1
+    assert spy.rows == advice["queries"] == 1 + 8
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -89,42 +111,10 @@ def test_local_advice_is_optimal_on_a_linear_model(policy, maximize):
     np.testing.assert_allclose(advice["after"] - advice["before"], 9 if maximize else -9)
 
 
-@pytest.mark.parametrize("chance", [1.0, 0.6])
-def test_mcts_keeps_to_its_rows_and_calls_and_nears_the_optimum(chance):
-    mdp, people = bumpy(3, chance=chance)
-    best = ag.advise(mdp, people, 6, policy=ag.Exact())
-    gained = 0
-    for who in people.index:
-        spy = Spy(bumps)
-        advice = ag.advise(
-            replace(mdp, decision=spy), people.loc[[who]], 6, policy=ag.MCTS(queries=400)
-        ).iloc[0]
-        assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
-        assert chance < 1 or spy.rows == advice["queries"]
-        gained += advice["after"] - advice["before"]
-    assert gained >= 0.9 * (best["after"] - best["before"]).sum()
-
-
-def test_mcts_crosses_a_long_dip():
-    mdp, people = bumpy(1, columns=6)
-    prize = replace(
-        mdp,
-        decision=lambda rows: (
-            100 * (rows["x0"] - people["x0"][0] >= 8) - (rows - people.iloc[0]).abs().sum(axis=1)
-        ),
-    )
-    results = ag.compare(prize, people, {"greedy": ag.Greedy(), "MCTS": ag.MCTS(queries=300)}, [10])
-    assert results["after"].tolist() == [0, 92]
-
-
-def test_an_unproven_failure_says_so():
-    mdp, people = bumpy(2)
-    searched = ag.advise(mdp, people, 8, reach=99, policy=ag.MCTS(queries=50))
-    assert not searched["reached"].any() and not searched["proven"].any()
-
-
 @pytest.mark.parametrize(
-    "policy", [ag.MCTS(queries=60), ag.Beam(width=2), ag.Random(), *LOCAL], ids=repr
+    "policy",
+    [ag.MCTS(queries=60), ag.MCTS(60, prove=False), ag.Beam(width=2), ag.Random(), *LOCAL],
+    ids=repr,
 )
 def test_advice_does_not_depend_on_the_batch_or_the_cache(policy):
     mdp, people = bumpy(6)

@@ -35,7 +35,7 @@ class Graph:
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)
         self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes - 1))
         self._state_bytes = 8 * width + 48 + len(mdp.actions) * (12 * mdp.outcomes - 8)
-        self._most_bytes = megabytes * 2**20
+        self._most_megabytes, self._extra_bytes = megabytes, 0
 
     def __len__(self) -> int:
         return self._table.size
@@ -53,23 +53,26 @@ class Graph:
         amounts = np.round((ticks - _MOST_STEPS) / _TICKS, 6) * self.prices.min()
         return np.array([float(f"{amount:.12g}") for amount in amounts])
 
-    def fullness(self, extra_bytes: int = 0) -> float:
-        """The share of the memory allowance in use. Raises if it is used up."""
-        share = (len(self) * self._state_bytes + extra_bytes) / self._most_bytes
-        if share > 1:
+    def hold(self, extra_bytes: int = 0) -> None:
+        """Check that the states fit in memory, beside what a planner holds on top of them."""
+        self._extra_bytes = max(self._extra_bytes, extra_bytes)
+        if self.megabytes > self._most_megabytes:
             raise TooLargeError(
                 f"One person's reachable states ({len(self):,} so far) do not fit in "
-                f"{self._most_bytes / 2**20:g} MB. Use MCTS(), lower the budget, "
+                f"{self._most_megabytes:g} MB. Use MCTS(), lower the budget, "
                 "or raise Exact(megabytes=)."
             )
-        return share
+
+    @property
+    def megabytes(self) -> float:
+        return (len(self) * self._state_bytes + self._extra_bytes) / 2**20
 
     def add(self, states: Array) -> Array:
         """The states' numbers; equal states get the same one."""
         states = np.ascontiguousarray(states, float)
         ids, new = self._table.add(state_keys(states))
         if len(self) > len(self.states):
-            self.fullness()
+            self.hold()
             self.states = grown(self.states, len(self), 0)
             self._row_keys = grown(self._row_keys, len(self), 0)
             self._children = grown(self._children, len(self), _UNEXPLORED)
@@ -77,27 +80,30 @@ class Graph:
         self.states[len(self) - len(new) : len(self)] = states.take(new, axis=0)
         return ids
 
-    def step(self, ids: Array, actions: Array | int) -> tuple[Array, Array]:
-        """Next states and their probabilities, both (n, outcomes). NONE where not allowed."""
+    def step(self, ids: Array, actions: Array | int) -> Array:
+        """The next states, (n, outcomes). NONE where the action is not allowed."""
         edges = ids.astype(np.int64) * len(self.costs) + actions
         children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
-        if len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
-            if (unexplored[1:] <= unexplored[:-1]).any():  # a sorted layer has no repeats
-                unexplored = pd.unique(unexplored)
-            for start in range(0, len(unexplored), _BLOCK):
-                self._explore(*np.divmod(unexplored[start : start + _BLOCK], len(self.costs)))
-            children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
-        if self.mdp.outcomes == 1:
-            return children, np.ones(children.shape)
-        others = self._chances.reshape(-1, self.mdp.outcomes - 1).take(edges, axis=0)
-        return children, np.column_stack([1 - others.sum(axis=1), others])
+        if not len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
+            return children
+        if (unexplored[1:] <= unexplored[:-1]).any():  # a sorted layer has no repeats
+            unexplored = pd.unique(unexplored)
+        for start in range(0, len(unexplored), _BLOCK):
+            self._explore(*np.divmod(unexplored[start : start + _BLOCK], len(self.costs)))
+        return self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
+
+    def chances(self, ids: Array, actions: Array | int) -> Array:
+        """The probabilities of the next states that `step` has given, (n, outcomes)."""
+        others = self._chances[ids, actions]
+        return np.column_stack([1 - others.sum(axis=1), others])
 
     def moves(self, ids: Array, left: Array) -> tuple[Array, Array]:
-        """`step` for every action that `left` can pay for: both (n, actions, outcomes)."""
+        """`step` and `chances` for each action that `left` pays for: (n, actions, outcomes)."""
         children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
         chances = np.zeros(children.shape)
         who, action = np.nonzero(self.costs <= left[:, None])
-        children[who, action], chances[who, action] = self.step(ids[who], action)
+        children[who, action] = self.step(ids[who], action)
+        chances[who, action] = self.chances(ids[who], action)
         return children, np.where(children == NONE, 0, chances)
 
     def allowed(self, ids: Array, left: Array) -> Array:
@@ -172,6 +178,13 @@ class Graph:
             check_columns(self.box, rows)
             self._row_keys[block] = row_keys(rows)
         return self._row_keys[ids]
+
+
+def draw_outcomes(children: Array, weights: Array, luck: Array) -> Array:
+    """One child from each row, in proportion to `weights`. `luck` is uniform on [0, 1)."""
+    ladder = weights.cumsum(axis=1)
+    rung = (ladder[:, :-1] <= luck[:, None] * ladder[:, -1:]).sum(axis=1)
+    return children[np.arange(len(children)), rung]
 
 
 def _flags(function: str, answer: Any, count: int) -> Array:

@@ -33,6 +33,8 @@ class Job(NamedTuple):
 
 
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
+_FILL = 0.35  # the share of its memory that a group aims for, since people differ in size
+_GROWTH = 16  # a group is at most this many times the last, which may have been untypical
 _QUIET_SECONDS = 2  # a shorter call shows no progress bar
 
 
@@ -83,6 +85,7 @@ def _chunk(
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box = as_black_box(mdp.decision)
     for which, (work, (most, usual, largest)) in enumerate(jobs):
+        most = min(most, _CHUNK)
         done, size = 0, most
         while done < len(states):
             group = slice(done, done + size)
@@ -98,5 +101,5 @@ def _chunk(
                 continue
             yield which, table.set_axis(positions[group][table.index])
             done += size
-            fitting = size * 0.35 * usual / (graph.fullness() * megabytes)
-            size = int(np.clip(fitting, 1, max(1, min(most, 16 * size))))
+            fitting = size * _FILL * usual / graph.megabytes
+            size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))

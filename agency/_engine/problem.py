@@ -1,4 +1,4 @@
-"""What a policy is given, and what it gives back.
+"""A group of people to advise: where each starts, what they may spend, and what they want.
 
 Policies work on parallel arrays: `person` (positions in the group), `state` (numbers in the
 graph) and `left` (the remaining budget in ticks). They always maximise `utility`, which is
@@ -11,57 +11,44 @@ import numpy as np
 
 from agency._engine.graph import NONE, Graph
 from agency._engine.queries import Queries
-from agency._keys import Array, mix
+from agency._keys import Array, first_of_each, mix
 
 STOP = NONE
 Choose = Callable[[Array, Array, Array], Array]
 """(person, state, left) -> each one's next action, or STOP."""
 
+_ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
+
 
 def beats(value: Array, other: Array) -> Array:
     """Greater by more than rounding error."""
-    return value - other > 1e-13 * np.abs(value)
+    return value - other > _ROUNDING * np.abs(value)
 
 
 class Problem:
-    """A group of people to advise, and the account of the rows that each has asked for."""
+    """People who start in the same state get the same advice, so they are one person here."""
 
     def __init__(
-        self, graph: Graph, roots: Array, budget: Array, seed: int, reach: float | None = None
+        self, graph: Graph, starts: Array, budget: int, seed: int, reach: float | None = None
     ) -> None:
-        self.graph, self.mdp, self.roots, self.budget = graph, graph.mdp, roots, budget
-        self.seed, self.reach = seed, reach
-        self.people = np.arange(len(roots))
+        self.graph, self.mdp = graph, graph.mdp
+        self.budget, self.seed, self.reach = budget, seed, reach
+        self.person_of_start, first = first_of_each(starts)
+        self.people, self.roots = np.arange(len(first)), starts[first]
         # A person's randomness comes from their own row, so it does not depend on the group.
-        self.seeds = mix(seed, graph.row_keys(roots))
+        self.seeds = mix(seed, graph.row_keys(self.roots))
         self.sign = 1.0 if self.mdp.maximize else -1.0
-        self.queries = Queries(graph, len(roots))
-        self.proven = np.zeros(len(roots), bool)
+        self.queries = Queries(graph, len(first))
+        self.proven = np.zeros(len(first), bool)
 
-    def has_asked(self, person: Array, state: Array) -> Array:
-        return self.queries.affordable(person, state, np.zeros(len(self.people)))
-
-    def utility(self, state: Array) -> Array:
-        """For rows that are charged elsewhere."""
-        return self.sign * Queries(self.graph).of_states(0, state)
-
-    def ask(self, person: Array, state: Array) -> Array:
-        return self.sign * self.queries.of_states(person, state)
-
-    def ask_within(self, person: Array, state: Array, limit: int | Array) -> None:
-        limits = np.zeros(len(self.people))
-        limits[person] = limit
-        within = self.queries.affordable(person, state, limits)
-        self.ask(person[within], state[within])
+    def ask(self, person: Array, state: Array, limit: Array | None = None) -> Array:
+        """The utility of each state. NaN where it would take its person past their `limit`."""
+        if limit is None:
+            return self.sign * self.queries.of_states(person, state)
+        utility, within = np.full(len(state), np.nan), self.queries.affordable(person, state, limit)
+        utility[within] = self.ask(person[within], state[within])
+        return utility
 
     def is_past(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""
         return utility > (np.inf if self.reach is None else self.sign * self.reach)
-
-    def reward(self, utility: Array) -> tuple[Array, Array]:
-        """What ending here is worth (Eq. 1), and a cost that serves only to break ties."""
-        if self.reach is None:
-            return utility, np.zeros(len(utility))
-        # Of two equally cheap ways past the threshold, the one further past it wins.
-        margin = np.maximum(utility - self.sign * self.reach, 0)
-        return (margin > 0).astype(float), -np.arctan(margin)

@@ -16,7 +16,7 @@ _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones a
 def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
     """One row a person. Scores that only this evaluation needs are not counted as queries."""
     graph, count = problem.graph, len(problem.people)
-    person, state, left = problem.people, problem.roots, problem.budget
+    person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
     chance: Array = np.ones(count)
     lucky: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
@@ -33,7 +33,8 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
             plans[who].append(what)
 
         going = np.flatnonzero(~ends)
-        children, chances = graph.step(state[going], action[going])
+        children = graph.step(state[going], action[going])
+        chances = graph.chances(state[going], action[going])
         forbidden = (children[:, 0] == NONE) | (graph.costs[action[going]] > left[going])
         if forbidden.any():
             name = problem.mdp.actions[action[going][forbidden.argmax()]]
@@ -66,7 +67,7 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
             person, chance, 1.0 * problem.is_past(problem.sign * scores[count:])
         )
         columns |= {"reached": probability > 0, "probability": probability}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).take(problem.person_of_start).reset_index(drop=True)
 
 
 def _expected(person: Array, chance: Array, values: Array) -> Array:

@@ -1,25 +1,28 @@
-"""Beam search: greedy advice that keeps several candidates alive."""
+"""Beam search: greedy advice that keeps several candidates alive. It is our addition."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from agency._checks import check_count
-from agency._engine.graph import NONE
+from agency._engine.bellman import UNKNOWN, best_actions, follow
 from agency._engine.groups import Limits
 from agency._engine.problem import Choose, Problem
-from agency._keys import Array, rank_within
-from agency.policies._explored import Explored, Visits
-from agency.policies.exact import UNKNOWN
+from agency._engine.tree import Tree
+from agency._engine.walk import cheapest_is_enough
+from agency._keys import Array, first_of_each, mix, rank_within
 from agency.policies.greedy import Greedy
 from agency.policy import Policy
+
+_MOVES_A_GROUP = 16_000  # kept at each depth, over all the people who are advised at once
 
 
 @dataclass(frozen=True)
 class Beam(Policy):
     """At each depth, keeps the `width` new moves with the best expected score (Eq. 2).
 
-    The plan is the best one among the kept states. If chance leads outside them, it turns greedy.
+    The plan is the best one among the states seen. If chance leads outside them, it turns greedy.
 
     >>> import agency as ag
     >>> from agency.studies import toys
@@ -33,13 +36,17 @@ class Beam(Policy):
         check_count("width", self.width)
 
     def limits(self) -> Limits:
-        return Limits(int(np.clip(16_000 // self.width, 1, 500)), 400, 400)
+        return Limits(people=max(1, _MOVES_A_GROUP // self.width))
 
     def plan(self, problem: Problem) -> Choose:
-        explored = Explored(problem)
-        problem.ask(problem.people, problem.roots)
-        sweep(problem, explored, (problem.people, problem.roots, problem.budget), self.width)
-        planned, greedy = explored.policy(cautious=problem.mdp.can_stop), Greedy().plan(problem)
+        tree = Tree(problem)
+        utility, opened = self._search(problem, tree)
+        node = np.arange(len(tree))
+        if not problem.mdp.can_stop:
+            utility[problem.graph.allowed(tree.state[node], tree.left[node]).any(axis=1)] = np.nan
+        best = np.full(len(tree), UNKNOWN)
+        best[opened] = best_actions(tree, opened, utility)[opened]
+        planned, greedy = follow(tree, best, problem.people), Greedy().plan(problem)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             action = planned(person, state, left)
@@ -49,30 +56,27 @@ class Beam(Policy):
 
         return choose
 
+    def _search(self, problem: Problem, tree: Tree) -> tuple[Array, Array]:
+        """Grow the tree. Returns each node's utility, and the nodes that were in the beam."""
+        beam, opened = tree.add_roots(problem.people), []
+        utility = problem.ask(problem.people, problem.roots)
+        kept = Tree(problem, richest_only=cheapest_is_enough(problem))
+        while len(beam):
+            opened.append(beam)
+            kept.add(*tree.situations(beam))
+            known, actions = len(tree), len(problem.graph.costs)
+            tree.grow(beam.repeat(actions), np.tile(np.arange(actions), len(beam)))
+            new = np.arange(known, len(tree))
+            utility = np.append(utility, problem.ask(tree.person[new], tree.state[new]))
 
-def sweep(
-    problem: Problem,
-    explored: Explored,
-    start: tuple[Array, Array, Array],
-    width: int,
-    rows: float = np.inf,
-) -> None:
-    """Add the beam from `start` (person, state, left) to `explored`, within `rows` a person."""
-    visits, (person, state, left) = Visits(problem), start
-    visits.new(person, state, left)
-    while len(person):
-        children, chances = problem.graph.moves(state, left)
-        who, action = np.nonzero(children[:, :, 0] != NONE)
-        room = rows - problem.queries.counts[person[who]]
-        fits = (rank_within(person[who]) + 1) * problem.mdp.outcomes <= room
-        who, action = who[fits], action[fits]
-        person, left = person[who], left[who] - problem.graph.costs[action]
-        children, chances = children[who, action], chances[who, action]
-        move, outcome = np.nonzero(children != NONE)
-        state = children[move, outcome]
-        expected = np.bincount(move, chances[move, outcome] * problem.ask(person[move], state))
-        novel = np.unique(move[visits.new(person[move], state, left[move])])
-        novel = novel[np.lexsort((-left[novel], -expected[novel], person[novel]))]
-        kept = np.isin(move, novel[rank_within(person[novel]) < width])
-        person, state, left = person[move[kept]], state[kept], left[move[kept]]
-        explored.keep(person, state)
+            parent, action = tree.moves(beam)
+            children, gain = tree.children[parent, action], tree.expected(utility, parent, action)
+            person, state, left = tree.situations(children.ravel())
+            is_new = (kept.left[kept.find(person, state, left)] < left).reshape(children.shape)
+            move = np.lexsort((-tree.left[children[:, 0]], -gain, tree.person[parent]))
+            # Of the moves that lead to the same nodes, only the best is kept.
+            move = move[is_new[move].any(axis=1)]
+            move = move[first_of_each(mix(*children[move].T))[1]]
+            move = move[rank_within(tree.person[parent[move]]) < self.width]
+            beam = pd.unique(children[move][is_new[move]])
+        return utility, np.concatenate(opened)

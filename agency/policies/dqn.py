@@ -18,13 +18,12 @@ import numpy as np
 
 from agency._checks import check_count, optional_import
 from agency._engine.features import Features, background
-from agency._engine.graph import Graph
+from agency._engine.graph import Graph, draw_outcomes
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.queries import Queries
 from agency._keys import Array
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
-from agency.policies._trials import sample_outcomes
 from agency.policy import Policy, until_reached
 
 _EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step
@@ -161,7 +160,8 @@ def _explore(
         # Stopping teaches nothing, so it too is replaced by a random action.
         at_random = (action == STOP) | (rng.random(len(state)) < epsilon)
         action[at_random] = (allowed * rng.random(allowed.shape)).argmax(axis=1)[at_random]
-        child = sample_outcomes(graph, state, action, rng.random(len(state)))
+        children = graph.step(state, action)
+        child = draw_outcomes(children, graph.chances(state, action), rng.random(len(state)))
         left = left - graph.costs[action]
         following, allowed = policy._inputs(graph, child, left), graph.allowed(child, left)
         steps.append((inputs, action, np.column_stack([state, child]), following, allowed))

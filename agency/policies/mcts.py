@@ -1,266 +1,239 @@
-"""Monte Carlo search over the graph of states, for Eq. 3 with a limited number of queries.
+"""Monte Carlo tree search for Eq. 3, when only a few of the reachable rows can be scored.
 
-It is trial-based search with one agent (Keller and Helmert, 2013), and each wave runs many
-trials for every person at once:
+    pi* = argmax over policies pi of  E[D(s')],  where s' ~ H_pi(s)               (Eq. 3)
 
-    select    one of the best trials so far or, under chance, a draw from the best policy;
-    roll out  to the horizon, keeping part of that plan and filling in runs of one action;
-    score     the rows that are new, in one call to the model;
-    back up   the maximum over actions and the expectation over chance.
+H_pi(s) is where a person ends up who starts at s and follows pi, and D is the model. The search
+grows a tree from s by *trials*. A trial takes four steps:
 
-Under chance the graph starts with greedy's branches, so MCTS does no worse where they fit.
-Without chance, the backed-up value is simply the best trial's, so the graph is backed up only
-once, at the end. Such a search also ends early when it only repeats itself, and a short beam
-search then uses any budget that the best plan left unspent. A person whose reachable rows all
-fit in the allowance is solved exactly.
+    select    walk down the tree, preferring the actions with the highest values;
+    expand    leave that line at one of its nodes, by a new action;
+    roll out  play on to an ending, which the model then scores;
+    back up   carry that score to the root, by Bellman's equation.
+
+A model is far cheaper to call once with many rows than often with one. So the trials run in
+*waves*: many for each person, side by side in arrays, with one call to the model for each wave.
+
+Softmax selection with these back-ups is Boltzmann Tree Search (Painter and others, 2023). The
+back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from agency._checks import check_count
-from agency._engine.graph import NONE
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.walk import Walk
 from agency._keys import Array, first_of_each, mix, rank_within, uniform
-from agency.policies._explored import Explored
-from agency.policies._small import prove_if_small
-from agency.policies._trials import (
-    Trials,
-    main_action,
-    most_steps,
-    opposites,
-    or_first_allowed,
-    play,
-    vary,
-)
-from agency.policies._warm_start import keep_greedy_branches
-from agency.policies.beam import sweep
-from agency.policies.exact import UNKNOWN, solve
+from agency.policies._search_tree import SearchTree
+from agency.policies.exact import solve
 from agency.policy import Policy
 
-_WAVES = 30  # at most this many calls to the model, plus the trims
-_TRIMS = 3  # last waves, which only try to drop steps from the best plan
-_LAST_STEPS = 10  # how much unspent budget the closing beam search looks into
-_ELITE = 4  # trials kept for each person, besides the best of each cost and each main action
-_PATIENCE = 8  # waves without a better plan before a search that repeats itself is ended
-_GREEDY_ROWS = 100  # under chance, greedy's branches get this many rows, or a quarter of all
-_NOVEL = 0.25  # a search repeats itself if fewer than this share of its trials are new
+_WAVES = 32  # with the trimming waves, this keeps a person under 50 calls to the model
+_TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
+_TRIALS_PER_ROW = 2  # about half of all trials end at a row that is already scored
+_FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
+_SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
+_TRIMMING_ROWS = 0.03  # the share of rows kept back for the trimming waves
+# Temperatures are shares of the best gain so far. Selection roams at first, and ends greedy.
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.003, 1e-12
+_HABIT_TEMPERATURE = 0.3  # warm throughout, because a habit's record is only a hint
+# How often a trial makes each choice. They were set on other seeds than those that we report.
+_AT_ROOT = 0.5  # expands the root, which frees the whole budget for the new action
+_RUN = 0.9  # repeats the new action, since many rewards come only after several steps
+_HABIT = 0.3  # takes the action and its repeats from those that have done best in any line
+_DROP = 0.7  # leaves out one action of the old line, to make room for the new one
+_BACKWARDS = 0.5  # replays the old line backwards, so that the budget cuts off its other end
+_FILL = 0.9  # spends what is then left on one more action
+_TRIM = 0.1  # adds nothing, and so only takes steps away; all do in the trimming waves
+_IMPROVISE = 0.1  # replaces a forbidden step by a random one, which finds chains of prerequisites
+_ROWS_A_GROUP = 200_000  # over all who are searched for at once; this bounds the tree's memory
+_ROWS_A_MEGABYTE = 100  # a large allowance needs a large tree, and is not refused for that
 
 
 @dataclass(frozen=True)
 class MCTS(Policy):
-    """Scores at most `queries` distinct rows for one person's whole plan.
+    """Monte Carlo tree search, which scores at most `queries` distinct rows for each person.
+
+    With `prove`, a person whose reachable rows all fit in that allowance is solved exactly and
+    marked `proven`. With `prove=False` the search always runs, and proves nothing.
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> advice = ag.advise(toys.line(), toys.LINE_START, budget=4, policy=MCTS(queries=50))
-    >>> advice["action"][0], bool(advice["proven"][0])
-    ('right', True)
+    >>> search = MCTS(queries=50, prove=False)
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=search)["plan"][0]
+    ('right', 'right', 'right', 'right')
     """
 
     queries: int = 1000
+    prove: bool = True
 
     def __post_init__(self) -> None:
         check_count("queries", self.queries)
+        if not isinstance(self.prove, bool | np.bool_):
+            raise TypeError(f"prove must be True or False, not {self.prove!r}.")
 
-    def _rows_to_solve(self) -> int:
-        """A person who can reach at most this many rows is solved exactly."""
+    def _rows_to_prove(self) -> int:
         return self.queries
 
     def limits(self) -> Limits:
-        people = int(np.clip(500_000 // self.queries, 1, 500))
-        return Limits(people, 600, max(600, self.queries / 100))
+        megabytes = max(Limits().most_megabytes, self.queries / _ROWS_A_MEGABYTE)
+        return Limits(max(1, _ROWS_A_GROUP // self.queries), most_megabytes=megabytes)
 
     def plan(self, problem: Problem) -> Choose:
-        search = _Search(problem, self.queries, self._rows_to_solve())
-        for wave in range(_WAVES):
-            search.wave(wave)
-        for wave in range(_WAVES, _WAVES + _TRIMS):
-            search.trim(wave)
-        return search.policy()
+        rows = self._rows_to_prove()
+        if not self.prove:
+            return search(problem, np.full(len(problem.people), self.queries), self.queries)
+        # If the proof fails, at least half of the allowance must be left for the search.
+        exact = solve(problem, Walk(problem, most_rows=rows), rows - self.queries // 2)
+        if problem.proven.all():
+            return exact
+        limit = np.minimum(problem.queries.counts + self.queries, rows)
+        searched = search(problem, limit, self.queries)
+        return lambda person, state, left: np.where(
+            problem.proven[person], exact(person, state, left), searched(person, state, left)
+        )
 
 
 @dataclass(frozen=True)
 class Default(MCTS):
-    """What `policy=None` means: exact up to 20,000 rows a person, and MCTS beyond."""
+    """What `policy=None` means: exact up to 20,000 rows a person, and a search beyond that."""
 
     queries: int = 2000
 
-    def _rows_to_solve(self) -> int:
+    def _rows_to_prove(self) -> int:
         return 20_000
 
 
-class _Search:
-    def __init__(self, problem: Problem, queries: int, rows_to_solve: int) -> None:
-        self.problem, self.queries, self.rows_to_solve = problem, queries, rows_to_solve
-        self.has_chance = problem.mdp.outcomes > 1
-        self.explored = Explored(problem)
-        self.guide: Choose | None = None
-        self.horizon = problem.budget.copy()  # shrinks to the cheapest plan past the threshold
-        self.best = np.full(len(self.horizon), -np.inf)
-        self.idle_waves = np.zeros(len(self.horizon))
-        self.converged = np.zeros(len(self.horizon), bool)
-        self.opposite = opposites(problem)
-        prove_if_small(problem, problem.people, self.horizon, rows_to_solve)
-        person = np.flatnonzero(~problem.proven)
-        problem.queries.charge(person, problem.graph.row_keys(problem.roots[person]))
-        nothing = np.full((len(person), most_steps(problem)), NONE)
-        idle = play(problem, person, problem.seeds[person], nothing, self.horizon[person])
-        self.elite = idle.take(person[:0])
-        self.admit(idle, queries)
-        if self.has_chance:
-            rows = min(max(_GREEDY_ROWS, queries // 4), 9 * queries // 10)
-            keep_greedy_branches(problem, self.explored, person, rows)
+class Trials(NamedTuple):
+    """One wave. A trial's luck depends on its person alone, and not on who else is advised."""
 
-    def draws(self, wave: int, count: int, limit: int | Array) -> tuple[Array, Array]:
-        """`count` random keys for each person who is still searching."""
-        problem = self.problem
-        person = np.flatnonzero(~problem.proven & (problem.queries.counts < limit))
-        person = np.repeat(person[np.isin(person, self.elite.person)], count)
-        return person, mix(problem.seeds[person], wave, rank_within(person))
+    person: Array
+    keys: Array
 
-    def wave(self, wave: int) -> None:
-        problem, count = self.problem, max(8, self.queries // 16)
-        limit = self.queries - min(self.queries // 25, 2 * most_steps(problem))  # rest is for trims
-        person, keys = self.draws(wave, count, np.where(self.converged, 0, limit))
-        if not len(person):
-            return
-        first = np.searchsorted(self.elite.person, person)
-        size = np.bincount(self.elite.person)[person]
-        rank, other = uniform(mix(keys, 1), 2).T
-        greed = 1.5 + 3 * (wave / _WAVES) ** 2  # later waves favour the very best
-        parent = self.elite.take(first + (rank**greed * size).astype(int))
-        donor = self.elite.plan[first + (other**2 * size).astype(int)]
-        # Once a plan is past the threshold, only cheaper ones are of interest.
-        budget = self.horizon[person] - 2000 * (self.horizon < problem.budget)[person]
-        if self.has_chance:
-            parent = self.follow_policy(wave, parent, keys)
-        fill = not problem.mdp.can_stop
-        wishes = vary(
-            parent.plan, donor, keys, self.opposite[person], problem.graph.costs, budget, fill
-        )
-        if self.has_chance:  # a second run with other luck tells a good plan from a lucky one
-            twice, luck = np.tile(np.arange(len(person)), 2), np.append(parent.luck, mix(keys, 3))
-            trials = parent.join(play(problem, person[twice], luck, wishes[twice], budget[twice]))
-            trials = trials.take(np.argsort(trials.person, kind="stable"))
-        else:
-            trials = play(problem, person, parent.luck, wishes, budget)
-        asked = problem.queries.counts.copy()
-        self.admit(trials, min(limit, (wave + 2) * limit // (_WAVES - 6)))
-        self.idle_waves += 1
-        if not self.has_chance:
-            repeats = problem.queries.counts - asked < _NOVEL * count
-            self.converged |= repeats & (self.idle_waves > _PATIENCE)
+    def luck(self, *purpose: int, count: int = 1) -> Array:
+        """Numbers in [0, 1), (count, trials), which differ for each purpose."""
+        return uniform(mix(self.keys, *purpose), count).T
 
-    def follow_policy(self, wave: int, parent: Trials, keys: Array) -> Trials:
-        """Replay most parents with new luck, under the best policy so far where it has one."""
-        if wave % 3 == 2:
-            self.guide = self.explored.policy(cautious=False)
-        redrawn = uniform(mix(keys, 2), 1)[:, 0] < 0.9
-        old, kept = parent.take(np.flatnonzero(redrawn)), parent.take(np.flatnonzero(~redrawn))
-        new = play(
-            self.problem, old.person, keys[redrawn], old.plan, self.horizon[old.person], self.guide
-        )
-        both = kept.join(new)
-        return both.take(np.argsort(both.person, kind="stable"))
 
-    def trim(self, wave: int) -> None:
-        """Flat regions let useless steps ride along; try the best plan without some of them."""
-        problem = self.problem
-        person, keys = self.draws(wave, 32, self.queries)
-        if not len(person):
-            return
-        best = self.elite.take(np.searchsorted(self.elite.person, person))
-        draws = np.where(best.plan == NONE, 2, uniform(keys, best.plan.shape[1]))
-        share = np.maximum(draws.min(axis=1), uniform(mix(keys), 1)[:, 0] ** 3)
-        wishes = np.where(draws <= share[:, None], NONE, best.plan)
-        if self.has_chance:  # here the last waves go to outcomes that the policy has not covered
-            guide = self.explored.policy(cautious=False)
-            trials = play(problem, person, keys, best.plan, self.horizon[person], guide)
-        else:
-            trials = play(problem, person, best.luck, wishes, self.horizon[person])
-        spare = (self.queries - problem.queries.counts) // (_WAVES + _TRIMS - wave)
-        self.admit(trials, (problem.queries.counts + spare)[person])
+class Line(NamedTuple):
+    """Where each trial went, (steps, trials). After a trial's last move its actions are STOP."""
 
-    def admit(self, trials: Trials, limit: int | Array) -> None:
-        """Score the trials, in order, while their person is within `limit` rows; keep the best."""
-        problem = self.problem
-        # Under chance a person may have to stop anywhere on the way, so those rows count too.
-        states = (
-            np.column_stack([trials.path, trials.end])
-            if self.has_chance and problem.mdp.can_stop
-            else trials.end[:, None]
-        )
-        trial, step = np.nonzero(states != NONE)
-        limit = np.broadcast_to(limit, len(states))[trial]
-        problem.ask_within(trials.person[trial], states[trial, step], limit)
-        trials = trials.take(np.flatnonzero(problem.has_asked(trials.person, trials.end)))
-        if self.has_chance:
-            self.keep(trials)
-        self.rank(trials)
+    nodes: Array
+    actions: Array
 
-    def keep(self, trials: Trials) -> None:
-        visited = trials.path != NONE
-        self.explored.keep(trials.person[np.nonzero(visited)[0]], trials.path[visited])
 
-    def rank(self, trials: Trials) -> None:
-        """Merge trials into the elite: best, then cheapest, then newest, to drift on flats."""
-        problem, pool = self.problem, trials.join(self.elite)
-        utility = problem.utility(pool.end)
-        past = problem.is_past(utility)
-        before = self.horizon.copy()
-        if problem.mdp.can_stop and not self.has_chance:
-            np.minimum.at(self.horizon, pool.person[past], pool.cost[past])
-        order = np.lexsort((pool.cost, np.where(past, -np.inf, -utility), pool.person))
-        order = order[pool.cost[order] <= self.horizon[pool.person[order]]]
-        person = pool.person[order]
+def search(problem: Problem, limit: Array, queries: int) -> Choose:
+    """The best policy found for each unproven person, who may be charged up to `limit` rows."""
+    people = problem.people[~problem.proven]
+    tree, spent = SearchTree(problem, people), problem.queries.counts.copy()
+    cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
+    person = people.repeat(max(_FEWEST_TRIALS, _TRIALS_PER_ROW * queries // _WAVES))
+    for wave in range(_WAVES + _TRIMMING_WAVES * problem.mdp.can_stop):
+        trials = Trials(person, mix(problem.seeds[person], wave, rank_within(person)))
+        trimming = wave >= _WAVES
+        released = 1 if trimming else min(1, (wave + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
 
-        def best_of_each(niche: Array) -> Array:
-            return first_of_each(mix(mix(person), niche))[1]
+        line = select(tree, trials, _TRIMMING_TEMPERATURE if trimming else cooling[wave])
+        head, plan = expand(tree, trials, line, trimming)
+        line = roll_out(tree, trials, head, plan)
+        tree.score(line.nodes, np.ceil(spent + released * (limit - spent)))
+        back_up(tree, trials, line)
+    return tree.policy()
 
-        kept, distinct = np.zeros(len(order), bool), best_of_each(utility[order].view(np.uint64))
-        kept[distinct[rank_within(person[distinct]) < _ELITE]] = True
-        # Cheap plans leave room to add to, and plans built on other actions climb other hills.
-        kept[best_of_each(10 * pool.cost[order] // (problem.budget[person] + 1))] = True
-        kept[best_of_each(main_action(pool.plan[order]))] = True
-        self.elite = pool.take(order[kept])
-        best = np.full(len(self.best), -np.inf)
-        np.maximum.at(best, person, utility[order])
-        self.idle_waves[best != self.best], self.best = 0, best
-        closer = np.flatnonzero(self.horizon < before)
-        prove_if_small(problem, closer, self.horizon, self.rows_to_solve)
 
-    def policy(self) -> Choose:
-        problem, solved = self.problem, np.flatnonzero(self.problem.proven)
-        exact, _ = solve(problem, problem.roots[solved], self.horizon[solved])
-        best = self.elite.take(np.flatnonzero(rank_within(self.elite.person) == 0))
-        self.keep(best)
-        if not self.has_chance:  # random runs rarely find a chain of prerequisites; a beam does
-            best = best.take(np.flatnonzero(~problem.proven[best.person]))
-            unspent = np.minimum(
-                self.horizon[best.person] - best.cost, _LAST_STEPS * problem.graph.costs.min()
-            )
-            sweep(problem, self.explored, (best.person, best.end, unspent), 8, self.queries)
-        searched = self.explored.policy(cautious=True)
-        fallback = np.full((len(problem.people), best.plan.shape[1] + 1), NONE)
-        fallback[best.person, :-1] = best.plan
+def select(tree: SearchTree, trials: Trials, temperature: float) -> Line:
+    """From the root, draw each action by a softmax of its value, until STOP or a new node."""
+    nodes: list[Array] = []
+    actions: list[Array] = []
+    node, going = tree.roots[trials.person], np.arange(len(trials.person))
+    while len(going):
+        going = going[tree.has_value(node[going])]
+        action, (choice, chance) = np.full(len(node), STOP), trials.luck(0, len(nodes), count=2)
+        action[going] = tree.draw_action(node[going], temperature, choice[going])
+        nodes.append(node.copy())
+        actions.append(action)
+        going = going[action[going] != STOP]
+        node[going] = tree.draw_child(node[going], action[going], chance[going])
+    return Line(np.array(nodes), np.array(actions))
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            spent = problem.budget[person] - left
-            action = np.where(
-                problem.proven[person],
-                exact(state, self.horizon[person] - spent),
-                searched(person, state, left),
-            )
-            if len(lost := np.flatnonzero(action == UNKNOWN)):  # chance led outside the search
-                wish = fallback[person[lost], spent[lost] // problem.graph.costs.min()]
-                action[lost] = (
-                    STOP
-                    if problem.mdp.can_stop
-                    else or_first_allowed(problem, state[lost], left[lost], wish)
-                )
-            return action
 
-        return choose
+def expand(tree: SearchTree, trials: Trials, line: Line, trimming: bool) -> tuple[Line, Array]:
+    """Cut each line at one of its nodes. Returns its head, and the actions to try from there.
+
+    They are a run of a new action, then the tail of the old line, and then a filler. Keeping the
+    tail is what lets a trial change an early step and still be judged on a good ending.
+    """
+    trial, step = np.arange(len(trials.person)), np.arange(len(line.actions))[:, None]
+    where, at_root, drop, backwards, trim, fill, filler = trials.luck(1, count=7)
+    length = (line.actions != STOP).sum(axis=0)
+    depth = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
+    dropped = np.where(drop < _DROP, line.actions[depth, trial], STOP)
+    depth[at_root < _AT_ROOT] = 0
+    depth = np.where(tree.has_value(line.nodes[-1]), depth, length)  # a new node comes first
+    node = line.nodes[depth, trial]
+    head = Line(
+        np.where(step < depth, line.nodes, node), np.where(step < depth, line.actions, STOP)
+    )
+    tail = np.where((step < depth) | (line.actions == dropped), STOP, line.actions)
+
+    adds = ((trim >= _TRIM) & (not trimming)) | (not tree.problem.mdp.can_stop)
+    action, repeats = _new_run(tree, trials, line, node)
+    room = np.arange(tree.steps_left(node).max())[:, None]
+    run = np.where(adds & (room < repeats), action, STOP)
+    tail = np.where(adds & (backwards < _BACKWARDS), tail[::-1], tail)
+    fills = (adds & (fill < _FILL)) | (not tree.problem.mdp.can_stop)
+    rest = np.where(fills, (filler * tree.actions).astype(int), STOP)
+    return head, np.vstack([run, tail, np.broadcast_to(rest, run.shape)])
+
+
+def _new_run(tree: SearchTree, trials: Trials, line: Line, node: Array) -> tuple[Array, Array]:
+    """An action for each trial, and how often to repeat it."""
+    which, is_run, length, is_habit, habit = trials.luck(2, count=5)
+    action = (which * tree.actions).astype(int)
+    affordable = tree.left[node] // tree.graph.costs[action]
+    repeats = 1 + (is_run < _RUN) * (length * affordable).astype(int)
+    favourite, uses = tree.draw_habit(trials.person, _HABIT_TEMPERATURE, habit)
+    lacking = uses - (line.actions == favourite).sum(axis=0)
+    by_habit = (is_habit < _HABIT) & (lacking > 0)
+    return np.where(by_habit, favourite, action), np.where(by_habit, lacking, repeats)
+
+
+def roll_out(tree: SearchTree, trials: Trials, head: Line, plan: Array) -> Line:
+    """Play the plan on from the head's last node, and add the nodes on the way to the tree.
+
+    A step that is too dear, or not allowed, is skipped, unless the trial improvises.
+    """
+    node, nodes, actions = head.nodes[-1].copy(), [*head.nodes[:-1]], [*head.actions[:-1]]
+    plan = np.take_along_axis(plan, np.argsort(plan == STOP, axis=0, kind="stable"), axis=0)
+    going = np.arange(len(node))
+    improvises = (trials.luck(3)[0] < _IMPROVISE) | (not tree.problem.mdp.can_stop)
+    for step, wish in enumerate(plan):
+        going = going[(wish[going] != STOP) & (tree.steps_left(node[going]) > 0)]
+        if not len(going):
+            break
+        choice, chance = trials.luck(4, step, count=2)
+        action = np.full(len(node), STOP)
+        action[going] = tree.try_action(node[going], wish[going])
+        if len(stuck := going[(action[going] == STOP) & improvises[going]]):
+            other = tree.draw_allowed(node[stuck], choice[stuck])
+            action[stuck] = tree.try_action(node[stuck], other)
+        nodes.append(node.copy())
+        actions.append(action)
+        moved = going[action[going] != STOP]
+        node[moved] = tree.draw_child(node[moved], action[moved], chance[moved])
+    return Line(np.array([*nodes, node]), np.array([*actions, np.full(len(node), STOP)]))
+
+
+def back_up(tree: SearchTree, trials: Trials, line: Line) -> None:
+    """From the ending to the root: the expectation over chance, then the maximum over actions."""
+    tree.update_values(line.nodes[-1])
+    for node, action in zip(line.nodes[::-1], line.actions[::-1], strict=True):
+        node, action = node[action != STOP], action[action != STOP]
+        distinct = first_of_each(node * tree.actions + action)[1]
+        node, action = node[distinct], action[distinct]
+        tree.q[node, action] = tree.expected(tree.value, node, action)
+        tree.update_values(node)
+    tree.record_habits(trials.person, line.actions, tree.q[line.nodes[-1], STOP])

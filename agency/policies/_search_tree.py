@@ -1,0 +1,166 @@
+"""What a Monte Carlo tree search knows so far: values for its nodes, and how to draw from them."""
+
+import numpy as np
+
+from agency._engine.bellman import UNKNOWN, best_actions, follow
+from agency._engine.graph import NONE, draw_outcomes
+from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.tree import Tree
+from agency._engine.walk import Walk, cheapest_is_enough
+from agency._keys import Array, first_of_each, grown
+
+_THRIFT = 1e-9  # the share of a gain that spending the whole budget loses; it only breaks ties
+_RUNGS = 2**32  # a softmax is rounded to whole numbers, so that a batch does not change a draw
+
+
+class SearchTree(Tree):
+    """`q[node, action]` is the best gain known after that action, and `q[node, STOP]` is the gain
+    from ending at the node. `value[node]` is the best of them. NaN stands for not known.
+
+    `habits[person, action, uses]` is the best gain of any trial that used an action so often. Like
+    RAVE in Go programs, it lets one branch learn from the others.
+    """
+
+    def __init__(self, problem: Problem, people: Array) -> None:
+        super().__init__(problem)
+        self.actions, everyone = len(self.graph.costs), len(problem.people)
+        self.roots = self.add_roots(problem.people)
+        self.utility, self.value = np.zeros(0), np.zeros(0)
+        self.q = np.zeros((0, self.actions + 1))
+        most_uses = problem.budget // self.graph.costs.min()
+        self.habits = np.full((everyone, self.actions, most_uses + 1), np.nan)
+        self._start, self._reserve = np.zeros(everyone), np.zeros(everyone, np.int64)
+        self._start[people] = problem.ask(people, problem.roots[people])
+        self._make_room()
+        if problem.mdp.can_stop:
+            self.score(self.roots[None, people], problem.queries.counts)
+            self.update_values(self.roots)
+
+    def _make_room(self) -> None:
+        self.utility = grown(self.utility, len(self.left), np.nan)
+        self.value = grown(self.value, len(self.left), np.nan)
+        self.q = grown(self.q, len(self.left), np.nan)
+
+    def has_value(self, node: Array) -> Array:
+        return ~np.isnan(self.value[node])
+
+    def update_values(self, node: Array) -> None:
+        self.value[node] = np.fmax.reduce(self.q[node], axis=1)
+
+    def steps_left(self, node: Array) -> Array:
+        """How often the cheapest action can still be bought."""
+        spare = self.left[node] - self._reserve[self.person[node]]
+        return np.maximum(spare, 0) // self.graph.costs.min()
+
+    def score(self, nodes: Array, limit: Array) -> None:
+        """Ask the model about where each line ends, for as long as its person is within `limit`."""
+        self._make_room()
+        problem = self.problem
+        # A try that fails can leave a person anywhere on the way, and they may stop there.
+        node = nodes.ravel() if problem.mdp.outcomes > 1 and problem.mdp.can_stop else nodes[-1]
+        node = node[np.isnan(self.utility[node])]
+        node = node[first_of_each(node)[1]]
+        person, state, left = self.situations(node)
+        self.utility[node] = utility = problem.ask(person, state, limit)
+        gain, spent = utility - self._start[person], 1 - left / problem.budget
+        if problem.reach is not None:
+            # Getting past is worth more than any gain short of it, and the cheaper the better.
+            past = problem.is_past(utility)
+            needed = np.abs(problem.sign * problem.reach - self._start[person])
+            gain = np.where(past, np.where(needed > 0, needed, 1) * (3 - spent), gain)
+            if cheapest_is_enough(problem):  # from now on, only a cheaper way is of interest
+                np.maximum.at(self._reserve, person[past], left[past] + 1)
+        self.q[node, STOP] = gain - _THRIFT * spent * np.abs(gain)
+
+    def draw_action(self, node: Array, temperature: float, luck: Array) -> Array:
+        row, first = first_of_each(node)
+        scale = self._best_gain(self.person[node[first]])
+        action = _softmax_draw(self.q[node[first]], temperature * scale, row, luck)
+        return np.where(action == self.actions, STOP, action)
+
+    def draw_child(self, node: Array, action: Array, luck: Array) -> Array:
+        """Where chance sends each move."""
+        children = self.children[node, action]
+        if self.problem.mdp.outcomes == 1:
+            return children[:, 0]
+        return draw_outcomes(children, self.graph.chances(self.state[node], action), luck)
+
+    def draw_allowed(self, node: Array, luck: Array) -> Array:
+        """One of each node's allowed actions, or any action where it has none."""
+        allowed = self.graph.allowed(self.state[node], self.left[node])
+        return draw_outcomes(np.broadcast_to(np.arange(self.actions), allowed.shape), allowed, luck)
+
+    def try_action(self, node: Array, action: Array) -> Array:
+        """Grow each move. Gives its action back, or STOP if it is too dear or not allowed."""
+        return np.where(self.grow(node, action)[:, 0] == NONE, STOP, action)
+
+    def record_habits(self, person: Array, actions: Array, gain: Array) -> None:
+        step, trial = np.nonzero(actions != STOP)
+        pair, uses = np.unique(trial * self.actions + actions[step, trial], return_counts=True)
+        trial, action = np.divmod(pair, self.actions)
+        np.fmax.at(self.habits, (person[trial], action, uses), gain[trial])
+
+    def draw_habit(self, person: Array, temperature: float, luck: Array) -> tuple[Array, Array]:
+        """An action and a number of uses. With no record yet, the number is 0."""
+        habits = self.habits.reshape(len(self.roots), -1)
+        scale = self._best_gain(self.problem.people)
+        drawn = _softmax_draw(habits, temperature * scale, person, luck)
+        return np.divmod(drawn, self.habits.shape[2])
+
+    def _best_gain(self, person: Array) -> Array:
+        return np.abs(self.value[self.roots[person]])
+
+    def policy(self) -> Choose:
+        """The best policy over what has been scored. Where that is silent, a person stops or,
+        if they may not, takes the allowed action with the best record."""
+        problem = self.problem
+        has_chance = problem.mdp.outcomes > 1
+        tree, utility = (
+            self._with_every_budget() if has_chance else (self, self.utility[: len(self)])
+        )
+        planned = follow(tree, best_actions(tree, np.arange(len(tree)), utility), problem.people)
+        record = np.nan_to_num(np.fmax.reduce(self.habits, axis=2), nan=np.finfo(float).min)
+
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            action = planned(person, state, left)
+            action[action == UNKNOWN] = STOP
+            if not problem.mdp.can_stop and len(lost := np.flatnonzero(action == STOP)):
+                allowed = self.graph.allowed(state[lost], left[lost])
+                favourite = np.where(allowed, record[person[lost]], -np.inf).argmax(axis=1)
+                action[lost] = np.where(allowed.any(axis=1), favourite, STOP)
+            return action
+
+        return choose
+
+    def _with_every_budget(self) -> tuple[Tree, Array]:
+        """A failed try brings a person to a known state with a budget that no trial had there.
+
+        So the known states are walked again with every budget, which needs no new query. An
+        ending that is still unknown counts as the person's worst.
+        """
+        problem, known = self.problem, Tree(self.problem, richest_only=True)
+        known.add(*self.situations(np.flatnonzero(~np.isnan(self.value))))
+        walk = Walk(problem, within=known)
+        tree = walk.tree
+        for _ in walk:
+            pass
+        person, state, left = tree.situations(node := np.arange(len(tree)))
+        utility = problem.ask(person, state, limit=np.zeros(len(self.roots)))
+        if not problem.mdp.can_stop:
+            utility[self.graph.allowed(state, left).any(axis=1)] = np.nan
+        worst = self._start.copy()
+        np.fmin.at(worst, person, utility)
+        is_leaf = (tree.children[node, :, 0] == NONE).all(axis=1)
+        return tree, np.where(is_leaf & np.isnan(utility), worst[person], utility)
+
+
+def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) -> Array:
+    """For each `row` of values, a column, with odds of exp(value / temperature). NaN has none."""
+    shortfall = np.fmax.reduce(values, axis=1, keepdims=True) - values
+    with np.errstate(all="ignore"):
+        odds = np.where(shortfall == 0, 1, np.nan_to_num(np.exp(-shortfall / temperature[:, None])))
+    rungs = (odds * _RUNGS).astype(np.int64)
+    rungs[:, 0] += ~rungs.any(axis=1)
+    totals = rungs.sum(axis=1)
+    drawn = (totals.cumsum() - totals)[row] + (luck * totals[row]).astype(np.int64)
+    return np.searchsorted(rungs.cumsum(), drawn, side="right") % values.shape[1]

@@ -1,0 +1,105 @@
+"""The tree search itself. No test here lets a proof answer in its place."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from worlds import Spy, bumps, bumpy
+
+import agency as ag
+
+
+def search(queries):
+    return ag.MCTS(queries=queries, prove=False)
+
+
+def counters(columns, model, **options):
+    """One person whose columns start at 0, with an action that raises each."""
+    people = pd.DataFrame([[0] * columns])
+    actions = [ag.Action(f"raise {column}", add={column: 1}, **options) for column in people]
+    return ag.from_table(people, model, actions=actions), people
+
+
+@pytest.mark.parametrize("chance", [1.0, 0.6])
+def test_it_keeps_to_its_rows_and_calls_and_nears_the_optimum(chance):
+    mdp, people = bumpy(3, chance=chance)
+    best = ag.advise(mdp, people, 6, policy=ag.Exact())
+    gained = 0
+    for who in people.index:
+        spy = Spy(bumps)
+        advice = ag.advise(replace(mdp, decision=spy), people.loc[[who]], 6, policy=search(400))
+        advice = advice.iloc[0]
+        assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
+        assert chance < 1 or spy.rows == advice["queries"]
+        gained += advice["after"] - advice["before"]
+    assert gained >= 0.9 * (best["after"] - best["before"]).sum()
+
+
+def test_it_crosses_a_long_dip():
+    mdp, people = bumpy(1, columns=6)
+    prize = replace(
+        mdp,
+        decision=lambda rows: (
+            100 * (rows["x0"] - people["x0"][0] >= 8) - (rows - people.iloc[0]).abs().sum(axis=1)
+        ),
+    )
+    results = ag.compare(prize, people, {"greedy": ag.Greedy(), "MCTS": search(300)}, [10])
+    assert results["after"].tolist() == [0, 92]
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+def test_it_builds_on_what_it_has_found(scale):
+    # One of 125,970 rows is best. Blind trials would not meet it, and a climb does.
+    goal = np.array([1, 2, 0, 1, 0, 1, 0, 0, 2, 0, 1, 0])
+    mdp, people = counters(12, lambda rows: -scale * (rows - goal).abs().sum(axis=1))
+    advice = ag.advise(mdp, people, 8, policy=search(1000))
+    assert advice["after"][0] == 0
+
+
+def test_a_plan_has_no_idle_steps():
+    mdp, people = counters(10, lambda rows: rows[0].clip(upper=2) + rows[1].clip(upper=1))
+    advice = ag.advise(mdp, people, 12, policy=search(1000))
+    assert sorted(advice["plan"][0]) == ["raise 0", "raise 0", "raise 1"]
+
+
+def test_it_follows_a_chain_of_prerequisites():
+    people = pd.DataFrame([[0] * 8])
+    actions = [
+        ag.Action(f"stage {n}", add={n: 1}, when=lambda rows, n=n: rows.sum(axis=1) == n)
+        for n in people
+    ]
+    mdp = ag.from_table(people, lambda rows: rows[7], actions=actions)
+    assert ag.advise(mdp, people, 8, policy=search(300))["after"][0] == 1
+
+
+def test_with_reach_it_looks_for_the_cheapest_way_and_not_the_highest_score():
+    def model(rows):
+        return 0.3 * rows[0] + (rows[1] >= 2) * (rows[2] >= 1) * 2.0
+
+    mdp, people = counters(10, model)
+    advice = ag.advise(mdp, people, 12, reach=1.9, policy=search(1000))
+    assert sorted(advice["plan"][0]) == ["raise 1", "raise 1", "raise 2"]
+
+
+def test_after_a_failed_try_it_tries_again():
+    mdp, people = counters(6, lambda rows: 1.0 * (rows[3] > 0), chance=0.5)
+    assert ag.advise(mdp, people, 5, policy=search(200))["after"][0] == 1 - 0.5**5
+
+
+def test_a_failure_that_is_not_proven_says_so():
+    mdp, people = bumpy(2)
+    searched = ag.advise(mdp, people, 8, reach=99, policy=ag.MCTS(queries=50))
+    assert not searched["reached"].any() and not searched["proven"].any()
+
+
+@pytest.mark.parametrize("budget", [0, 0.5])
+def test_a_budget_that_buys_nothing_changes_nothing(budget):
+    mdp, people = bumpy(2)
+    advice = ag.advise(mdp, people, budget, policy=search(50))
+    assert (advice["after"] == advice["before"]).all()
+
+
+def test_prove_takes_only_true_or_false():
+    with pytest.raises(TypeError, match="True or False"):
+        ag.MCTS(prove="no")
