@@ -21,8 +21,9 @@ class SearchTree(Tree):
     RAVE in Go programs, it lets one branch learn from the others.
     """
 
-    def __init__(self, problem: Problem, people: Array) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
+        people = problem.people[~problem.proven]
         self.actions, everyone = len(self.graph.costs), len(problem.people)
         self.roots = self.add_roots(problem.people)
         self.utility, self.value = np.zeros(0), np.zeros(0)
@@ -85,10 +86,12 @@ class SearchTree(Tree):
             return children[:, 0]
         return draw_outcomes(children, self.graph.chances(self.state[node], action), luck)
 
-    def draw_allowed(self, node: Array, luck: Array) -> Array:
-        """One of each node's allowed actions, or any action where it has none."""
+    def or_any_allowed(self, node: Array, wish: Array, luck: Array) -> Array:
+        """Each wish where it is allowed, and else one of the actions that are."""
         allowed = self.graph.allowed(self.state[node], self.left[node])
-        return draw_outcomes(np.broadcast_to(np.arange(self.actions), allowed.shape), allowed, luck)
+        actions = np.broadcast_to(np.arange(self.actions), allowed.shape)
+        other = draw_outcomes(actions, allowed, luck)
+        return np.where(allowed[np.arange(len(node)), wish], wish, other)
 
     def try_action(self, node: Array, action: Array) -> Array:
         """Grow each move. Gives its action back, or STOP if it is too dear or not allowed."""

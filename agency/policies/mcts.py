@@ -26,29 +26,19 @@ from agency._checks import check_count
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.walk import Walk
-from agency._keys import Array, first_of_each, mix, rank_within, uniform
+from agency._keys import Array, first_of_each
 from agency.policies._search_tree import SearchTree
+from agency.policies._waves import Wave, waves
 from agency.policies.exact import solve
 from agency.policy import Policy
 
-_WAVES = 32  # with the trimming waves, this keeps a person under 50 calls to the model
-_TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
-_TRIALS_PER_ROW = 2  # about half of all trials end at a row that is already scored
-_FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
-_SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
-_TRIMMING_ROWS = 0.03  # the share of rows kept back for the trimming waves
-# Temperatures are shares of the best gain so far. Selection roams at first, and ends greedy.
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.003, 1e-12
-_HABIT_TEMPERATURE = 0.3  # warm throughout, because a habit's record is only a hint
 # How often a trial makes each choice. They were set on other seeds than those that we report.
-_AT_ROOT = 0.5  # expands the root, which frees the whole budget for the new action
-_RUN = 0.9  # repeats the new action, since many rewards come only after several steps
+_AT_ROOT = 0.8  # expands the root, which frees the whole budget for the new action
 _HABIT = 0.3  # takes the action and its repeats from those that have done best in any line
 _DROP = 0.7  # leaves out one action of the old line, to make room for the new one
 _BACKWARDS = 0.5  # replays the old line backwards, so that the budget cuts off its other end
-_FILL = 0.9  # spends what is then left on one more action
 _TRIM = 0.1  # adds nothing, and so only takes steps away; all do in the trimming waves
-_IMPROVISE = 0.1  # replaces a forbidden step by a random one, which finds chains of prerequisites
+_HABIT_TEMPERATURE = 0.3  # stays warm, because a habit's record is only a hint
 _ROWS_A_GROUP = 200_000  # over all who are searched for at once; this bounds the tree's memory
 _ROWS_A_MEGABYTE = 100  # a large allowance needs a large tree, and is not refused for that
 
@@ -107,17 +97,6 @@ class Default(MCTS):
         return 20_000
 
 
-class Trials(NamedTuple):
-    """One wave. A trial's luck depends on its person alone, and not on who else is advised."""
-
-    person: Array
-    keys: Array
-
-    def luck(self, *purpose: int, count: int = 1) -> Array:
-        """Numbers in [0, 1), (count, trials), which differ for each purpose."""
-        return uniform(mix(self.keys, *purpose), count).T
-
-
 class Line(NamedTuple):
     """Where each trial went, (steps, trials). After a trial's last move its actions are STOP."""
 
@@ -127,32 +106,25 @@ class Line(NamedTuple):
 
 def search(problem: Problem, limit: Array, queries: int) -> Choose:
     """The best policy found for each unproven person, who may be charged up to `limit` rows."""
-    people = problem.people[~problem.proven]
-    tree, spent = SearchTree(problem, people), problem.queries.counts.copy()
-    cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
-    person = people.repeat(max(_FEWEST_TRIALS, _TRIALS_PER_ROW * queries // _WAVES))
-    for wave in range(_WAVES + _TRIMMING_WAVES * problem.mdp.can_stop):
-        trials = Trials(person, mix(problem.seeds[person], wave, rank_within(person)))
-        trimming = wave >= _WAVES
-        released = 1 if trimming else min(1, (wave + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
-
-        line = select(tree, trials, _TRIMMING_TEMPERATURE if trimming else cooling[wave])
-        head, plan = expand(tree, trials, line, trimming)
-        line = roll_out(tree, trials, head, plan)
-        tree.score(line.nodes, np.ceil(spent + released * (limit - spent)))
-        back_up(tree, trials, line)
+    tree = SearchTree(problem)
+    for wave in waves(tree, limit, queries):
+        line = select(tree, wave)
+        head, plan = expand(tree, wave, line)
+        line = roll_out(tree, wave, head, plan)
+        tree.score(line.nodes, wave.limit)
+        back_up(tree, wave, line)
     return tree.policy()
 
 
-def select(tree: SearchTree, trials: Trials, temperature: float) -> Line:
+def select(tree: SearchTree, wave: Wave) -> Line:
     """From the root, draw each action by a softmax of its value, until STOP or a new node."""
     nodes: list[Array] = []
     actions: list[Array] = []
-    node, going = tree.roots[trials.person], np.arange(len(trials.person))
+    node, going = tree.roots[wave.person], np.arange(len(wave.person))
     while len(going):
         going = going[tree.has_value(node[going])]
-        action, (choice, chance) = np.full(len(node), STOP), trials.luck(0, len(nodes), count=2)
-        action[going] = tree.draw_action(node[going], temperature, choice[going])
+        action, (choice, chance) = np.full(len(node), STOP), wave.luck(0, len(nodes), count=2)
+        action[going] = tree.draw_action(node[going], wave.temperature, choice[going])
         nodes.append(node.copy())
         actions.append(action)
         going = going[action[going] != STOP]
@@ -160,18 +132,19 @@ def select(tree: SearchTree, trials: Trials, temperature: float) -> Line:
     return Line(np.array(nodes), np.array(actions))
 
 
-def expand(tree: SearchTree, trials: Trials, line: Line, trimming: bool) -> tuple[Line, Array]:
+def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     """Cut each line at one of its nodes. Returns its head, and the actions to try from there.
 
     They are a run of a new action, then the tail of the old line, and then a filler. Keeping the
     tail is what lets a trial change an early step and still be judged on a good ending.
     """
-    trial, step = np.arange(len(trials.person)), np.arange(len(line.actions))[:, None]
-    where, at_root, drop, backwards, trim, fill, filler = trials.luck(1, count=7)
+    trial, step = np.arange(len(wave.person)), np.arange(len(line.actions))[:, None]
+    where, at_root, drop, backwards, trim, filler = wave.luck(1, count=6)
     length = (line.actions != STOP).sum(axis=0)
     depth = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
     dropped = np.where(drop < _DROP, line.actions[depth, trial], STOP)
-    depth[at_root < _AT_ROOT] = 0
+    if tree.problem.mdp.outcomes == 1:  # under chance, each branch needs a tail of its own
+        depth[at_root < _AT_ROOT] = 0
     depth = np.where(tree.has_value(line.nodes[-1]), depth, length)  # a new node comes first
     node = line.nodes[depth, trial]
     head = Line(
@@ -179,55 +152,60 @@ def expand(tree: SearchTree, trials: Trials, line: Line, trimming: bool) -> tupl
     )
     tail = np.where((step < depth) | (line.actions == dropped), STOP, line.actions)
 
-    adds = ((trim >= _TRIM) & (not trimming)) | (not tree.problem.mdp.can_stop)
-    action, repeats = _new_run(tree, trials, line, node)
+    adds = ((trim >= _TRIM) & (not wave.trimming)) | (not tree.problem.mdp.can_stop)
+    action, repeats = _new_run(tree, wave, line, node)
     room = np.arange(tree.steps_left(node).max())[:, None]
     run = np.where(adds & (room < repeats), action, STOP)
     tail = np.where(adds & (backwards < _BACKWARDS), tail[::-1], tail)
-    fills = (adds & (fill < _FILL)) | (not tree.problem.mdp.can_stop)
-    rest = np.where(fills, (filler * tree.actions).astype(int), STOP)
+    rest = np.where(adds, (filler * tree.actions).astype(int), STOP)
     return head, np.vstack([run, tail, np.broadcast_to(rest, run.shape)])
 
 
-def _new_run(tree: SearchTree, trials: Trials, line: Line, node: Array) -> tuple[Array, Array]:
-    """An action for each trial, and how often to repeat it."""
-    which, is_run, length, is_habit, habit = trials.luck(2, count=5)
+def _new_run(tree: SearchTree, wave: Wave, line: Line, node: Array) -> tuple[Array, Array]:
+    """An action for each trial, and how often to repeat it. Many rewards take several steps."""
+    which, length, is_habit, habit = wave.luck(2, count=4)
     action = (which * tree.actions).astype(int)
     affordable = tree.left[node] // tree.graph.costs[action]
-    repeats = 1 + (is_run < _RUN) * (length * affordable).astype(int)
-    favourite, uses = tree.draw_habit(trials.person, _HABIT_TEMPERATURE, habit)
+    repeats = 1 + (length * affordable).astype(int)
+    favourite, uses = tree.draw_habit(wave.person, _HABIT_TEMPERATURE, habit)
     lacking = uses - (line.actions == favourite).sum(axis=0)
     by_habit = (is_habit < _HABIT) & (lacking > 0)
     return np.where(by_habit, favourite, action), np.where(by_habit, lacking, repeats)
 
 
-def roll_out(tree: SearchTree, trials: Trials, head: Line, plan: Array) -> Line:
+def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
-    A step that is too dear, or not allowed, is skipped, unless the trial improvises.
+    Where a step is too dear or not allowed, the trial skips to the next action in its plan or,
+    if it is improvising, takes any allowed action in its place.
     """
     node, nodes, actions = head.nodes[-1].copy(), [*head.nodes[:-1]], [*head.actions[:-1]]
-    plan = np.take_along_axis(plan, np.argsort(plan == STOP, axis=0, kind="stable"), axis=0)
-    going = np.arange(len(node))
-    improvises = (trials.luck(3)[0] < _IMPROVISE) | (not tree.problem.mdp.can_stop)
-    for step, wish in enumerate(plan):
-        going = going[(wish[going] != STOP) & (tree.steps_left(node[going]) > 0)]
-        if not len(going):
-            break
-        choice, chance = trials.luck(4, step, count=2)
-        action = np.full(len(node), STOP)
-        action[going] = tree.try_action(node[going], wish[going])
-        if len(stuck := going[(action[going] == STOP) & improvises[going]]):
-            other = tree.draw_allowed(node[stuck], choice[stuck])
-            action[stuck] = tree.try_action(node[stuck], other)
+    going, at = np.arange(len(node)), np.zeros(len(node), int)
+    plan, next_run = _packed(plan)
+    while len(
+        going := going[(plan[at[going], going] != STOP) & (tree.steps_left(node[going]) > 0)]
+    ):
+        choice, chance = wave.luck(3, len(nodes), count=2)
+        action, wish = np.full(len(node), STOP), plan[at[going], going]
+        if wave.improvising:
+            wish = tree.or_any_allowed(node[going], wish, choice[going])
+        action[going] = tree.try_action(node[going], wish)
         nodes.append(node.copy())
         actions.append(action)
-        moved = going[action[going] != STOP]
+        moved = np.flatnonzero(action != STOP)
         node[moved] = tree.draw_child(node[moved], action[moved], chance[moved])
+        at[going] = np.where(action[going] == STOP, next_run[at[going], going], at[going] + 1)
     return Line(np.array([*nodes, node]), np.array([*actions, np.full(len(node), STOP)]))
 
 
-def back_up(tree: SearchTree, trials: Trials, line: Line) -> None:
+def _packed(plan: Array) -> tuple[Array, Array]:
+    """The plans with their gaps closed, and for each step, where the next run starts."""
+    plan = np.take_along_axis(plan, np.argsort(plan == STOP, axis=0, kind="stable"), axis=0)
+    ends = np.where(plan[1:] != plan[:-1], np.arange(1, len(plan))[:, None], len(plan) - 1)
+    return plan, np.minimum.accumulate(ends[::-1])[::-1]
+
+
+def back_up(tree: SearchTree, wave: Wave, line: Line) -> None:
     """From the ending to the root: the expectation over chance, then the maximum over actions."""
     tree.update_values(line.nodes[-1])
     for node, action in zip(line.nodes[::-1], line.actions[::-1], strict=True):
@@ -236,4 +214,4 @@ def back_up(tree: SearchTree, trials: Trials, line: Line) -> None:
         node, action = node[distinct], action[distinct]
         tree.q[node, action] = tree.expected(tree.value, node, action)
         tree.update_values(node)
-    tree.record_habits(trials.person, line.actions, tree.q[line.nodes[-1], STOP])
+    tree.record_habits(wave.person, line.actions, tree.q[line.nodes[-1], STOP])

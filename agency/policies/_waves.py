@@ -1,0 +1,69 @@
+"""The timetable of a tree search: who runs how many trials in each wave, and how boldly."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from agency._keys import Array, mix, rank_within, uniform
+from agency.policies._search_tree import SearchTree
+
+_WAVES = 32  # with the trimming waves, this keeps a person under 50 calls to the model
+_TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
+_TRIMMING_TRIALS = 16  # in a wave; a plan has few steps to take away
+_IMPROVISE_EVERY = 8  # waves; random steps are what finds a chain of prerequisites
+_TRIALS_PER_ROW = 2  # about half of all trials end at a row that is already scored
+_NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, and many repeat
+_FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
+_SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
+_TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming waves
+_PATIENCE = 8  # waves without a better plan, after which a search that repeats itself is ended
+_NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
+# Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.02, 1e-12
+
+
+class Wave(NamedTuple):
+    """Trials that run side by side. A trial's luck does not depend on who else is advised."""
+
+    person: Array  # of each trial
+    keys: Array  # each trial's seed
+    limit: Array  # the rows that each person may have been charged when this wave is over
+    temperature: float
+    improvising: bool = False
+    trimming: bool = False
+
+    def luck(self, *purpose: int, count: int) -> Array:
+        """Numbers in [0, 1), (count, trials), which differ for each purpose."""
+        return uniform(mix(self.keys, *purpose), count).T
+
+
+def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
+    """The waves of one search. Each is drawn up when the last has been backed up in `tree`."""
+    problem, spent = tree.problem, tree.problem.queries.counts.copy()
+    must_go_on = not problem.mdp.can_stop
+    count = max(_FEWEST_TRIALS, _TRIALS_PER_ROW * queries // _WAVES)
+    count *= _NO_STOP_FACTOR if must_go_on else 1
+
+    def trials(number: int, who: Array, count: int) -> tuple[Array, Array]:
+        person = problem.people[who].repeat(count)
+        return person, mix(problem.seeds[person], number, rank_within(person))
+
+    searching, idle = ~problem.proven, np.zeros(len(limit))
+    cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
+    for number, temperature in enumerate(cooling):
+        best, asked = tree.value[tree.roots], problem.queries.counts.copy()
+        released = min(1, (number + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
+        rows = np.ceil(spent + released * (limit - spent))
+        improvising = must_go_on or number % _IMPROVISE_EVERY == 0
+        yield Wave(*trials(number, searching, count), rows, temperature, improvising)
+
+        idle = np.where(tree.value[tree.roots] == best, idle + 1, 0)
+        repeats = problem.queries.counts - asked < _NOVEL * count
+        searching &= ~(repeats & (idle > _PATIENCE))
+        if not searching.any():
+            break
+
+    for number in range(_WAVES, _WAVES + (0 if must_go_on else _TRIMMING_WAVES)):
+        trimming = trials(number, ~problem.proven, _TRIMMING_TRIALS)
+        yield Wave(*trimming, limit, _TRIMMING_TEMPERATURE, trimming=True)
