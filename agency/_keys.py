@@ -69,10 +69,21 @@ def grown(array: Array, size: int, fill: float) -> Array:
 
 def first_of_each(keys: Array) -> tuple[Array, Array]:
     """Number the distinct keys by first appearance: each key's number, each number's position."""
-    codes, distinct = pd.factorize(keys)
-    first = np.empty(len(distinct), np.intp)
+    codes, uniques = pd.factorize(keys)
+    first = np.empty(len(uniques), np.intp)
     first[codes[::-1]] = np.arange(len(keys))[::-1]
     return codes, first
+
+
+def distinct(numbers: Array) -> Array:
+    """Each of these numbers, which are at least 0, once and in order. Quicker than hashing them."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) > 0]
+
+
+def row_max(table: Array) -> Array:
+    """The largest number in each row, ignoring NaN. Short rows reduce far quicker as columns."""
+    return np.fmax.reduce(np.ascontiguousarray(table.T))
 
 
 def rank_within(groups: Array) -> Array:
@@ -94,13 +105,13 @@ class KeyTable:
     def find(self, keys: Array) -> Array:
         """Each key's number, or -1."""
         slot = self._home(keys)
-        found = self._slots[slot].astype(np.intp)
-        todo = np.flatnonzero((found >= 0) & (self._keys[found] != keys))
+        found = self._slots.take(slot).astype(np.intp)
+        todo = np.flatnonzero((found >= 0) & (self._keys.take(found) != keys))
         slot = slot[todo]
         while len(todo):
             slot = (slot + 1) & (len(self._slots) - 1)
-            found[todo] = held = self._slots[slot]
-            clash = (held >= 0) & (self._keys[held] != keys[todo])
+            found[todo] = held = self._slots.take(slot)
+            clash = np.flatnonzero((held >= 0) & (self._keys.take(held) != keys[todo]))
             todo, slot = todo[clash], slot[clash]
         return found
 
@@ -119,8 +130,8 @@ class KeyTable:
             self._slots, start = np.full(8 << self.size.bit_length() - 1, -1, np.int32), 0
         todo, slot = np.arange(start, self.size), self._home(self._keys[start : self.size])
         while len(todo):
-            free = self._slots[slot] < 0
-            self._slots[slot[free]] = todo[free]
-            lost = self._slots[slot] != todo
+            held = self._slots.take(slot)
+            self._slots[slot] = np.where(held < 0, todo, held)
+            lost = np.flatnonzero(self._slots.take(slot) != todo)
             todo, slot = todo[lost], (slot[lost] + 1) & (len(self._slots) - 1)
         return found, missing[first]

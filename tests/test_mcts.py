@@ -23,7 +23,7 @@ def counters(columns, model, **options):
 
 @pytest.mark.parametrize("chance", [1.0, 0.6])
 def test_it_keeps_to_its_rows_and_calls_and_nears_the_optimum(chance):
-    mdp, people = bumpy(3, chance=chance)
+    mdp, people = bumpy(12, chance=chance)
     best = ag.advise(mdp, people, 6, policy=ag.Exact())
     gained = 0
     for who in people.index:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._keys import Array, KeyTable, grown, row_keys, state_keys
+from agency._keys import Array, KeyTable, distinct, grown, row_keys, state_keys
 from agency.blackbox import BlackBox
 from agency.blackbox._box import check_columns
 from agency.mdp import MDP
@@ -86,8 +86,7 @@ class Graph:
         children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
         if not len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
             return children
-        if (unexplored[1:] <= unexplored[:-1]).any():  # a sorted layer has no repeats
-            unexplored = pd.unique(unexplored)
+        unexplored = distinct(unexplored)
         for start in range(0, len(unexplored), _BLOCK):
             self._explore(*np.divmod(unexplored[start : start + _BLOCK], len(self.costs)))
         return self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
@@ -172,7 +171,7 @@ class Graph:
 
     def row_keys(self, ids: Array) -> Array:
         """What the model would see, as keys. Nothing is scored."""
-        unseen = pd.unique(ids[self._row_keys[ids] == 0])
+        unseen = distinct(ids[self._row_keys[ids] == 0])
         for start in range(0, len(unseen), _BLOCK):
             rows = self.observe(block := unseen[start : start + _BLOCK])
             check_columns(self.box, rows)

@@ -23,7 +23,7 @@ class Tree:
         self.person, self.state = np.zeros(1, np.int32), np.zeros(1, np.int32)
         self.left = np.full(1, -1, np.int64)
         self.children = np.full((1, len(self.graph.costs), problem.mdp.outcomes), NONE, np.int32)
-        self._table = KeyTable()
+        self._table, self._node_bytes = KeyTable(), _NODE_BYTES + self.children[0].nbytes
 
     def __len__(self) -> int:
         return self._table.size
@@ -43,7 +43,7 @@ class Tree:
         """Each node's number, whether it is new or not."""
         node, new = self._table.add(self._keys(person, state, left))
         if len(self) >= len(self.left):
-            self.graph.hold(len(self) * (_NODE_BYTES + self.children[0].nbytes))
+            self.graph.hold(len(self) * self._node_bytes)
             self.person = grown(self.person, len(self) + 1, 0)
             self.state = grown(self.state, len(self) + 1, 0)
             self.left = grown(self.left, len(self) + 1, -1)
@@ -58,43 +58,48 @@ class Tree:
         budget = np.full(len(person), self.problem.budget)
         return self.add(person, self.problem.roots[person], budget)
 
-    def grow(self, node: Array, action: Array | int) -> Array:
-        """Add each move's outcomes: (moves, outcomes). NONE if it is too dear or not allowed."""
-        left, action = (
-            self.left[node] - self.graph.costs[action],
-            np.broadcast_to(action, len(node)),
-        )
+    def grow(self, node: Array, action: Array | int) -> None:
+        """Add each move's outcomes, unless it is too dear or not allowed."""
+        left = self.left[node] - self.graph.costs[action]
         paid = np.flatnonzero(left >= 0)
-        states = self.graph.step(self.state[node[paid]], action[paid])
-        move, outcome = np.nonzero(states != NONE)
-        state, move = states[move, outcome], paid[move]
-        children = np.full((len(node), states.shape[1]), NONE)
-        children[move, outcome] = self.add(self.person[node[move]], state, left[move])
-        self.children[node, action] = children
-        return children
+        parent, action = node[paid], np.broadcast_to(action, len(node))[paid]
+        arrivals = self.graph.step(self.state[parent], action)
+        possible = np.flatnonzero(arrivals != NONE)
+        move = possible // arrivals.shape[1]
+        added = self.add(self.person[parent[move]], arrivals.take(possible), left[paid[move]])
+        arrivals.put(possible, added)
+        self.children[parent, action] = arrivals
 
     def moves(self, node: Array) -> tuple[Array, Array]:
         """The moves grown from these nodes, as a node and an action each."""
-        row, action = np.nonzero(self.children[node, :, 0] != NONE)
-        parent = node[row]
-        if not self._richest_only:
-            return parent, action
-        # A move into a state that was also reached more cheaply is a detour.
-        left = self.left[parent] - self.graph.costs[action]
-        direct = self.left[self.children[parent, action, 0]] == left
-        return parent[direct], action[direct]
+        first = self.children.take(node, axis=0)[:, :, 0]
+        exists = first != NONE
+        if self._richest_only:  # a move into a state that was also reached more cheaply is a detour
+            exists &= self.left.take(first) == self.left[node, None] - self.graph.costs
+        row, action = np.divmod(np.flatnonzero(exists), len(self.graph.costs))
+        return node[row], action
+
+    def outcomes(self, node: Array, action: Array) -> Array:
+        """`children[node, action]`, by a quicker route."""
+        moves = self.children.reshape(-1, self.children.shape[2])
+        return moves.take(node * len(self.graph.costs) + action, axis=0)
 
     def expected(self, value: Array, node: Array, action: Array) -> Array:
         """The expectation over chance of the `value` of each move's children.
 
         A child whose value is NaN is left out, and the others' probabilities are scaled up.
         """
-        values = value[self.children[node, action]]
+        values = value.take(self.outcomes(node, action))
         if self.problem.mdp.outcomes == 1:
             return values[:, 0]
-        chances = self.graph.chances(self.state[node], action) * ~np.isnan(values)
-        with np.errstate(invalid="ignore"):
-            return np.nansum(chances * values, axis=1) / chances.sum(axis=1)
+        total, weight = np.zeros(len(node)), np.zeros(len(node))
+        for worth, chance in zip(
+            values.T, self.graph.chances(self.state[node], action).T, strict=True
+        ):
+            known = ~np.isnan(worth)
+            total += np.where(known, worth * chance, 0)
+            weight += known * chance
+        return total / np.where(weight > 0, weight, np.nan)
 
     def layers(self, node: Array) -> list[Array]:
         """These nodes in groups, the poorest first. A node's children are in earlier groups."""

@@ -7,7 +7,7 @@ from agency._engine.graph import NONE, draw_outcomes
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.tree import Tree
 from agency._engine.walk import Walk, cheapest_is_enough
-from agency._keys import Array, first_of_each, grown
+from agency._keys import Array, first_of_each, grown, row_max
 
 _THRIFT = 1e-9  # the share of a gain that spending the whole budget loses; it only breaks ties
 _RUNGS = 2**32  # a softmax is rounded to whole numbers, so that a batch does not change a draw
@@ -28,6 +28,7 @@ class SearchTree(Tree):
         self.roots = self.add_roots(problem.people)
         self.utility, self.value = np.zeros(0), np.zeros(0)
         self.q = np.zeros((0, self.actions + 1))
+        self._node_bytes += self.q.itemsize * self.q.shape[1]
         most_uses = problem.budget // self.graph.costs.min()
         self.habits = np.full((everyone, self.actions, most_uses + 1), np.nan)
         self._start, self._reserve = np.zeros(everyone), np.zeros(everyone, np.int64)
@@ -46,7 +47,7 @@ class SearchTree(Tree):
         return ~np.isnan(self.value[node])
 
     def update_values(self, node: Array) -> None:
-        self.value[node] = np.fmax.reduce(self.q[node], axis=1)
+        self.value[node] = row_max(self.q.take(node, axis=0))
 
     def steps_left(self, node: Array) -> Array:
         """How often the cheapest action can still be bought."""
@@ -76,12 +77,12 @@ class SearchTree(Tree):
     def draw_action(self, node: Array, temperature: float, luck: Array) -> Array:
         row, first = first_of_each(node)
         scale = self._best_gain(self.person[node[first]])
-        action = _softmax_draw(self.q[node[first]], temperature * scale, row, luck)
+        action = _softmax_draw(self.q.take(node[first], axis=0), temperature * scale, row, luck)
         return np.where(action == self.actions, STOP, action)
 
     def draw_child(self, node: Array, action: Array, luck: Array) -> Array:
         """Where chance sends each move."""
-        children = self.children[node, action]
+        children = self.outcomes(node, action)
         if self.problem.mdp.outcomes == 1:
             return children[:, 0]
         return draw_outcomes(children, self.graph.chances(self.state[node], action), luck)
@@ -95,7 +96,8 @@ class SearchTree(Tree):
 
     def try_action(self, node: Array, action: Array) -> Array:
         """Grow each move. Gives its action back, or STOP if it is too dear or not allowed."""
-        return np.where(self.grow(node, action)[:, 0] == NONE, STOP, action)
+        self.grow(node, action)
+        return np.where(self.outcomes(node, action)[:, 0] == NONE, STOP, action)
 
     def record_habits(self, person: Array, actions: Array, gain: Array) -> None:
         step, trial = np.nonzero(actions != STOP)
@@ -159,9 +161,9 @@ class SearchTree(Tree):
 
 def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) -> Array:
     """For each `row` of values, a column, with odds of exp(value / temperature). NaN has none."""
-    shortfall = np.fmax.reduce(values, axis=1, keepdims=True) - values
+    shortfall = row_max(values)[:, None] - values
     with np.errstate(all="ignore"):
-        odds = np.where(shortfall == 0, 1, np.nan_to_num(np.exp(-shortfall / temperature[:, None])))
+        odds = np.fmax(np.exp(-shortfall / temperature[:, None]), shortfall == 0)
     rungs = (odds * _RUNGS).astype(np.int64)
     rungs[:, 0] += ~rungs.any(axis=1)
     totals = rungs.sum(axis=1)

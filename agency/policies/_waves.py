@@ -10,7 +10,7 @@ from agency.policies._search_tree import SearchTree
 
 _WAVES = 32  # with the trimming waves, this keeps a person under 50 calls to the model
 _TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
-_TRIMMING_TRIALS = 16  # in a wave; a plan has few steps to take away
+_TRIMMING_TRIALS = 48  # in a wave: enough to try every step that a plan could lose
 _IMPROVISE_EVERY = 8  # waves; random steps are what finds a chain of prerequisites
 _TRIALS_PER_ROW = 2  # about half of all trials end at a row that is already scored
 _NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, and many repeat
@@ -18,6 +18,7 @@ _FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
 _SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
 _TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming waves
 _PATIENCE = 8  # waves without a better plan, after which a search that repeats itself is ended
+_PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.02, 1e-12
@@ -58,12 +59,18 @@ def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
         improvising = must_go_on or number % _IMPROVISE_EVERY == 0
         yield Wave(*trials(number, searching, count), rows, temperature, improvising)
 
-        idle = np.where(tree.value[tree.roots] == best, idle + 1, 0)
+        stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
+        idle = np.where(stalled, idle + 1, 0)
         repeats = problem.queries.counts - asked < _NOVEL * count
         searching &= ~(repeats & (idle > _PATIENCE))
         if not searching.any():
             break
 
-    for number in range(_WAVES, _WAVES + (0 if must_go_on else _TRIMMING_WAVES)):
-        trimming = trials(number, ~problem.proven, _TRIMMING_TRIALS)
-        yield Wave(*trimming, limit, _TRIMMING_TEMPERATURE, trimming=True)
+    trimming = ~problem.proven & (not must_go_on)
+    for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
+        if not trimming.any():
+            break
+        best = tree.value[tree.roots]
+        runs = trials(number, trimming, _TRIMMING_TRIALS)
+        yield Wave(*runs, limit, _TRIMMING_TEMPERATURE, trimming=True)
+        trimming &= tree.value[tree.roots] != best

@@ -47,10 +47,8 @@ class Exact(Policy):
         return Limits(usual_megabytes=usual, most_megabytes=self.megabytes)
 
     def plan(self, problem: Problem) -> Choose:
-        # The cheapest way to a state differs between people, so that walk cannot be shared. It is
-        # still the smaller one if it can end early, or if uneven costs leave many budgets.
-        prunes = problem.reach is not None or len(set(problem.graph.costs)) > 1
-        walk = Walk(problem, together=not (prunes and cheapest_is_enough(problem)))
+        # The cheapest way to a state differs between people, so only the full walk is shared.
+        walk = Walk(problem, together=not cheapest_is_enough(problem))
         choose = solve(problem, walk)
         endings = walk.tree.state[walk.endings(walk.nodes())]
         rows = len(pd.unique(problem.graph.row_keys(endings)))

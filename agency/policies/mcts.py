@@ -26,7 +26,7 @@ from agency._checks import check_count
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.walk import Walk
-from agency._keys import Array, first_of_each
+from agency._keys import Array, distinct
 from agency.policies._search_tree import SearchTree
 from agency.policies._waves import Wave, waves
 from agency.policies.exact import solve
@@ -39,7 +39,7 @@ _DROP = 0.7  # leaves out one action of the old line, to make room for the new o
 _BACKWARDS = 0.5  # replays the old line backwards, so that the budget cuts off its other end
 _TRIM = 0.1  # adds nothing, and so only takes steps away; all do in the trimming waves
 _HABIT_TEMPERATURE = 0.3  # stays warm, because a habit's record is only a hint
-_ROWS_A_GROUP = 200_000  # over all who are searched for at once; this bounds the tree's memory
+_ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
 _ROWS_A_MEGABYTE = 100  # a large allowance needs a large tree, and is not refused for that
 
 
@@ -200,7 +200,9 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
 
 def _packed(plan: Array) -> tuple[Array, Array]:
     """The plans with their gaps closed, and for each step, where the next run starts."""
-    plan = np.take_along_axis(plan, np.argsort(plan == STOP, axis=0, kind="stable"), axis=0)
+    steps, lengths = plan.T[plan.T != STOP], (plan != STOP).sum(axis=0)
+    plan = np.full((lengths.max() + 1, plan.shape[1]), STOP)
+    plan.T[np.arange(len(plan)) < lengths[:, None]] = steps
     ends = np.where(plan[1:] != plan[:-1], np.arange(1, len(plan))[:, None], len(plan) - 1)
     return plan, np.minimum.accumulate(ends[::-1])[::-1]
 
@@ -209,9 +211,8 @@ def back_up(tree: SearchTree, wave: Wave, line: Line) -> None:
     """From the ending to the root: the expectation over chance, then the maximum over actions."""
     tree.update_values(line.nodes[-1])
     for node, action in zip(line.nodes[::-1], line.actions[::-1], strict=True):
-        node, action = node[action != STOP], action[action != STOP]
-        distinct = first_of_each(node * tree.actions + action)[1]
-        node, action = node[distinct], action[distinct]
+        moves = (node * tree.actions + action)[action != STOP]
+        node, action = np.divmod(distinct(moves), tree.actions)
         tree.q[node, action] = tree.expected(tree.value, node, action)
         tree.update_values(node)
     tree.record_habits(wave.person, line.actions, tree.q[line.nodes[-1], STOP])
