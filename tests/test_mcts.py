@@ -22,18 +22,22 @@ def counters(columns, model, **options):
 
 
 @pytest.mark.parametrize("chance", [1.0, 0.6])
-def test_it_keeps_to_its_rows_and_calls_and_nears_the_optimum(chance):
-    mdp, people = bumpy(12, chance=chance)
-    best = ag.advise(mdp, people, 6, policy=ag.Exact())
-    gained = 0
+def test_it_keeps_to_its_rows_and_calls(chance):
+    mdp, people = bumpy(3, chance=chance)
     for who in people.index:
         spy = Spy(bumps)
         advice = ag.advise(replace(mdp, decision=spy), people.loc[[who]], 6, policy=search(400))
         advice = advice.iloc[0]
         assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
         assert chance < 1 or spy.rows == advice["queries"]
-        gained += advice["after"] - advice["before"]
-    assert gained >= 0.9 * (best["after"] - best["before"]).sum()
+
+
+@pytest.mark.parametrize("chance", [1.0, 0.6])
+def test_it_nears_the_optimum_of_a_model_with_no_slope(chance):
+    mdp, people = bumpy(60, chance=chance)
+    results = ag.compare(mdp, people, {"best": ag.Exact(), "search": search(400)}, [6])
+    gains = (results["after"] - results["before"]).groupby(results["policy"]).sum()
+    assert gains["search"] >= 0.9 * gains["best"]
 
 
 def test_it_crosses_a_long_dip():

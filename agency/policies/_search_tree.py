@@ -119,10 +119,9 @@ class SearchTree(Tree):
         """The best policy over what has been scored. Where that is silent, a person stops or,
         if they may not, takes the allowed action with the best record."""
         problem = self.problem
-        has_chance = problem.mdp.outcomes > 1
-        tree, utility = (
-            self._with_every_budget() if has_chance else (self, self.utility[: len(self)])
-        )
+        can_fail_and_stop = problem.mdp.outcomes > 1 and problem.mdp.can_stop
+        tree = self._with_every_budget() if can_fail_and_stop else self
+        utility = self._endings(tree) if problem.mdp.outcomes > 1 else self.utility[: len(self)]
         planned = follow(tree, best_actions(tree, np.arange(len(tree)), utility), problem.people)
         record = np.nan_to_num(np.fmax.reduce(self.habits, axis=2), nan=np.finfo(float).min)
 
@@ -137,26 +136,28 @@ class SearchTree(Tree):
 
         return choose
 
-    def _with_every_budget(self) -> tuple[Tree, Array]:
-        """A failed try brings a person to a known state with a budget that no trial had there.
+    def _with_every_budget(self) -> Tree:
+        """A failed try leaves a person in a known state, but with a budget that no trial had.
 
-        So the known states are walked again with every budget, which needs no new query. An
-        ending that is still unknown counts as the person's worst.
+        So the known states are walked again with every budget, which needs no new query.
         """
-        problem, known = self.problem, Tree(self.problem, richest_only=True)
+        known = Tree(self.problem, richest_only=True)
         known.add(*self.situations(np.flatnonzero(~np.isnan(self.value))))
-        walk = Walk(problem, within=known)
-        tree = walk.tree
+        walk = Walk(self.problem, within=known)
         for _ in walk:
             pass
+        return walk.tree
+
+    def _endings(self, tree: Tree) -> Array:
+        """What ending at each node is worth. An unscored leaf counts as the person's worst."""
         person, state, left = tree.situations(node := np.arange(len(tree)))
-        utility = problem.ask(person, state, limit=np.zeros(len(self.roots)))
-        if not problem.mdp.can_stop:
+        utility = self.problem.ask(person, state, limit=np.zeros(len(self.roots)))
+        if not self.problem.mdp.can_stop:
             utility[self.graph.allowed(state, left).any(axis=1)] = np.nan
         worst = self._start.copy()
         np.fmin.at(worst, person, utility)
         is_leaf = (tree.children[node, :, 0] == NONE).all(axis=1)
-        return tree, np.where(is_leaf & np.isnan(utility), worst[person], utility)
+        return np.where(is_leaf & np.isnan(utility), worst[person], utility)
 
 
 def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) -> Array:

@@ -17,7 +17,7 @@ _NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, 
 _FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
 _SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
 _TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming waves
-_PATIENCE = 8  # waves without a better plan, after which a search that repeats itself is ended
+_PATIENCE = 12  # waves without a better plan, after which a search that repeats itself is ended
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
