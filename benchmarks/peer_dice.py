@@ -122,7 +122,7 @@ if __name__ == "__main__":
     save(
         "dice",
         [
-            ours("MCTS", ag.MCTS()),
+            ours("MCTS", ag.MCTS(prove=False)),
             ours("exact", ag.Exact()),
             *map(dice, ["random", "genetic", "kdtree"]),
         ],

@@ -102,7 +102,7 @@ def on_problem(name: str) -> dict[str, Any]:
     runs = zip(mdp.start(people), best["before"], best_change, strict=True)
     change, rows, seconds = np.mean([uct(case, *run) for run in runs], axis=0)
 
-    policy, started = ag.MCTS(queries=int(rows // 10)), time.perf_counter()
+    policy, started = ag.MCTS(queries=int(rows // 10), prove=False), time.perf_counter()
     ours = ag.advise(mdp, people, case.budget, policy=policy)
     together = time.perf_counter()
     for i in range(len(people)):

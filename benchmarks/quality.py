@@ -18,10 +18,12 @@ def on_problem(name: str) -> list[dict[str, Any]]:
     best = run("exact", "", ORACLE)["change"]
     run("greedy", "", ag.Greedy())
     for queries in (100, 300, 1000, 3000):
-        run("MCTS", queries, ag.MCTS(queries=queries))
+        run("MCTS", queries, ag.MCTS(queries=queries, prove=False))
     for width in (4, 16, 64):
         beam = run("beam", width, ag.Beam(width=width))
-        run("MCTS at beam's rows", width, ag.MCTS(queries=round(beam["rows a person"])))
+        run(
+            "MCTS at beam's rows", width, ag.MCTS(queries=round(beam["rows a person"]), prove=False)
+        )
     return [row | {"share": row["change"] / best} for row in rows]
 
 

@@ -23,7 +23,7 @@ def planners() -> list[dict[str, Any]]:
     return [
         {"method": method, "group": group}
         | measure(case._replace(people=people), policy, time_model=group == "Figure 3")
-        for method, policy in {"exact": ag.Exact(), "MCTS": ag.MCTS()}.items()
+        for method, policy in {"exact": ag.Exact(), "MCTS": ag.MCTS(prove=False)}.items()
         for group, people in groups.items()
     ]
 
