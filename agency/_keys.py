@@ -4,13 +4,22 @@ Two things with one key are treated as one. Among ten million states, the chance
 any two collide is about three in a million.
 """
 
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+# Cells that `repr` shows in full. A subclass of a built-in type may show less, so it is left out.
+_PLAIN_TYPES = {str, bytes, int, float, bool, Decimal, type(None), type(pd.NA)}
+_PLAIN_FAMILIES = (np.generic, date, time, timedelta, pd.Period, pd.Interval, Enum)
+_KEPT_ALIVE: dict[int, Any] = {}  # cells known only by their address, which must not be reused
 
 
 def mix(*parts: Array | int) -> Array:
@@ -39,16 +48,18 @@ def state_keys(states: Array) -> Array:
 
 
 def row_keys(rows: pd.DataFrame) -> Array:
+    """A key for each row's cells. People's random draws come from it, so it must stay as it is."""
     key = np.zeros(len(rows), np.uint64)
     for _, column in rows.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            levels = np.array([*map(repr, column.dtype.categories), ""], dtype=object)
-            bits = pd.util.hash_array(levels, categorize=False)[column.array.codes]
+            bits = _cell_keys(column.dtype.categories, column.array.codes)
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
             bits = column.to_numpy("f8" if column.dtype.kind == "f" else "i8").view(np.uint64)
+        elif column.dtype == object:
+            cells = column.to_numpy()  # a person's states share their cells, so read each once
+            codes, first = first_of_each(np.fromiter(map(id, cells), np.uint64, len(cells)))
+            bits = _cell_keys(cells[first], codes)
         else:
-            # repr tells 1 from "1", and covers cells that cannot be hashed, such as lists
-            column = column.map(repr) if column.dtype == object else column
             bits = pd.util.hash_pandas_object(column, index=False).to_numpy()
         key ^= bits
         key ^= key >> np.uint64(32)
@@ -56,6 +67,25 @@ def row_keys(rows: pd.DataFrame) -> Array:
         key ^= key >> np.uint64(29)
         key += np.uint64(0x9E3779B97F4A7C15)
     return mix(key)
+
+
+def _cell_keys(cells: Any, codes: Array) -> Array:
+    """The keys of `cells[codes]`, where a code of -1 is a gap."""
+    texts = np.array([*map(_full_text, cells), ""], dtype=object)
+    return pd.util.hash_array(texts, categorize=False)[codes]
+
+
+def _full_text(cell: Any) -> str:
+    """Text that no different cell has. `repr` alone shortens arrays, and hides attributes."""
+    if type(cell) in _PLAIN_TYPES or isinstance(cell, _PLAIN_FAMILIES):
+        return repr(cell)
+    if type(cell) in (list, tuple) and _PLAIN_TYPES.issuperset(map(type, cell)):
+        return repr(cell)
+    try:
+        return f"{cell!r} {joblib.hash(cell, coerce_mmap=True)}"
+    except Exception:  # a cell that cannot be pickled may raise anything
+        _KEPT_ALIVE[id(cell)] = cell
+        return f"object at {id(cell)}"
 
 
 def grown(array: Array, size: int, fill: float) -> Array:
