@@ -27,8 +27,10 @@ def check_positive(name: str, value: Any) -> None:
 
 def checked_table(people: Any) -> pd.DataFrame:
     if not isinstance(people, pd.DataFrame):
+        kind = f"{type(people).__module__.partition('.')[0]}.{type(people).__name__}"
         hint = " For one person, use people.loc[[label]]." if isinstance(people, pd.Series) else ""
-        raise TypeError(f"people must be a DataFrame, not {type(people).__name__}.{hint}")
+        hint = " Use people.to_pandas()." if hasattr(people, "to_pandas") else hint
+        raise TypeError(f"people must be a DataFrame from pandas, not {kind}.{hint}")
     if people.columns.has_duplicates:
         raise ValueError(
             f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."

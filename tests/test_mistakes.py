@@ -71,6 +71,7 @@ def test_tenths_land_on_a_bound_taken_from_the_table(dtype, step):
     [
         (lambda: ag.advise(LinearSVC(), PEOPLE, 2), "Make one with from_table"),
         (lambda: ag.audit(LinearSVC(), PEOPLE, 2), "Make one with from_table"),
+        (lambda: ag.advise(MDP, PEOPLE.to_numpy(), 2), "from pandas, not numpy.ndarray"),
         (lambda: ag.audit(MDP, PEOPLE, 2, by=pd.cut(PEOPLE["x"], 2)), "by takes column names"),
         (lambda: ag.audit(MDP, PEOPLE, 2, models=[scaled(1)]), "map names to models"),
         (lambda: ag.summarize(ag.advise(MDP, PEOPLE, 1)), "the table from compare"),
@@ -82,6 +83,15 @@ def test_tenths_land_on_a_bound_taken_from_the_table(dtype, step):
 def test_the_message_names_the_cause(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_polars_frame_is_sent_to_pandas():
+    people = pytest.importorskip("polars").DataFrame(PEOPLE.to_dict("list"))
+    message = r"from pandas, not polars\.DataFrame\. Use people\.to_pandas\(\)"
+    with pytest.raises(TypeError, match=message):
+        ag.from_table(people, scaled(1), actions=[UP])
+    with pytest.raises(TypeError, match=message):
+        ag.advise(MDP, people, 1)
 
 
 def test_a_plan_may_be_one_name():
