@@ -29,9 +29,10 @@ def from_table(
 
     `people` gives the columns, dtypes, levels and LIME's background. `model` is a fitted
     estimator, a torch module, or a function from a DataFrame to one score a row; for a
-    classifier, the score is the probability of the label `target`. `bounds` maps a column to
-    (low, high), and forbids actions that carry it past, or further past, either. The model sees
-    `features`: by default the columns it was fitted on, else all.
+    classifier, the score is the probability of the label `target`, or its margin if there are no
+    probabilities. A model with one output for each class takes a position as `target`.
+    `bounds` maps a column to (low, high), and forbids actions that carry it past, or further
+    past, either. The model sees `features`: by default the columns it was fitted on, else all.
 
     >>> import agency as ag
     >>> people = pd.DataFrame({"debt": [1500, 200]})

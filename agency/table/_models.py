@@ -2,8 +2,10 @@
 
 import copy
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,17 +16,28 @@ from agency._columns import Column
 from agency._keys import Array
 from agency.blackbox import Decision
 from agency.blackbox._box import unboxed
+from agency.table._libraries import fitted_columns, library_input, library_of
+
+_OR_A_FUNCTION = (
+    "pass a function from a DataFrame to one score a row, such as "
+    "lambda rows: model.predict(rows[columns].to_numpy()), and leave out target."
+)
 
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
     """The columns that the model sees, in the order that it was fitted on."""
     model = unboxed(model)
     model = getattr(model, "__self__", model)  # a method, such as decision_function
-    # LightGBM reports names with underscores for spaces, and made-up names if it was given none.
-    spelling = {str(name).replace(" ", "_"): name for name in people} | {n: n for n in people}
-    fitted = [spelling.get(name, name) for name in getattr(model, "feature_names_in_", [])]
+    fitted = fitted_columns(model, people)
+    if features is None and library_of(model) and _are_renamed(fitted, list(people)):
+        features = list(people)
+        warnings.warn(
+            f"The model was fitted on {fitted}, and gets {features} in their place. "
+            "Pass features=, in the model's order, to confirm or correct that.",
+            stacklevel=3,
+        )
     if features is None:
-        features = fitted if fitted and fitted[0] != "Column_0" else list(people)
+        features = fitted or list(people)
     features = [features] if isinstance(features, str) else list(features)
     for name in features:
         if name not in people.columns:
@@ -32,41 +45,52 @@ def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | Non
     return fitted if set(fitted) == set(features) else features
 
 
+def _are_renamed(fitted: list[Any], columns: list[Any]) -> bool:
+    """Some names differ, and each name that the two share is in the same place."""
+    if len(fitted) != len(columns) or fitted == columns:
+        return False
+    return all(old == new or old not in columns for old, new in zip(fitted, columns, strict=True))
+
+
 def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
     """The model's decision function, and its gradient if it has one."""
-    if hasattr(model, "classes_"):
-        labels = np.asarray(model.classes_).tolist()
+    if labels := _labels(model):
         if target not in labels:
             raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
-        if not hasattr(model, "predict_proba"):
-            raise ValueError(
-                "This classifier has no predict_proba. Pass a function that gives its score, "
-                "such as model.decision_function, and leave out target."
-            )
-        return _Probability(model, target, labels.index(target)), None
+        return _label_score(model)(model, target, labels.index(target)), None
     if hasattr(model, "predict_proba"):
-        raise ValueError("This classifier has no classes_. Fit it first.")
+        raise ValueError(f"This classifier has no classes_. Fit it first, or {_OR_A_FUNCTION}")
+    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
+        network = _Network(model, target)
+        return network.score, network.gradient
+    if library_of(model):
+        return partial(_library_score, model, target), None
     if target is not None:
         raise ValueError("target is for classifiers; this model gives its score directly.")
-    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
-        network = _Network(model)
-        return network.score, network.gradient
     if not callable(decision := getattr(model, "predict", model)):
-        raise TypeError(f"The model must be a fitted estimator or a function, not {model!r:.60}.")
+        raise TypeError(f"The model {model!r:.60} is not a fitted estimator; {_OR_A_FUNCTION}")
     return decision, None
 
 
 def rival_decision(model: Any, original: Decision, rows: pd.DataFrame) -> Decision:
     """Another model for the same `rows`. A classifier is scored on the original's target."""
-    target = getattr(original, "target", None) if hasattr(model, "classes_") else None
+    target = getattr(original, "target", None) if _labels(model) else None
     try:
         columns, (decision, _) = seen_columns(model, rows, None), as_decision(model, target)
+        if target is not None and type(decision) is not type(original):
+            raise ValueError("One of the two gives a probability, and the other a margin.")
     except ValueError as error:
         raise ValueError(
             "models: a model gets the audited one's columns and target. If it needs others, "
             f"pass from_table(...) for it instead. {error}"
         ) from None
     return lambda rows: decision(rows[columns])
+
+
+def _labels(model: Any) -> list[Any]:
+    """A classifier's labels. A CatBoost regressor has the attribute too, but empty."""
+    labels = getattr(model, "classes_", None)
+    return [] if labels is None else np.asarray(labels).tolist()
 
 
 @dataclass(frozen=True)
@@ -79,11 +103,48 @@ class _Probability:
         return self.model.predict_proba(rows)[:, self.position]
 
 
+class _Margin(_Probability):
+    """How far the target leads the best other label, so that above 0 it is the prediction."""
+
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        scores = self.model.decision_function(rows)
+        if scores.ndim == 1:  # the second label's lead over the first
+            return scores if self.position else -scores
+        return scores[:, self.position] - np.delete(scores, self.position, axis=1).max(axis=1)
+
+
+def _label_score(model: Any) -> type[_Probability]:
+    if hasattr(model, "predict_proba"):
+        return _Probability
+    settings = model.get_params().values() if hasattr(model, "get_params") else []
+    by_pairs = len(_labels(model)) > 2 and "ovo" in map(str, settings)  # one against one
+    if by_pairs or not hasattr(model, "decision_function"):
+        raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
+    return _Margin
+
+
+def _library_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
+    return _target_output(np.asarray(model.predict(library_input(model, rows))), target)
+
+
+def _target_output(outputs: Any, target: Any) -> Any:
+    """The score, from an array or tensor that has one output, or one for each class."""
+    count = outputs.shape[1] if outputs.ndim == 2 else 1
+    if count == 1 and target is not None:
+        raise ValueError("This model has one output, which is its score. Leave out target.")
+    if count > 1 and target not in range(count):
+        raise ValueError(
+            f"This model has {count} outputs, so target must be the position of one, "
+            f"from 0 to {count - 1}, not {target!r}."
+        )
+    return outputs if target is None else outputs[:, int(target)]
+
+
 class _Network:
     """A copy of a torch module in evaluation mode. It is given one tensor (rows, columns)."""
 
-    def __init__(self, module: Any) -> None:
-        self._module = copy.deepcopy(module).eval()
+    def __init__(self, module: Any, target: Any) -> None:
+        self._module, self._target = copy.deepcopy(module).eval(), target
 
     def _tensor(self, rows: pd.DataFrame) -> Any:
         import torch
@@ -104,11 +165,12 @@ class _Network:
         import torch
 
         with torch.no_grad():
-            return self._module(self._tensor(rows)).cpu().numpy()
+            return _target_output(self._module(self._tensor(rows)), self._target).cpu().numpy()
 
     def gradient(self, rows: pd.DataFrame) -> Array:
         import torch
 
         with torch.enable_grad():
             inputs = self._tensor(rows).requires_grad_()
-            return torch.autograd.grad(self._module(inputs).sum(), inputs)[0].cpu().numpy()
+            scores = _target_output(self._module(inputs), self._target)
+            return torch.autograd.grad(scores.sum(), inputs)[0].cpu().numpy()

@@ -1,0 +1,192 @@
+"""Each library's model gets the columns that it was fitted on, and is read for the right class."""
+
+import pickle
+import sys
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.multiclass import OutputCodeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import agency as ag
+
+rng = np.random.default_rng(0)
+FITTED = pd.DataFrame(rng.normal(size=(120, 3)).round(2), columns=["pay rate", "debt", "years"])
+MERIT = FITTED @ [1, -2, 0.5] + rng.normal(size=120)
+GOOD, BAND = (MERIT > 0).astype(int), np.digitize(MERIT, [-1, 1])
+UNTIDY = FITTED.assign(name="someone").iloc[:, ::-1]
+REPAY = ag.Action("repay", add={"debt": -1})
+
+
+def scores(people, model, **options):
+    """`before`, by way of the pickling that `n_jobs` needs."""
+    mdp = pickle.loads(pickle.dumps(ag.from_table(people, model, actions=[REPAY], **options)))
+    return ag.advise(mdp, people, 1)["before"].to_numpy()
+
+
+def lightgbm_booster(rows, outcome=GOOD, **settings):
+    settings = {"objective": "binary", "verbose": -1, "num_threads": 1} | settings
+    model = lightgbm.train(settings, lightgbm.Dataset(rows, outcome), 5)
+    return model, model.predict(rows)
+
+
+def xgboost_booster(rows, outcome=GOOD, **settings):
+    xgboost = pytest.importorskip("xgboost")
+    data = xgboost.DMatrix(rows, outcome, enable_categorical=True)
+    model = xgboost.train({"nthread": 1} | settings, data, 5)
+    return model, model.predict(data)
+
+
+def catboost_regressor(rows):
+    catboost = pytest.importorskip("catboost")
+    model = catboost.CatBoostRegressor(5, verbose=0, allow_writing_files=False).fit(rows, MERIT)
+    return model, model.predict(rows)
+
+
+def statsmodels_fit(rows):
+    model = pytest.importorskip("statsmodels.api").Logit(GOOD, rows).fit(disp=0)
+    return model, model.predict()
+
+
+LIBRARIES = [lightgbm_booster, xgboost_booster, catboost_regressor, statsmodels_fit]
+
+
+@pytest.mark.parametrize("fit", LIBRARIES)
+def test_reordered_and_extra_columns(fit):
+    model, truth = fit(FITTED)
+    np.testing.assert_allclose(scores(UNTIDY, model), truth)
+    np.testing.assert_allclose(scores(UNTIDY, model, features=list(FITTED)[::-1]), truth)
+
+
+@pytest.mark.parametrize("fit", [lightgbm_booster, catboost_regressor, statsmodels_fit])
+@pytest.mark.parametrize("wrap", [lambda fn: fn, ag.BlackBox])
+def test_a_predict_method_keeps_its_models_columns(fit, wrap):
+    model, truth = fit(FITTED)
+    mdp = ag.from_table(UNTIDY, wrap(model.predict), actions=[REPAY])
+    np.testing.assert_allclose(ag.advise(mdp, UNTIDY, 1)["before"], truth)
+
+
+@pytest.mark.parametrize("fit", LIBRARIES)
+def test_columns_named_by_numbers(fit):
+    numbered = FITTED.set_axis([0, "debt", 1], axis=1)
+    model, truth = fit(numbered)
+    np.testing.assert_allclose(scores(numbered.iloc[:, ::-1], model), truth)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("fit", LIBRARIES)
+def test_a_model_fitted_on_an_array_gets_the_tables_order(fit):
+    model, truth = fit(FITTED.to_numpy())
+    np.testing.assert_allclose(scores(FITTED, model), truth)
+
+
+@pytest.mark.parametrize("fit", LIBRARIES)
+def test_a_missing_column_is_named(fit):
+    with pytest.raises(ValueError, match="column 'years'. Did you mean 'yeras'"):
+        scores(UNTIDY.rename(columns={"years": "yeras"}), fit(FITTED)[0])
+
+
+def test_renamed_columns_go_by_position_with_a_warning():
+    model, truth = lightgbm_booster(FITTED.add_prefix("f_"))
+    with pytest.warns(UserWarning, match="fitted on .*f_debt.*Pass features="):
+        np.testing.assert_allclose(scores(FITTED, model), truth)
+
+
+@pytest.mark.parametrize("fit", [lightgbm_booster, xgboost_booster])
+def test_a_booster_takes_categories(fit):
+    rows = FITTED.assign(band=pd.Categorical.from_codes(BAND, ["low", "mid", "high"]))
+    model, truth = fit(rows)
+    np.testing.assert_allclose(scores(rows.iloc[:, ::-1], model), truth)
+
+
+@pytest.mark.parametrize(
+    ("fit", "objective"), [(lightgbm_booster, "multiclass"), (xgboost_booster, "multi:softprob")]
+)
+def test_a_booster_with_three_classes_takes_a_position(fit, objective):
+    model, truth = fit(FITTED, BAND, objective=objective, num_class=3)
+    np.testing.assert_allclose(scores(UNTIDY, model, target=2), truth[:, 2])
+    with pytest.raises(ValueError, match="3 outputs.*from 0 to 2, not None"):
+        scores(UNTIDY, model)
+
+
+def test_a_statsmodels_formula_picks_its_own_columns():
+    formulas = pytest.importorskip("statsmodels.formula.api")
+    model = formulas.logit("good ~ debt + np.exp(years)", FITTED.assign(good=GOOD)).fit(disp=0)
+    np.testing.assert_allclose(scores(UNTIDY, model), model.predict())
+
+
+def test_a_catboost_classifier_takes_a_label():
+    catboost = pytest.importorskip("catboost")
+    model = catboost.CatBoostClassifier(5, verbose=0, allow_writing_files=False)
+    model.fit(FITTED, np.where(GOOD, "approve", "reject"))
+    truth = model.predict_proba(FITTED)[:, 0]
+    np.testing.assert_allclose(scores(UNTIDY, model, target="approve"), truth)
+
+
+class Holder:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+@pytest.mark.parametrize(
+    ("package", "name", "attributes"),
+    [
+        ("xgboost.core", "Booster", {"feature_names": list(FITTED)}),
+        ("catboost.core", "CatBoost", {"feature_names_": list(FITTED), "classes_": np.array([])}),
+        ("statsmodels.base", "Results", {"model": Holder(data=Holder(orig_exog=FITTED))}),
+    ],
+)
+def test_each_convention_on_a_stand_in_that_reads_by_position(
+    package, name, attributes, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "xgboost", Holder(DMatrix=lambda rows, **_: rows))
+    methods = {"predict": lambda _, rows: rows.to_numpy() @ [1, 10, 100]}
+    model = type(name, (), {"__module__": package} | attributes | methods)()
+    advice = ag.advise(ag.from_table(UNTIDY, model, actions=[REPAY]), UNTIDY, 1)
+    np.testing.assert_allclose(advice["before"], FITTED @ [1, 10, 100])
+
+
+@pytest.mark.parametrize("outcome", [GOOD, BAND], ids=["two labels", "three labels"])
+@pytest.mark.parametrize("final", [SVC(break_ties=True), RidgeClassifier()], ids=repr)
+def test_without_probabilities_past_zero_means_predicted(final, outcome):
+    model = make_pipeline(StandardScaler(), final).fit(FITTED, np.array(list("bca"))[outcome])
+    for label in model.classes_:
+        past = scores(UNTIDY, model, target=label) > 0
+        assert past.tolist() == (model.predict(FITTED) == label).tolist()
+
+
+def test_a_margin_is_not_held_to_a_threshold_on_probabilities():
+    mdp = ag.from_table(FITTED, LogisticRegression().fit(FITTED, GOOD), target=1, actions=[REPAY])
+    with pytest.raises(ValueError, match="a probability, and the other a margin"):
+        ag.audit(mdp, FITTED, 1, reach=0.5, models={"svc": SVC().fit(FITTED, GOOD)})
+
+
+def test_a_network_is_scored_and_differentiated_at_its_target_output():
+    network = torch.nn.Linear(3, 3, bias=False).double()
+    network.weight.data = torch.tensor([[0, 1, 0], [1, -2, 0], [0, 5, 0]]).double()
+    mdp = ag.from_table(FITTED, network, target=1, actions=[REPAY])
+    advice = ag.advise(mdp, FITTED, 1, policy=ag.Gradient())
+    np.testing.assert_allclose(advice["after"], FITTED @ [1, -2, 0] + 2, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "message"),
+    [
+        (torch.nn.Linear(3, 2), None, "2 outputs, so target must be the position"),
+        (torch.nn.Linear(3, 2), "good", "from 0 to 1, not 'good'"),
+        (torch.nn.Linear(3, 1), 0, "one output.*Leave out target"),
+        (SVC(decision_function_shape="ovo").fit(FITTED, BAND), 1, "each label.*lambda rows"),
+        (OutputCodeClassifier(SVC(), random_state=0).fit(FITTED, BAND), 1, "lambda rows"),
+        (LogisticRegression(), 1, "Fit it first.*lambda rows"),
+        ("model.pickle", None, "not a fitted estimator.*lambda rows"),
+    ],
+)
+def test_a_model_that_cannot_be_read_says_what_to_pass(model, target, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        scores(FITTED, model, target=target)
