@@ -3,7 +3,7 @@
 import difflib
 import importlib
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
@@ -36,6 +36,23 @@ def checked_table(people: Any) -> pd.DataFrame:
             f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."
         )
     return people
+
+
+def in_row_order(ask: Callable[[slice], Any]) -> Any:
+    """A function's answer for all rows. `ask(part)` shows it those rows, labelled 0, 1, 2, ...
+
+    An answer with those labels shuffled is either sorted, or looked up in a table that has the
+    same labels. One row alone tells which: a sorted answer then has the label 0.
+    """
+    answer = ask(slice(None))
+    if not isinstance(answer, pd.Series | pd.DataFrame):
+        return answer
+    labels, in_order = answer.index, pd.RangeIndex(len(answer))
+    if not labels.equals(in_order) and in_order.isin(labels).all():
+        row = labels.argmax()
+        if 0 in ask(slice(row, row + 1)).index:
+            answer = answer.sort_index()
+    return answer.set_axis(in_order)
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._checks import is_number, unknown
+from agency._checks import in_row_order, is_number, unknown
 from agency._columns import Column
 from agency._keys import Array, KeyTable, row_keys
-from agency.blackbox._box import in_row_order
 from agency.mdp import Bounds, Outcomes
 from agency.table._action import Action
 
@@ -185,13 +184,13 @@ class Rules:
         )
 
     def _call(self, function: Callable[[Any], Any], states: Array) -> Any:
-        result = function(_Rows(self, states))
+        result = in_row_order(lambda part: function(_Rows(self, states[part])))
         if np.ndim(result) and len(result) not in (1, len(states)):
             raise ValueError(
                 f"its function gave {len(result)} values for {len(states)} rows. Read columns "
                 "from the function's argument, as in lambda s: s['x'], not from your own table."
             )
-        return in_row_order(result)
+        return result
 
     def _new_values(self, states: Array, action: Action, name: Any) -> Array:
         column, old = self._changed[name], states[:, self._position[name]]
