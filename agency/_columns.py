@@ -1,5 +1,7 @@
 """A pandas column as floats, and back to exactly its own dtype."""
 
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,27 +25,53 @@ class Column:
             self.levels = self.dtype.categories
             self.low, self.high = 0, len(self.levels) - 1
         elif self.dtype.kind == "b":
-            self.levels = pd.Index([False, True])
+            self.levels = pd.Index([False, True], dtype=self.dtype)
         elif not self.is_number:
             self.levels = pd.Index(sample.dropna().unique(), dtype=self.dtype)
         elif self.is_whole:
             limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
             self.low, self.high = max(limits.min, -(2**53)), min(limits.max, 2**53)
 
+    @cached_property
+    def codes(self) -> dict[Any, int]:
+        """Each level's place. An Index would not find True under 1, though the two are equal."""
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def constant(self, value: Any) -> Any:
+        """A value from an action or a bound, as this column means it."""
+        if self.is_number and isinstance(value, np.float32):
+            return float(str(value))  # float32's 0.1 means 0.1
+        if self.is_number and isinstance(value, bool | np.bool_ | Decimal):
+            return float(value)
+        return value
+
     def encode(self, values: Any) -> Array:
         values = pd.Series(values)
         if self.is_number:
             return values.to_numpy(float, na_value=np.nan)
-        codes = self.levels.get_indexer(pd.Index(values))
-        unseen = (codes < 0) & values.notna().to_numpy()
-        if unseen.any():
-            if self.is_category or self.dtype.kind == "b":
-                raise ValueError(
-                    f"{values[unseen].tolist()[0]!r} is not one of {list(self.levels)}."
-                )
-            self.levels = self.levels.append(pd.Index(values[unseen].unique(), dtype=self.dtype))
-            return self.encode(values)
-        return np.where(codes < 0, np.nan, codes)
+        places, distinct = pd.factorize(values)
+        if self.is_category or self.dtype.kind == "b":
+            codes = [self._listed_code(value) for value in distinct]
+        else:
+            codes = self._growing_codes(distinct)
+        return np.array([*codes, np.nan])[places]
+
+    def _listed_code(self, value: Any) -> int:
+        # The Index also finds a date by its text, and an interval by a number inside it.
+        code = self.codes[value] if value in self.codes else self.levels.get_indexer([value])[0]
+        if code < 0:
+            raise ValueError(f"{value!r} is not one of {list(self.levels)}.")
+        return code
+
+    def _growing_codes(self, distinct: pd.Index) -> list[int]:
+        if len(distinct) and distinct.dtype.kind in "biuf" and self.dtype.kind in "mM":
+            raise ValueError(f"a {self.dtype} column cannot hold the number {distinct[0]}.")
+        values = distinct.astype(self.dtype).tolist()
+        if unseen := list(dict.fromkeys(value for value in values if value not in self.codes)):
+            start = len(self.levels)
+            self.levels = self.levels.append(pd.Index(unseen, dtype=self.dtype))
+            self.codes.update({value: code for code, value in enumerate(unseen, start)})
+        return [self.codes[value] for value in values]
 
     def decode(self, numbers: Array) -> pd.Series:
         if self.is_number:
@@ -53,5 +81,5 @@ class Column:
         codes = np.fmax(numbers, -1).astype(int)
         if self.is_category:
             return pd.Series(pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False))
-        levels = pd.Series(self.levels, dtype=self.dtype).array
-        return pd.Series(levels.take(codes, allow_fill=bool((codes < 0).any())), dtype=self.dtype)
+        values = self.levels.array.take(codes, allow_fill=bool((codes < 0).any()))
+        return pd.Series(values, dtype=self.dtype)

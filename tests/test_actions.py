@@ -1,5 +1,9 @@
 """Actions do what they say, for this person, whoever else is in the table."""
 
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -35,3 +39,49 @@ def test_each_value_of_a_function_goes_to_its_row(rise):
     after, allowed = moved(BANDS, ag.Action("a", add=changes, when=lambda s: rise(s) < 30))
     assert allowed == [True, False, True]
     assert after["pay"].tolist() == [20, 0, 10] and after["due"].dt.day.tolist() == [21, 1, 11]
+
+
+DAYS = pd.to_datetime(["2025-03-01", "2025-04-01"])
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+@pytest.mark.parametrize(
+    ("values", "dtype", "second"),
+    [
+        ([False, True], bool, 1),
+        ([True, False], "boolean", 0.0),
+        ([False, True], object, 1),
+        ([False, True], "category", 1),
+        ([0, 1], "uint8", True),
+        ([0, 1], "Int64", np.True_),
+        ([1, 0], float, False),
+        ([0, 1], "category", True),
+        ([0, 2], "category", 2.0),
+        ([0, 2.5], float, Decimal("2.5")),
+        (DAYS, None, "2025-04-01"),
+        (DAYS, None, date(2025, 4, 1)),
+        (DAYS, None, datetime(2025, 4, 1)),
+        (DAYS.tz_localize("UTC"), None, pd.Timestamp("2025-04-01 09:00", tz="Asia/Tokyo")),
+        (pd.to_timedelta([1, 2], "D"), None, "48h"),
+    ],
+    ids=str,
+)
+def test_a_value_may_be_spelled_in_any_equal_way(values, dtype, second, as_function):
+    people = pd.DataFrame({"x": pd.Series(values, dtype=dtype)})
+    value = (lambda s: [second] * len(s)) if as_function else second
+    after, allowed = moved(people, ag.Action("a", set={"x": value}))
+    pd.testing.assert_frame_equal(after, people.iloc[[1, 1]].reset_index(drop=True))
+    assert allowed == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("values", "value", "message"),
+    [
+        ([True, False], 2, "unknown level 2"),
+        ([True, False], lambda s: 2, "2 is not one of"),
+        (DAYS, 5, "cannot hold the number 5"),
+    ],
+)
+def test_a_value_that_the_column_cannot_hold_is_named(values, value, message):
+    with pytest.raises(ValueError, match=f"Action 'a'.*{message}"):
+        moved(pd.DataFrame({"x": values}), ag.Action("a", set={"x": value}))

@@ -79,8 +79,7 @@ class Rules:
         try:
             if not column.is_ordered:
                 raise ValueError("only numbers and ordered categories have bounds")
-            ends = [float(str(end)) if isinstance(end, np.float32) else end for end in pair]
-            low, high = (np.nan if end is None else column.encode([end])[0] for end in ends)
+            low, high = column.encode([column.constant(end) for end in pair])
             if low > high:
                 raise ValueError("low is above high")
         except (TypeError, ValueError) as error:
@@ -104,9 +103,9 @@ class Rules:
                 or (name in action.set and pd.isna(value))
             ):
                 continue
-            elif (column.is_number or name in action.add) and not is_number(value):
+            elif (column.is_number or name in action.add) and not is_number(column.constant(value)):
                 problem = f"column {name!r} needs a number, not {value!r}."
-            elif name in action.set and not column.is_number and value not in list(column.levels):
+            elif name in action.set and not column.is_number and value not in column.codes:
                 problem = f"column {name!r} has an {unknown('level', value, column.levels)}"
                 problem += " To use a level that no row has, list it in a category dtype."
             else:
@@ -196,13 +195,12 @@ class Rules:
         column, old = self._changed[name], states[:, self._position[name]]
         adds = name in action.add
         value = (action.add if adds else action.set)[name]
-        if callable(value):
-            value = self._call(value, states)
+        value = self._call(value, states) if callable(value) else column.constant(value)
         if adds and not column.is_ordered:  # dates and durations
             return column.encode(column.decode(old) + value)
         if not adds and not column.is_number:
-            if np.ndim(value) == 0 and value in column.levels:
-                return np.full(len(old), column.levels.get_loc(value), float)
+            if np.ndim(value) == 0 and value in column.codes:
+                return np.full(len(old), column.codes[value], float)
             return np.broadcast_to(column.encode(value if np.ndim(value) else [value]), len(old))
         if not is_number(value):
             value = (
