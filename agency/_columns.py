@@ -19,6 +19,7 @@ class Column:
         self.is_category = isinstance(self.dtype, pd.CategoricalDtype)
         self.is_ordered = self.is_number or (self.is_category and self.dtype.ordered)
         self.is_whole = self.dtype.kind != "f"
+        self.holds_gaps = not (isinstance(self.dtype, np.dtype) and self.dtype.kind in "biu")
         self.levels: pd.Index = pd.Index([])
         self.low, self.high = -np.inf, np.inf
         if self.is_category:

@@ -85,3 +85,50 @@ def test_a_value_may_be_spelled_in_any_equal_way(values, dtype, second, as_funct
 def test_a_value_that_the_column_cannot_hold_is_named(values, value, message):
     with pytest.raises(ValueError, match=f"Action 'a'.*{message}"):
         moved(pd.DataFrame({"x": values}), ag.Action("a", set={"x": value}))
+
+
+SHIFT = ag.Action("shift", set={"may": lambda s: s["june"], "april": lambda s: s.may})
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([1.5, 2.5], float),
+        ([1.5, 2.5], "float32"),
+        ([1, 2], "Int64"),
+        ([True, False], "boolean"),
+        (["late", "paid"], "string"),
+        (["late", "paid"], pd.CategoricalDtype(["late", "paid"], ordered=True)),
+        (list(DAYS), DAYS.dtype),
+    ],
+    ids=str,
+)
+def test_a_gap_is_copied_like_any_other_value(values, dtype):
+    first, second = values
+    history = {"june": [first, None], "may": [None, second], "april": [second, first]}
+    people = pd.DataFrame(history, dtype=dtype)
+    after, allowed = moved(people, SHIFT)
+    assert allowed == [True, True]
+    pd.testing.assert_frame_equal(after, people.assign(may=people["june"], april=people["may"]))
+
+
+def test_a_function_with_no_answer_for_someone_does_not_apply_to_them():
+    people = pd.DataFrame({"job": ["junior", "senior"]})
+    promote = ag.Action("promote", set={"job": lambda s: s["job"].map({"junior": "senior"})})
+    after, allowed = moved(people, promote)
+    assert allowed == [True, False] and after["job"].tolist() == ["senior", "senior"]
+
+
+def test_a_gap_that_does_not_fit_is_reported():
+    people = pd.DataFrame({"june": [1, 1], "may": [2, np.nan], "april": [3, 3]})
+    with pytest.warns(UserWarning, match="'shift'.*gap into 'april' .int64"):
+        after, allowed = moved(people, SHIFT)
+    assert allowed == [True, False] and after["april"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("value", [1, True])
+def test_a_constant_gap_needs_a_dtype_that_holds_it(value):
+    people, clear = pd.DataFrame({"x": [value]}), ag.Action("clear", set={"x": None})
+    assert moved(people.convert_dtypes(), clear)[0]["x"].isna().all()
+    with pytest.raises(ValueError, match="'clear'.*cannot hold a missing value"):
+        moved(people, clear)

@@ -4,6 +4,7 @@ A state is [profile, the columns that actions change]. The profile numbers a row
 other columns. Those are never converted, so they reach the model exactly as they came.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,13 +21,14 @@ from agency.table._action import Action
 class _Rows:
     """What an action's functions are given: a DataFrame that builds only the columns they read."""
 
-    def __init__(self, rules: "Rules", states: Array) -> None:
-        self._rules, self._states = rules, states
+    def __init__(self, rules: "Rules", states: Array, read: set[Any]) -> None:
+        self._rules, self._states, self._read = rules, states, read
 
     def __len__(self) -> int:
         return len(self._states)
 
     def __getitem__(self, name: Any) -> Any:
+        self._read.update(name if isinstance(name, list) else [name])
         if isinstance(name, list):
             return self._rules.frame(self._states, name)
         return self._rules.column(self._states, name)
@@ -97,11 +99,11 @@ class Rules:
                 problem = (
                     f"cannot add to {name!r} ({column.dtype}). Use set, or an ordered category."
                 )
-            elif (
-                callable(value)
-                or column.dtype.kind in "mM"
-                or (name in action.set and pd.isna(value))
-            ):
+            elif name in action.set and pd.isna(value):
+                if column.holds_gaps:
+                    continue
+                problem = f"column {name!r} ({column.dtype}) cannot hold a missing value."
+            elif callable(value) or column.dtype.kind in "mM":
                 continue
             elif (column.is_number or name in action.add) and not is_number(column.constant(value)):
                 problem = f"column {name!r} needs a number, not {value!r}."
@@ -149,7 +151,7 @@ class Rules:
         return self.frame(states, self._features)
 
     def allowed(self, states: Array, name: str) -> Array:
-        """`when` holds, something changes, nothing is added to a gap, and bounds are kept."""
+        """`when` holds, something changes, no gap is made by accident, and bounds are kept."""
         action, allowed = self._actions[name], np.ones(len(states), bool)
         try:
             if action.when is not None:
@@ -164,8 +166,8 @@ class Rules:
                 (low, high) = self._bounds.get(target, (-np.inf, np.inf))
                 within &= ~((new < max(low, column.low)) & ~(new >= old))
                 within &= ~((new > min(high, column.high)) & ~(new <= old))
-                if target in action.add or callable(action.set[target]):
-                    within &= ~np.isnan(new)
+                if len(gaps := np.flatnonzero(np.isnan(new))):
+                    within[gaps] &= self._may_leave_gap(states[gaps], action, target)
                 changes |= (new != old) & ~(np.isnan(new) & np.isnan(old))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(
@@ -173,6 +175,22 @@ class Rules:
             ) from error
         allowed[allowed.copy()] = changes & within
         return allowed
+
+    def _may_leave_gap(self, states: Array, action: Action, name: Any) -> Array | bool:
+        """A function may pass on a gap that it read. Any other gap means that it has no answer."""
+        if name in action.add or not callable(function := action.set[name]):
+            return name in action.set
+        read: set[Any] = set()
+        function(_Rows(self, states, read))
+        copied = self.frame(states, list(read)).isna().any(axis=1).to_numpy() if read else False
+        if np.any(copied) and not self._changed[name].holds_gaps:
+            warnings.warn(
+                f"Action {action.name!r} is not allowed where it would copy a gap into {name!r} "
+                f"({self.dtypes[name]}). To allow it, make that column float or nullable.",
+                stacklevel=1,
+            )
+            return False
+        return copied
 
     def transition(self, states: Array, name: str) -> Outcomes:
         action, after = self._actions[name], states.copy()
@@ -183,7 +201,7 @@ class Rules:
         )
 
     def _call(self, function: Callable[[Any], Any], states: Array) -> Any:
-        result = in_row_order(lambda part: function(_Rows(self, states[part])))
+        result = in_row_order(lambda part: function(_Rows(self, states[part], set())))
         if np.ndim(result) and len(result) not in (1, len(states)):
             raise ValueError(
                 f"its function gave {len(result)} values for {len(states)} rows. Read columns "
@@ -213,13 +231,6 @@ class Rules:
                 f"column {name!r} ({column.dtype}) takes whole numbers. Round, or make it float."
             )
         if not adds:
-            if (
-                isinstance(column.dtype, np.dtype)
-                and column.is_whole
-                and not callable(action.set[name])
-                and np.isnan(value)
-            ):
-                raise ValueError(f"column {name!r} ({column.dtype}) cannot hold a missing value.")
             new = np.broadcast_to(value, len(old)).astype(float)
             if column.is_whole or not callable(action.set[name]):
                 return new
