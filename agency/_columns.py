@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class Column:
         self.is_category = isinstance(self.dtype, pd.CategoricalDtype)
         self.is_ordered = self.is_number or (self.is_category and self.dtype.ordered)
         self.is_whole = self.dtype.kind != "f"
+        self.is_single = not self.is_whole and np.dtype(self.dtype.type).itemsize < 8
         self.holds_gaps = not (isinstance(self.dtype, np.dtype) and self.dtype.kind in "biu")
         self.levels: pd.Index = pd.Index([])
         self.low, self.high = -np.inf, np.inf
@@ -42,7 +44,7 @@ class Column:
         """A value from an action or a bound, as this column means it."""
         if self.is_number and isinstance(value, np.float32):
             return float(str(value))  # float32's 0.1 means 0.1
-        if self.is_number and isinstance(value, bool | np.bool_ | Decimal):
+        if self.is_number and isinstance(value, Real | np.bool_ | Decimal):
             return float(value)
         return value
 

@@ -58,6 +58,7 @@ DAYS = pd.to_datetime(["2025-03-01", "2025-04-01"])
         ([0, 1], "category", True),
         ([0, 2], "category", 2.0),
         ([0, 2.5], float, Decimal("2.5")),
+        ([0, 0.1], "float32", np.float32(0.1)),
         (DAYS, None, "2025-04-01"),
         (DAYS, None, date(2025, 4, 1)),
         (DAYS, None, datetime(2025, 4, 1)),
@@ -132,3 +133,41 @@ def test_a_constant_gap_needs_a_dtype_that_holds_it(value):
     assert moved(people.convert_dtypes(), clear)[0]["x"].isna().all()
     with pytest.raises(ValueError, match="'clear'.*cannot hold a missing value"):
         moved(people, clear)
+
+
+def x_of(rows):
+    return rows["x"]
+
+
+@pytest.mark.parametrize("outlier", [1e9, -1e13, 1e300, np.inf, 1e-300])
+@pytest.mark.parametrize("step", [0.07, 25, lambda s: s["x"] / 30], ids=["cents", "25", "share"])
+def test_someone_elses_outlier_changes_no_digit(step, outlier):
+    people, rise = pd.DataFrame({"x": [100 / 3, outlier]}), ag.Action("rise", add={"x": step})
+    alone, beside = (
+        ag.advise(
+            ag.from_table(table, x_of, actions=[rise], bounds={"x": (0, 120)}), people.head(1), 3
+        )["after"].item()
+        for table in (people.head(1), people)
+    )
+    expected = 100 / 3 * (31 / 30) ** 3 if callable(step) else 100 / 3 + 3 * step
+    assert alone == beside == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("start", "step"), [(1e15, 1), (1e13, 0.25), (3e-305, 1e-305), (1e300, 1e299), (0, 1e-20)]
+)
+def test_a_step_is_not_rounded_away_at_any_scale(start, step):
+    for value in (step, lambda s: step):
+        after, _ = moved(pd.DataFrame({"x": [start, 7.0]}), ag.Action("a", add={"x": value}))
+        assert after["x"][0] - start == pytest.approx(step, rel=1e-9, abs=0)
+
+
+def test_a_value_that_passes_a_power_of_ten_and_returns_is_one_state():
+    people = pd.DataFrame({"x": [9 + 2**0.5 / 2, 50]})
+    actions = [ag.Action("up", add={"x": 0.7}), ag.Action("down", add={"x": -0.7})]
+    mdp = ag.from_table(people, x_of, actions=actions)
+    over, under = (
+        mdp.transition(mdp.transition(mdp.start(people), first), second)
+        for first, second in [("up", "down"), ("down", "up")]
+    )
+    assert over.tolist() == under.tolist()

@@ -16,6 +16,9 @@ from agency._columns import Column
 from agency._keys import Array, KeyTable, row_keys
 from agency.mdp import Bounds, Outcomes
 from agency.table._action import Action
+from agency.table._sums import Sums
+
+_ERROR, _SINGLE_ERROR = 1e-14, 1e-6  # a function's relative rounding, in float64 and float32
 
 
 class _Rows:
@@ -55,10 +58,10 @@ class Rules:
         self._bounds = {name: self._encoded_bounds(people, name, bounds[name]) for name in bounds}
         for action in actions:
             self._check(action)
-        self._decimals = {
-            name: _decimals(people[name], [a.add[name] for a in actions if name in a.add])
-            for name in changed
-            if self.dtypes[name].kind == "f"
+        self._sums = {
+            name: Sums(column.encode(people[name]), _constant_steps(actions, name))
+            for name, column in self._changed.items()
+            if not column.is_whole
         }
         # Try each action once: mistakes show before any query, and we see which columns it reads.
         self._read = set(features)
@@ -130,7 +133,7 @@ class Rules:
             values = column.encode(people[name])
             if column.is_number and column.is_whole and (np.abs(values) >= 2**53).any():
                 raise ValueError(f"Actions cannot change {name!r}: its integers are 2**53 or more.")
-            if column.is_number and column.dtype.itemsize < 8 and not column.is_whole:
+            if column.is_single:
                 values = values.astype("f4").astype(str).astype(float)  # float32's 0.1 means 0.1
             columns.append(values)
         return np.column_stack(columns)
@@ -232,17 +235,17 @@ class Rules:
             )
         if not adds:
             new = np.broadcast_to(value, len(old)).astype(float)
+            if column.is_single:  # the same float32 is no change
+                new = np.where(new.astype("f4") == old.astype("f4"), old, new)
             if column.is_whole or not callable(action.set[name]):
                 return new
             size = np.nan_to_num(np.fmax(np.abs(old), np.abs(new)), posinf=0)
             return self._onto_bounds(
-                name, new, size * (1e-6 if column.dtype.itemsize < 8 else 1e-14)
+                name, new, size * (_SINGLE_ERROR if column.is_single else _ERROR)
             )
         if column.is_whole:
             return old + value
-        # Rounding makes steps of 0.1 agree in any order, and land on a bound.
-        new = np.where(value == 0, old, np.round(old + value, self._decimals[name]))
-        return self._onto_bounds(name, new, 10.0 ** (2 - self._decimals[name]))
+        return self._onto_bounds(name, *self._sums[name].add(old, value))
 
     def _onto_bounds(self, name: Any, new: Array, rounding_error: Array | float) -> Array:
         for bound in filter(np.isfinite, self._bounds.get(name, ())):
@@ -250,14 +253,8 @@ class Rules:
         return new
 
 
-def _decimals(values: pd.Series, steps: list[Any]) -> int:
-    """Decimal places that keep 14 digits of the largest value, and 6 of the smallest step."""
-    sizes = [abs(step) for step in steps if is_number(step) and step]
-    numbers = np.abs(values.to_numpy(float, na_value=np.nan))
-    largest = max([numbers[np.isfinite(numbers)].max(initial=0), *sizes]) or 1
-    return int(
-        max(13 - np.floor(np.log10(largest)), 5 - np.floor(np.log10(min(sizes, default=largest))))
-    )
+def _constant_steps(actions: Sequence[Action], name: Any) -> list[Any]:
+    return [a.add[name] for a in actions if name in a.add and not callable(a.add[name])]
 
 
 def _same_values_as(dtype: Any, values: pd.Series) -> pd.Series:
