@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._checks import is_number
 from agency._keys import Array
+
+# What pandas adds to and compares, though floats cannot stand for it exactly.
+_QUANTITIES = {"datetime64", "datetime", "date", "period", "timedelta64", "timedelta", "decimal"}
 
 
 class Column:
@@ -34,6 +38,8 @@ class Column:
         elif self.is_whole:
             limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
             self.low, self.high = max(limits.min, -(2**53)), min(limits.max, 2**53)
+        self._holds = pd.api.types.infer_dtype(self.levels)
+        self.is_quantity = not self.is_category and self._holds in _QUANTITIES
 
     @cached_property
     def codes(self) -> dict[Any, int]:
@@ -42,6 +48,8 @@ class Column:
 
     def constant(self, value: Any) -> Any:
         """A value from an action or a bound, as this column means it."""
+        if self.is_quantity and self._holds == "decimal" and is_number(value):
+            return Decimal(str(value))
         if self.is_number and isinstance(value, np.float32):
             return float(str(value))  # float32's 0.1 means 0.1
         if self.is_number and isinstance(value, Real | np.bool_ | Decimal):
@@ -75,6 +83,13 @@ class Column:
             self.levels = self.levels.append(pd.Index(unseen, dtype=self.dtype))
             self.codes.update({value: code for code, value in enumerate(unseen, start)})
         return [self.codes[value] for value in values]
+
+    def is_below(self, first: Any, second: Any) -> Array:
+        """Compares encoded values. A gap is neither below nor above anything."""
+        if self.is_ordered:
+            return first < second
+        first, second = map(self.decode, np.broadcast_arrays(first, second))
+        return (first < second).to_numpy(bool, na_value=False)
 
     def decode(self, numbers: Array) -> pd.Series:
         if self.is_number:

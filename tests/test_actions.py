@@ -1,6 +1,6 @@
 """Actions do what they say, for this person, whoever else is in the table."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -171,3 +171,38 @@ def test_a_value_that_passes_a_power_of_ten_and_returns_is_one_state():
         for first, second in [("up", "down"), ("down", "up")]
     )
     assert over.tolist() == under.tolist()
+
+
+MONTHS = pd.Series(pd.to_datetime(["2025-01-10", "2025-03-10", "2025-06-10", None]))
+QUANTITIES = {
+    "date": (MONTHS, pd.DateOffset(months=1), "2025-03-31"),
+    "zoned": (MONTHS.dt.tz_localize("Europe/Oslo"), pd.Timedelta(days=30), "2025-03-31"),
+    "datetime.date": (MONTHS.dt.date, timedelta(days=30), date(2025, 3, 31)),
+    "period": (MONTHS.dt.to_period("M"), 1, "2025-03"),
+    "duration": (MONTHS - MONTHS[0], np.timedelta64(30, "D"), timedelta(days=70)),
+    "Decimal": (pd.Series([*map(Decimal, ["0.10", "0.25", "9"]), None]), Decimal("0.2"), 0.3),
+}
+
+
+@pytest.mark.parametrize("kind", QUANTITIES)
+def test_dates_durations_and_decimals_take_steps_and_bounds(kind):
+    values, step, top = QUANTITIES[kind]
+    people = pd.DataFrame({"x": values})
+    after, allowed = moved(people, ag.Action("on", add={"x": step}), bounds={"x": (None, top)})
+    assert allowed == [True, False, False, False]
+    assert after["x"][0] == values[0] + step and after["x"].dtype == values.dtype
+    back = ag.Action("back", add={"x": -step})
+    assert moved(people, back, bounds={"x": (None, top)})[1] == [True, True, True, False]
+    assert moved(people, back, bounds={"x": (top, None)})[1] == [False, False, True, False]
+
+
+def test_a_float_step_keeps_decimals_exact():
+    people = pd.DataFrame({"x": [Decimal("12345678901234567.89")]})
+    after, _ = moved(people, ag.Action("fee", add={"x": 0.1}))
+    assert after["x"].tolist() == [Decimal("12345678901234567.99")]
+
+
+def test_dates_in_the_wrong_order_are_no_bounds():
+    bounds = {"x": ("2026-01-01", "2025-01-10")}
+    with pytest.raises(ValueError, match="low is above high"):
+        moved(pd.DataFrame({"x": MONTHS}), ag.Action("a", set={"x": None}), bounds=bounds)

@@ -29,10 +29,8 @@ class Features:
         # Probes stay within the declared bounds and, where a column varies, within its data.
         self.low, self.high = np.empty((2, len(self.columns)))
         for j, (name, column) in enumerate(self.columns.items()):
-            ends = [
-                np.nan if end is None else column.encode([end])[0]
-                for end in mdp.bounds.get(name, [None] * 2)
-            ]
+            pair = mdp.bounds.get(name, [None] * 2) if column.is_ordered else [None] * 2
+            ends = [np.nan if end is None else column.encode([end])[0] for end in pair]
             seen = self.sample[:, j][np.isfinite(self.sample[:, j])]
             varies = mdp.people is not None and column.is_ordered and len(np.unique(seen)) > 1
             data = [seen.min(), seen.max()] if varies else [-np.inf, np.inf]

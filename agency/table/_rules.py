@@ -80,33 +80,32 @@ class Rules:
     def _encoded_bounds(self, people: pd.DataFrame, name: Any, pair: Any) -> tuple[float, float]:
         if name not in people:
             raise ValueError(f"bounds: {unknown('column', name, people)}")
-        column = Column(people[name])
+        column = self._changed.get(name) or Column(people[name])
         try:
-            if not column.is_ordered:
-                raise ValueError("only numbers and ordered categories have bounds")
-            low, high = column.encode([column.constant(end) for end in pair])
-            if low > high:
+            if not (column.is_ordered or column.is_quantity):
+                raise ValueError("only numbers, dates and ordered categories have bounds")
+            low, high = (column.encode([column.constant(end)]) for end in pair)
+            if column.is_below(high, low):
                 raise ValueError("low is above high")
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"bounds[{name!r}] must be (low, high), not {pair!r}: {error}"
             ) from None
-        return np.fmax(low, -np.inf), np.fmin(high, np.inf)
+        return low[0], high[0]  # NaN where there is none
 
     def _check(self, action: Action) -> None:
         for name, value in {**action.add, **action.set}.items():
             column = self._changed.get(name)
             if column is None:
                 problem = unknown("column", name, self.dtypes)
-            elif name in action.add and not column.is_ordered and column.dtype.kind not in "mM":
-                problem = (
-                    f"cannot add to {name!r} ({column.dtype}). Use set, or an ordered category."
-                )
+            elif name in action.add and not (column.is_ordered or column.is_quantity):
+                problem = f"cannot add to {name!r} ({column.dtype}). "
+                problem += "Use set, or make it float or an ordered category."
             elif name in action.set and pd.isna(value):
                 if column.holds_gaps:
                     continue
                 problem = f"column {name!r} ({column.dtype}) cannot hold a missing value."
-            elif callable(value) or column.dtype.kind in "mM":
+            elif callable(value) or column.is_quantity:
                 continue
             elif (column.is_number or name in action.add) and not is_number(column.constant(value)):
                 problem = f"column {name!r} needs a number, not {value!r}."
@@ -166,9 +165,9 @@ class Rules:
                 old = states[:, self._position[target]]
                 new = self._new_values(states, action, target)
                 column = self._changed[target]
-                (low, high) = self._bounds.get(target, (-np.inf, np.inf))
-                within &= ~((new < max(low, column.low)) & ~(new >= old))
-                within &= ~((new > min(high, column.high)) & ~(new <= old))
+                within &= ~((new < column.low) | (new > column.high))
+                if target in self._bounds:
+                    within &= ~_passes_bounds(column, old, new, *self._bounds[target])
                 if len(gaps := np.flatnonzero(np.isnan(new))):
                     within[gaps] &= self._may_leave_gap(states[gaps], action, target)
                 changes |= (new != old) & ~(np.isnan(new) & np.isnan(old))
@@ -217,7 +216,7 @@ class Rules:
         adds = name in action.add
         value = (action.add if adds else action.set)[name]
         value = self._call(value, states) if callable(value) else column.constant(value)
-        if adds and not column.is_ordered:  # dates and durations
+        if adds and not column.is_ordered:  # dates, durations and Decimals
             return column.encode(column.decode(old) + value)
         if not adds and not column.is_number:
             if np.ndim(value) == 0 and value in column.codes:
@@ -251,6 +250,13 @@ class Rules:
         for bound in filter(np.isfinite, self._bounds.get(name, ())):
             new[np.abs(new - bound) < rounding_error] = bound
         return new
+
+
+def _passes_bounds(column: Column, old: Array, new: Array, low: float, high: float) -> Array:
+    """Whether a move ends beyond a bound, and further beyond it than it began."""
+    below, was_missing = column.is_below, np.isnan(old)
+    too_low = below(new, low) & (below(new, old) | was_missing)
+    return too_low | below(high, new) & (below(old, new) | was_missing)
 
 
 def _constant_steps(actions: Sequence[Action], name: Any) -> list[Any]:
