@@ -60,6 +60,8 @@ class Column:
         values = pd.Series(values)
         if self.is_number:
             return values.to_numpy(float, na_value=np.nan)
+        if self.is_category and values.dtype is self.dtype:
+            return np.where(values.array.codes < 0, np.nan, values.array.codes).astype(float)
         places, distinct = pd.factorize(values)
         if self.is_category or self.dtype.kind == "b":
             codes = [self._listed_code(value) for value in distinct]

@@ -19,6 +19,7 @@ Array = NDArray[Any]
 # Cells that `repr` shows in full. A subclass of a built-in type may show less, so it is left out.
 _PLAIN_TYPES = {str, bytes, int, float, bool, Decimal, type(None), type(pd.NA)}
 _PLAIN_FAMILIES = (np.generic, date, time, timedelta, pd.Period, pd.Interval, Enum)
+_FEW_LEVELS = 100  # reading this many costs less than finding out which are used
 _KEPT_ALIVE: dict[int, Any] = {}  # cells known only by their address, which must not be reused
 
 
@@ -52,6 +53,8 @@ def row_keys(rows: pd.DataFrame) -> Array:
     key = np.zeros(len(rows), np.uint64)
     for _, column in rows.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
+            if len(column.dtype.categories) > _FEW_LEVELS:
+                column = column.cat.remove_unused_categories()
             bits = _cell_keys(column.dtype.categories, column.array.codes)
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
             bits = column.to_numpy("f8" if column.dtype.kind == "f" else "i8").view(np.uint64)

@@ -95,3 +95,18 @@ ORDINARY = pd.DataFrame(
 def test_ordinary_rows_keep_the_keys_that_their_random_draws_come_from():
     recorded_with_5933050 = [4780051484920486706, 6167503964398690128, 8563537311554422842]
     assert row_keys(ORDINARY).tolist() == recorded_with_5933050
+
+
+def test_levels_that_no_row_has_are_never_read():
+    read = []
+
+    class Code(str):
+        def __repr__(self):
+            read.append(str(self))
+            return str(self)
+
+    levels = pd.Index([Code(number) for number in range(500)], dtype=object)
+    people = pd.DataFrame({"x": 0, "zip": pd.Categorical.from_codes([7, -1, 300], levels)})
+    mdp = ag.from_table(people, lambda rows: rows["x"] + rows["zip"].cat.codes, actions=[UP])
+    assert ag.advise(mdp, people, 2)["after"].tolist() == [9, 1, 302]
+    assert set(read) == {"7", "300"}
