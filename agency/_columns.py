@@ -1,5 +1,6 @@
 """A pandas column as floats, and back to exactly its own dtype."""
 
+import threading
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -13,6 +14,13 @@ from agency._keys import Array
 
 # What pandas adds to and compares, though floats cannot stand for it exactly.
 _QUANTITIES = {"datetime64", "datetime", "date", "period", "timedelta64", "timedelta", "decimal"}
+
+
+class Lock(threading.Condition):
+    """Lets threads number new values one at a time. A copy for another process starts afresh."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
 
 
 class Column:
@@ -38,6 +46,7 @@ class Column:
         elif self.is_whole:
             limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
             self.low, self.high = max(limits.min, -(2**53)), min(limits.max, 2**53)
+        self._lock = Lock()
         self._holds = pd.api.types.infer_dtype(self.levels)
         self.is_quantity = not self.is_category and self._holds in _QUANTITIES
 
@@ -80,11 +89,12 @@ class Column:
         if len(distinct) and distinct.dtype.kind in "biuf" and self.dtype.kind in "mM":
             raise ValueError(f"a {self.dtype} column cannot hold the number {distinct[0]}.")
         values = distinct.astype(self.dtype).tolist()
-        if unseen := list(dict.fromkeys(value for value in values if value not in self.codes)):
-            start = len(self.levels)
-            self.levels = self.levels.append(pd.Index(unseen, dtype=self.dtype))
-            self.codes.update({value: code for code, value in enumerate(unseen, start)})
-        return [self.codes[value] for value in values]
+        with self._lock:
+            if unseen := list(dict.fromkeys(value for value in values if value not in self.codes)):
+                start = len(self.levels)
+                self.levels = self.levels.append(pd.Index(unseen, dtype=self.dtype))
+                self.codes.update({value: code for code, value in enumerate(unseen, start)})
+            return [self.codes[value] for value in values]
 
     def is_below(self, first: Any, second: Any) -> Array:
         """Compares encoded values. A gap is neither below nor above anything."""

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import in_row_order, is_number, unknown
-from agency._columns import Column
-from agency._keys import Array, KeyTable, row_keys
+from agency._columns import Column, Lock
+from agency._keys import Array, row_keys
 from agency.mdp import Bounds, Outcomes
 from agency.table._action import Action
 from agency.table._sums import Sums
@@ -64,7 +64,7 @@ class Rules:
             if not column.is_whole
         }
         # Try each action once: mistakes show before any query, and we see which columns it reads.
-        self._read = set(features)
+        self._read, self._lock = set(features), Lock()
         self._reset_profiles(people, list(people))
         states = self.start(people.head(1000))
         for action in actions:
@@ -74,8 +74,16 @@ class Rules:
         self.start(people)
 
     def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
-        self._profiles = people[[name for name in columns if name not in self._changed]].iloc[:0]
-        self._profile_table = KeyTable()
+        fixed = people[[name for name in columns if name not in self._changed]].iloc[:0]
+        self._profiles = fixed.set_axis(row_keys(fixed))
+
+    def _profile_numbers(self, fixed: pd.DataFrame) -> Array:
+        """Rows and keys are stored in one step, so that a Ctrl-C cannot come between them."""
+        fixed = fixed.set_axis(row_keys(fixed))
+        with self._lock:
+            if (new := self._profiles.index.get_indexer(fixed.index) < 0).any():
+                self._profiles = pd.concat([self._profiles, fixed[new & ~fixed.index.duplicated()]])
+            return self._profiles.index.get_indexer(fixed.index).astype(float)
 
     def _encoded_bounds(self, people: pd.DataFrame, name: Any, pair: Any) -> tuple[float, float]:
         if name not in people:
@@ -124,10 +132,7 @@ class Rules:
         for name in needed:
             if people[name].dtype != self.dtypes[name] or self.dtypes[name] == "category":
                 people[name] = _same_values_as(self.dtypes[name], people[name])
-        fixed = people[list(self._profiles)]
-        profile, new = self._profile_table.add(row_keys(fixed))
-        self._profiles = pd.concat([self._profiles, fixed.take(new)], ignore_index=True)
-        columns = [profile.astype(float)]
+        columns = [self._profile_numbers(people[list(self._profiles)])]
         for name, column in self._changed.items():
             values = column.encode(people[name])
             if column.is_number and column.is_whole and (np.abs(values) >= 2**53).any():
