@@ -9,6 +9,8 @@ import pytest
 
 import agency as ag
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 
 def moved(people, action, **options):
     """The table after everyone has tried `action`, and who was allowed to."""
@@ -173,6 +175,7 @@ def test_a_value_that_passes_a_power_of_ten_and_returns_is_one_state():
     assert over.tolist() == under.tolist()
 
 
+RANDOM = np.random.default_rng(0)
 MONTHS = pd.Series(pd.to_datetime(["2025-01-10", "2025-03-10", "2025-06-10", None]))
 QUANTITIES = {
     "date": (MONTHS, pd.DateOffset(months=1), "2025-03-31"),
@@ -206,3 +209,19 @@ def test_dates_in_the_wrong_order_are_no_bounds():
     bounds = {"x": ("2026-01-01", "2025-01-10")}
     with pytest.raises(ValueError, match="low is above high"):
         moved(pd.DataFrame({"x": MONTHS}), ag.Action("a", set={"x": None}), bounds=bounds)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"set": {"x": lambda s: s["x"].max()}},
+        {"add": {"x": 1}, "when": lambda s: s["x"] < s["x"].mean()},
+        {"add": {"x": lambda s: s["x"].groupby(s["id"]).sum()}},
+        {"add": {"x": lambda s: RANDOM.random(len(s))}},
+    ],
+    ids=["largest", "below the mean", "grouped", "random"],
+)
+def test_an_action_that_depends_on_other_people_is_reported(options):
+    people = pd.DataFrame({"x": [4.0, 1, 2], "id": [30, 10, 20]})
+    with pytest.warns(UserWarning, match="'a' treats a person differently alone"):
+        ag.from_table(people, x_of, actions=[ag.Action("a", **options)])

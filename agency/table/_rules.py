@@ -6,6 +6,7 @@ other columns. Those are never converted, so they reach the model exactly as the
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from agency.mdp import Bounds, Outcomes
 from agency.table._action import Action
 from agency.table._sums import Sums
 
+_TRIED_ALONE = 4  # people on whom each action is tried without the others
 _ERROR, _SINGLE_ERROR = 1e-14, 1e-6  # a function's relative rounding, in float64 and float32
 
 
@@ -68,10 +70,23 @@ class Rules:
         self._reset_profiles(people, list(people))
         states = self.start(people.head(1000))
         for action in actions:
-            self.allowed(states[:1], action.name)
-            self.allowed(states, action.name)
+            self._try_out(states, action.name)
         self._reset_profiles(people, [name for name in people if name in self._read])
         self.start(people)
+
+    def _try_out(self, states: Array, name: str) -> None:
+        def outcome(states: Array) -> Array:
+            allowed, after = self.allowed(states, name), states.copy()
+            after[allowed] = self._after(states[allowed], name) if allowed.any() else 0
+            return after
+
+        alone = [outcome(state[None])[0] for state in states[:_TRIED_ALONE]]
+        if not all(map(partial(np.allclose, equal_nan=True, atol=0), alone, outcome(states))):
+            warnings.warn(
+                f"Action {name!r} treats a person differently alone and among others, so no plan "
+                "is really proven. Work out means, ranks and random numbers beforehand.",
+                stacklevel=4,
+            )
 
     def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
         fixed = people[[name for name in columns if name not in self._changed]].iloc[:0]
@@ -200,12 +215,14 @@ class Rules:
         return copied
 
     def transition(self, states: Array, name: str) -> Outcomes:
+        chance, after = self._actions[name].chance, self._after(states, name)
+        return after if chance == 1 else [(chance, after), (1 - chance, states)]
+
+    def _after(self, states: Array, name: str) -> Array:
         action, after = self._actions[name], states.copy()
         for target in (*action.add, *action.set):
             after[:, self._position[target]] = self._new_values(states, action, target)
-        return (
-            after if action.chance == 1 else [(action.chance, after), (1 - action.chance, states)]
-        )
+        return after
 
     def _call(self, function: Callable[[Any], Any], states: Array) -> Any:
         result = in_row_order(lambda part: function(_Rows(self, states[part], set())))
