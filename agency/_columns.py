@@ -44,8 +44,10 @@ class Column:
         elif not self.is_number:
             self.levels = pd.Index(sample.dropna().unique(), dtype=self.dtype)
         elif self.is_whole:
-            limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
-            self.low, self.high = max(limits.min, -(2**53)), min(limits.max, 2**53)
+            limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype.type))
+            self.low, self.high = max(limits.min, 1 - 2**53), min(limits.max, 2**53 - 1)
+        # An encoder may tell None from NaN, so an object column keeps its own kind of gap.
+        self._gap = next(iter(sample[sample.isna()]), np.nan) if self.dtype == object else None
         self._lock = Lock()
         self._holds = pd.api.types.infer_dtype(self.levels)
         self.is_quantity = not self.is_category and self._holds in _QUANTITIES
@@ -112,4 +114,6 @@ class Column:
         if self.is_category:
             return pd.Series(pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False))
         values = self.levels.array.take(codes, allow_fill=bool((codes < 0).any()))
+        if self.dtype == object:
+            values = np.where(codes < 0, np.array(self._gap, object), np.asarray(values, object))
         return pd.Series(values, dtype=self.dtype)

@@ -225,3 +225,26 @@ def test_an_action_that_depends_on_other_people_is_reported(options):
     people = pd.DataFrame({"x": [4.0, 1, 2], "id": [30, 10, 20]})
     with pytest.warns(UserWarning, match="'a' treats a person differently alone"):
         ag.from_table(people, x_of, actions=[ag.Action("a", **options)])
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA], ids=str)
+def test_an_object_column_keeps_its_own_kind_of_gap(gap):
+    people = pd.DataFrame({"job": pd.Series(["clerk", gap], dtype=object)})
+    after, _ = moved(people, ag.Action("a", set={"job": "clerk"}, when=lambda s: False))
+    assert after["job"][1] is gap
+
+
+def test_a_whole_number_stops_where_floats_can_no_longer_hold_it():
+    people = pd.DataFrame({"x": [2**53 - 3, 2**53 - 1]})
+    after, allowed = moved(people, ag.Action("a", add={"x": 2}))
+    assert allowed == [True, False] and after["x"].tolist() == [2**53 - 1] * 2
+
+
+@pytest.mark.parametrize(
+    "step", [lambda s: np.vectorize(max)(s["x"], 1), lambda s: s.apply(lambda r: r.x * 1, axis=1)]
+)
+def test_a_function_that_needs_rows_may_apply_to_nobody(step):
+    people = pd.DataFrame({"x": [1, 9]})
+    double = ag.Action("double", add={"x": step}, when=lambda s: s["x"] < 4)
+    mdp = ag.from_table(people, x_of, actions=[double])
+    assert ag.advise(mdp, people, 5)["after"].tolist() == [4, 9]

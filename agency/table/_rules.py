@@ -191,10 +191,12 @@ class Rules:
                 if len(gaps := np.flatnonzero(np.isnan(new))):
                     within[gaps] &= self._may_leave_gap(states[gaps], action, target)
                 changes |= (new != old) & ~(np.isnan(new) & np.isnan(old))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"Action {name!r}: {error.args[0] if error.args else error}"
-            ) from error
+        except KeyError as error:
+            raise ValueError(f"Action {name!r}: {error.args[0]}") from error
+        except (AttributeError, TypeError, ValueError) as error:
+            if not len(states):  # functions are run only to see what they read, and some need rows
+                return allowed
+            raise ValueError(f"Action {name!r}: {error}") from error
         allowed[allowed.copy()] = changes & within
         return allowed
 
@@ -239,6 +241,8 @@ class Rules:
         value = (action.add if adds else action.set)[name]
         value = self._call(value, states) if callable(value) else column.constant(value)
         if adds and not column.is_ordered:  # dates, durations and Decimals
+            if np.ndim(value) and column.dtype == object:
+                value = pd.Series(value, dtype=object)
             return column.encode(column.decode(old) + value)
         if not adds and not column.is_number:
             if np.ndim(value) == 0 and value in column.codes:
