@@ -241,8 +241,8 @@ class Rules:
         value = (action.add if adds else action.set)[name]
         value = self._call(value, states) if callable(value) else column.constant(value)
         if adds and not column.is_ordered:  # dates, durations and Decimals
-            if np.ndim(value) and column.dtype == object:
-                value = pd.Series(value, dtype=object)
+            if np.ndim(value) and len(value) == len(old):
+                value = pd.Series(value, dtype=object if column.dtype == object else None)
             return column.encode(column.decode(old) + value)
         if not adds and not column.is_number:
             if np.ndim(value) == 0 and value in column.codes:
