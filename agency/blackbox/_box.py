@@ -1,6 +1,7 @@
 """Query access to a decision function: batch, deduplicate, cache, count."""
 
 import os
+import threading
 from collections.abc import Callable
 from inspect import ismethod
 from typing import Any
@@ -14,7 +15,7 @@ from agency.blackbox._store import Store
 
 Decision = Callable[[pd.DataFrame], Any]
 
-_MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 40 bytes each
+_MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 
 
 class QueryLimitError(RuntimeError):
@@ -51,7 +52,8 @@ class BlackBox:
     `fn` maps a DataFrame to one score a row. With `cache`, answers are also kept in that SQLite
     file, under `name` (by default a plain function's name, or a remote model's address).
     `max_queries` caps the rows sent to `fn`, and `batch_size` the rows in one call.
-    The attributes `queries` and `calls` count what was sent.
+    The attributes `queries` and `calls` count what was sent. Threads may share a box, and take
+    turns at it. After a Ctrl-C it goes on from the answers that it has.
 
     >>> box = BlackBox(lambda rows: rows["x"] * 2)
     >>> box(pd.DataFrame({"x": [1, 2, 1]})).tolist(), box.queries
@@ -83,7 +85,15 @@ class BlackBox:
         self._fn, self._max_queries, self._batch_size = fn, max_queries, batch_size
         self._store = None if cache is None else Store(cache, str(name))
         self._columns: list[Any] | None = None
-        self._known, self._scores = KeyTable(), np.empty(1)
+        self._known: KeyTable | None = None  # None while it changes, so a torn one is never read
+        self._batches: list[Array] = []  # the keys that were answered, to rebuild it from
+        self._scores, self._lock = np.empty(1), threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         self._check_columns(rows)
@@ -96,17 +106,35 @@ class BlackBox:
 
     def _answer(self, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
         """Scores by row key. Only the rows that are not remembered are ever built."""
-        if self._known.size > _MOST_REMEMBERED:
-            self._known = KeyTable()
-        missing = np.flatnonzero(self._known.find(keys) < 0)
-        missing = missing[first_of_each(keys[missing])[1]]
-        for start in range(0, len(missing), self._batch_size):
-            batch = missing[start : start + self._batch_size]
-            scores = self._fetch(rows_at(batch).reset_index(drop=True))
-            places, _ = self._known.add(keys[batch])
-            self._scores = grown(self._scores, self._known.size, np.nan)
-            self._scores[places] = scores
-        return self._scores[self._known.find(keys)]
+        with self._lock:  # held while the model answers, so that no row is paid for twice
+            known = self._known_keys()
+            missing = np.flatnonzero(known.find(keys) < 0)
+            missing = missing[first_of_each(keys[missing])[1]]
+            for start in range(0, len(missing), self._batch_size):
+                batch = missing[start : start + self._batch_size]
+                scores = self._fetch(rows_at(batch).reset_index(drop=True))
+                self._remember(known, keys[batch], scores)
+            return self._scores[known.find(keys)]
+
+    def _known_keys(self) -> KeyTable:
+        """The remembered keys: rebuilt after an interruption, and forgotten when too many."""
+        if self._known is not None and self._known.size > _MOST_REMEMBERED:
+            self._known, self._batches = None, []
+        if self._known is None:
+            known = KeyTable()
+            for keys in self._batches:
+                known.add(keys)
+            self._known = known
+        return self._known
+
+    def _remember(self, known: KeyTable, keys: Array, scores: Array) -> None:
+        """A Ctrl-C at any point loses this batch at most."""
+        self._known = None
+        places, _ = known.add(keys)
+        self._scores = grown(self._scores, known.size, np.nan)
+        self._scores[places] = scores
+        self._batches.append(keys)
+        self._known = known
 
     def _fetch(self, rows: pd.DataFrame) -> Array:
         if self._store is None:
