@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -81,6 +82,33 @@ def test_another_file_is_refused_and_left_whole(tmp_path, script, message):
     with pytest.raises(ValueError, match=message):
         ag.BlackBox(double, cache=path)
     assert path.read_bytes() == before
+
+
+def test_a_read_only_cache_answers_and_nothing_is_paid_for_that_it_cannot_keep(
+    tmp_path, monkeypatch
+):
+    ag.BlackBox(double, cache=tmp_path / "cache")(ROWS)
+    connect = sqlite3.connect  # a file's permissions would not bind root
+
+    def read_only(path, **options):
+        return connect(f"{path.as_uri()}?mode=ro", uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    box = ag.BlackBox(double, cache=tmp_path / "cache")
+    assert box(ROWS).tolist() == double(ROWS).tolist()
+    with pytest.raises(ValueError, match="readonly"):
+        box(ROWS.assign(x=5))
+    assert box.queries == 0
+
+
+def test_boxes_that_start_one_file_together_all_fill_it(tmp_path):
+    def ask(x):
+        return ag.BlackBox(double, cache=tmp_path / "cache")(pd.DataFrame({"x": [x]}))[0]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, range(8))) == list(range(0, 16, 2))
+    box = ag.BlackBox(double, cache=tmp_path / "cache", max_queries=0)
+    assert box(pd.DataFrame({"x": range(8)})).tolist() == list(range(0, 16, 2))
 
 
 RUN = """

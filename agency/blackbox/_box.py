@@ -141,6 +141,7 @@ class BlackBox:
             return self._ask(rows)
         scores = self._store.read(rows)
         if len(new := np.flatnonzero(np.isnan(scores))):
+            self._store.claim(rows)
             scores[new] = self._ask(rows.take(new).reset_index(drop=True))
             self._store.write(rows.take(new), scores[new])
         return scores

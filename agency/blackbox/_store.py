@@ -3,8 +3,8 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from agency._keys import Array
 
 _APPLICATION_ID = 0x41474359  # "AGCY"
 _FORMAT_VERSION = 1
+_LOCK_SECONDS = 60  # the longest wait for another process's write
 
 
 def plain_rows(rows: pd.DataFrame) -> list[list[Any]]:
@@ -30,59 +31,80 @@ def to_json(value: Any) -> str:
 
 
 class Store:
-    """One named model's answers in a SQLite file. Each write is one transaction."""
+    """One named model's answers in a SQLite file. Reading it needs no write access."""
 
     def __init__(self, path: str | os.PathLike[str], name: str) -> None:
         self._path = Path(path).expanduser().absolute()
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._transaction() as db:
-            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version = {_FORMAT_VERSION}")
-                db.execute("CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
-                db.execute(
-                    "CREATE TABLE answers (row TEXT PRIMARY KEY, score REAL NOT NULL) WITHOUT ROWID"
-                )
-            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                raise ValueError(f"{self._path} is a database, but not an agency query cache.")
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version != _FORMAT_VERSION:
-                raise ValueError(
-                    f"{self._path} has cache format {version}, and this release reads "
-                    f"format {_FORMAT_VERSION}. Upgrade agency-incentives."
-                )
-            self._claim(db, "model", name)
+        if self._transact(_is_empty):
+            self._transact(_create, name)
+        self._check("model", name)
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        # No connection is kept, so a Store can be sent to another process.
+    def read(self, rows: pd.DataFrame) -> Array:
+        """The stored scores, NaN where there is none."""
+        scores = self._transact(_select, _keys(rows))
+        self._check("columns", to_json(list(rows.columns)))
+        return scores
+
+    def claim(self, rows: pd.DataFrame) -> None:
+        """Fail now, before these rows are paid for, if their answers cannot be stored."""
+        columns = to_json(list(rows.columns))
+        self._transact(_insert, "meta", [("columns", columns)])
+        self._check("columns", columns)
+
+    def write(self, rows: pd.DataFrame, scores: Array) -> None:
+        self._transact(_insert, "answers", zip(_keys(rows), scores.tolist(), strict=True))
+
+    def _transact(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """No connection is kept, so a Store can be pickled, and a Ctrl-C leaves no lock behind."""
         try:
-            with closing(sqlite3.connect(self._path, timeout=60)) as db, db:
-                db.execute("BEGIN IMMEDIATE")
-                yield db
+            with closing(sqlite3.connect(self._path, timeout=_LOCK_SECONDS)) as db, db:
+                return work(db, *arguments)
         except sqlite3.DatabaseError as error:
             raise ValueError(f"Cannot use {self._path} as a query cache: {error}.") from None
 
-    def _claim(self, db: sqlite3.Connection, key: str, value: str) -> None:
-        db.execute("INSERT OR IGNORE INTO meta VALUES (?, ?)", (key, value))
-        held = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()[0]
-        if held != value:
+    def _check(self, key: str, value: str) -> None:
+        if (held := self._transact(self._meta).get(key, value)) != value:
             raise ValueError(
                 f"{self._path} holds answers for the {key} {held}, not {value}. Use another file."
             )
 
-    def read(self, rows: pd.DataFrame) -> Array:
-        """The stored scores, NaN where there is none."""
-        with self._transaction() as db:
-            self._claim(db, "columns", to_json(list(rows.columns)))
-            query = "SELECT score FROM answers WHERE row = ?"
-            found = [db.execute(query, (key,)).fetchone() for key in _keys(rows)]
-        return np.array([hit[0] if hit else np.nan for hit in found])
+    def _meta(self, db: sqlite3.Connection) -> dict[str, str]:
+        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise ValueError(f"{self._path} is a database, but not an agency query cache.")
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version != _FORMAT_VERSION:
+            raise ValueError(
+                f"{self._path} has cache format {version}, and this release reads "
+                f"format {_FORMAT_VERSION}. Upgrade agency-incentives."
+            )
+        return dict(db.execute("SELECT key, value FROM meta"))
 
-    def write(self, rows: pd.DataFrame, scores: Array) -> None:
-        with self._transaction() as db:
-            answers = zip(_keys(rows), scores.tolist(), strict=True)
-            db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", answers)
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM sqlite_master").fetchall()
+
+
+def _create(db: sqlite3.Connection, name: str) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    if _is_empty(db):  # another process may have got here first
+        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {_FORMAT_VERSION}")
+        db.execute("CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        db.execute("CREATE TABLE answers (row TEXT PRIMARY KEY, score REAL NOT NULL) WITHOUT ROWID")
+        _insert(db, "meta", [("model", name)])
+
+
+def _insert(db: sqlite3.Connection, table: str, pairs: Iterable[tuple[str, Any]]) -> None:
+    db.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", pairs)
+
+
+def _select(db: sqlite3.Connection, keys: list[str]) -> Array:
+    db.execute("BEGIN")  # one shared lock for the whole batch
+    found = [
+        db.execute("SELECT score FROM answers WHERE row = ?", [key]).fetchone() for key in keys
+    ]
+    return np.array([hit[0] if hit else np.nan for hit in found])
 
 
 def _keys(rows: pd.DataFrame) -> list[str]:
