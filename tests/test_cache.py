@@ -1,12 +1,16 @@
+import copy
+import shutil
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from released.record import CACHED_ROWS, CACHED_SCORES, HERE
 from worlds import Spy
 
 import agency as ag
@@ -65,6 +69,50 @@ def write(path, script):
 def test_format_1_opens_whole(tmp_path):
     box = ag.BlackBox(double, cache=write(tmp_path / "cache", FORMAT_1), max_queries=0)
     assert box(pd.DataFrame({"x": [1, 0.1], "city": ["Köln", None]})).tolist() == [7, 8]
+
+
+class Reticent:
+    def __init__(self, value):
+        self.value = value
+
+    def __repr__(self):
+        return "<a record>"
+
+
+LONG = pd.Series(np.zeros(500))
+ALIKE = {
+    "date": (pd.Timestamp("2024-01-01"), "2024-01-01 00:00:00"),
+    "decimal": (Decimal("1.5"), "1.5"),
+    "bytes": (b"a", "b'a'"),
+    "tuple": ((1, 2), [1, 2]),
+    "array": (np.array([1, 2]), [1, 2]),
+    "dict": ({1: "a"}, {"1": "a"}),
+    "nested": ([Decimal(1)], ["1"]),
+    "abridged": (LONG, LONG.mask(LONG.index == 250, 5)),
+    "object": (Reticent(1), Reticent(2)),
+}
+
+
+@pytest.mark.parametrize("early", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("kind", ALIKE)
+def test_cells_that_print_alike_keep_their_own_answers(tmp_path, kind, order, early):
+    path = write(tmp_path / "cache", FORMAT_1 if early else "")
+
+    def ask(cell, answer):
+        rows = pd.DataFrame({"x": [1], "city": pd.Series([copy.deepcopy(cell)], dtype=object)})
+        return ag.BlackBox(lambda rows: [answer], cache=path, name="double")(rows)[0]
+
+    one, other = ALIKE[kind][::order]
+    assert [ask(one, 1), ask(other, 2), ask(one, 3), ask(other, 4)] == [1, 2, 1, 2]
+
+
+def test_an_early_file_keeps_its_rows_when_more_are_added(tmp_path):
+    path = shutil.copy(HERE / "format-1.cache", tmp_path)
+    rows = pd.concat([CACHED_ROWS, CACHED_ROWS.assign(whole=7)])
+    for paid in (4, 0):
+        box = ag.BlackBox(lambda rows: rows["whole"], cache=path, name="m")
+        assert box(rows).tolist() == [*CACHED_SCORES, 7, 7, 7, 7] and box.queries == paid
 
 
 @pytest.mark.parametrize(

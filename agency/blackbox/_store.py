@@ -5,9 +5,12 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from datetime import date, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -16,6 +19,8 @@ from agency._keys import Array
 _APPLICATION_ID = 0x41474359  # "AGCY"
 _FORMAT_VERSION = 1
 _LOCK_SECONDS = 60  # the longest wait for another process's write
+_IN_JSON = (str, int, float, type(None), np.number, np.bool_)
+_PRINTED_WHOLE = (date, time, timedelta, Decimal, pd.Period, pd.Interval)
 
 
 def plain_rows(rows: pd.DataFrame) -> list[list[Any]]:
@@ -31,18 +36,22 @@ def to_json(value: Any) -> str:
 
 
 class Store:
-    """One named model's answers in a SQLite file. Reading it needs no write access."""
+    """One named model's answers in a SQLite file. Reading it needs no write access.
+
+    An early file, begun by the first release, knows its rows only by how they print.
+    """
 
     def __init__(self, path: str | os.PathLike[str], name: str) -> None:
         self._path = Path(path).expanduser().absolute()
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._transact(_is_empty):
             self._transact(_create, name)
+        self._is_early = "exact" not in self._transact(self._meta)
         self._check("model", name)
 
     def read(self, rows: pd.DataFrame) -> Array:
         """The stored scores, NaN where there is none."""
-        scores = self._transact(_select, _keys(rows))
+        scores = self._transact(_select, self._keys(rows))
         self._check("columns", to_json(list(rows.columns)))
         return scores
 
@@ -53,7 +62,18 @@ class Store:
         self._check("columns", columns)
 
     def write(self, rows: pd.DataFrame, scores: Array) -> None:
-        self._transact(_insert, "answers", zip(_keys(rows), scores.tolist(), strict=True))
+        keys = [exact for exact, _ in self._keys(rows)]
+        self._transact(_insert, "answers", zip(keys, scores.tolist(), strict=True))
+
+    def _keys(self, rows: pd.DataFrame) -> list[tuple[str, str]]:
+        """For each row, the key to store it under, and the key that it may have had earlier."""
+        keys = []
+        for row in plain_rows(rows):
+            text, kinds = _text(row), _kinds(row)
+            # In an early file a bare text may be any row that prints so, and none is added.
+            exact = text + to_json(kinds) if kinds or self._is_early else text
+            keys.append((exact, text if self._is_early else exact))
+        return keys
 
     def _transact(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """No connection is kept, so a Store can be pickled, and a Ctrl-C leaves no lock behind."""
@@ -92,26 +112,30 @@ def _create(db: sqlite3.Connection, name: str) -> None:
         db.execute(f"PRAGMA user_version = {_FORMAT_VERSION}")
         db.execute("CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
         db.execute("CREATE TABLE answers (row TEXT PRIMARY KEY, score REAL NOT NULL) WITHOUT ROWID")
-        _insert(db, "meta", [("model", name)])
+        _insert(db, "meta", [("model", name), ("exact", "1")])
 
 
 def _insert(db: sqlite3.Connection, table: str, pairs: Iterable[tuple[str, Any]]) -> None:
     db.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", pairs)
 
 
-def _select(db: sqlite3.Connection, keys: list[str]) -> Array:
+def _select(db: sqlite3.Connection, keys: list[tuple[str, str]]) -> Array:
     db.execute("BEGIN")  # one shared lock for the whole batch
-    found = [
-        db.execute("SELECT score FROM answers WHERE row = ?", [key]).fetchone() for key in keys
-    ]
-    return np.array([hit[0] if hit else np.nan for hit in found])
+    query = "SELECT score FROM answers WHERE row = ? OR row = ?"
+    return np.array([db.execute(query, pair).fetchone() or [np.nan] for pair in keys]).ravel()
 
 
-def _keys(rows: pd.DataFrame) -> list[str]:
+def _text(row: list[Any]) -> str:
     # 3.0 is written as 3, so that a column read once as float and once as int hits the same rows.
-    return [
-        to_json(
-            [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        )
-        for row in plain_rows(rows)
-    ]
+    return to_json(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+    )
+
+
+def _kinds(row: list[Any]) -> dict[int, str]:
+    """By position, what tells each cell that JSON lacks from others that print as it does."""
+    return {
+        position: type(cell).__name__ if isinstance(cell, _PRINTED_WHOLE) else joblib.hash(cell)
+        for position, cell in enumerate(row)
+        if not isinstance(cell, _IN_JSON)
+    }
