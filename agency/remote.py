@@ -19,7 +19,13 @@ from agency.blackbox._box import checked_scores
 from agency.blackbox._store import plain_rows, to_json
 
 _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
-_CREDENTIAL = re.compile("key|token|secret|sig|auth|pass|code|cred", re.IGNORECASE)
+# Query parameters that never choose a model. A plain `key` or `code` may, so they are not here.
+_CREDENTIAL = re.compile(
+    r"(?i)^((x.)?(api|access|auth|client|subscription).?(key|token|secret)"
+    r"|token|secret|password|auth|sig)$"
+)
+# The first release left more out of a name, such as `design`, and its caches keep those names.
+_EARLY_CREDENTIAL = re.compile("(?i)key|token|secret|sig|auth|pass|code|cred")
 
 
 class RemoteError(RuntimeError):
@@ -75,8 +81,11 @@ def remote(
     return _Service(url, session, encode, decode, batch_size, pause, timeout)
 
 
-def _public_name(url: str) -> str:
-    """The address without credentials. A query may choose the model, so it leaves a digest."""
+def _public_names(url: str) -> tuple[str, str]:
+    """The address without credentials, and the same as the first release wrote it.
+
+    A query may choose the model, so it leaves a digest.
+    """
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("url must start with http:// or https:// and name a host.")
@@ -86,9 +95,16 @@ def _public_name(url: str) -> str:
         and ":" in parts.netloc
     ):
         raise ValueError("url has a / or # in its password. Percent-encode it.")
-    options = sorted(pair for pair in parse_qsl(parts.query) if not _CREDENTIAL.search(pair[0]))
-    digest = f"?{hashlib.sha256(repr(options).encode()).hexdigest()[:8]}" if options else ""
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}{digest}"
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    query = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")
+    query.sort(key=lambda pair: pair[0])  # a repeated parameter keeps its order
+    early_query = sorted(parse_qsl(parts.query))
+    return address + _digest(query, _CREDENTIAL), address + _digest(early_query, _EARLY_CREDENTIAL)
+
+
+def _digest(query: list[tuple[str, str]], credential: re.Pattern[str]) -> str:
+    options = [pair for pair in query if not credential.search(pair[0])]
+    return f"?{hashlib.sha256(repr(options).encode()).hexdigest()[:8]}" if options else ""
 
 
 class _Service:
@@ -102,12 +118,14 @@ class _Service:
         pause: float,
         timeout: float,
     ) -> None:
-        self.__name__, self.batch_size = _public_name(url), batch_size
+        self.__name__, self.early_name = _public_names(url)
+        self.batch_size = batch_size
         self._url, self._session, self._encode, self._decode = url, session, encode, decode
         self._pause, self._timeout, self._next_request = pause, timeout, 0.0
 
     def __repr__(self) -> str:
-        return f"<remote model at {self.__name__}>"
+        # The credit study names its cache file after this text, so it stays as it was released.
+        return f"<remote model at {self.early_name}>"
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         starts = range(0, len(rows), self.batch_size)

@@ -1,7 +1,9 @@
 import contextlib
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 import traceback
@@ -11,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import requests
+from released.record import CACHED_ROWS, CACHED_SCORES, HERE
 from worlds import bumps, bumpy
 
 import agency as ag
@@ -80,6 +83,49 @@ def test_the_cache_tells_models_apart_but_holds_no_credential(serve, tmp_path):
     assert SECRET.encode() not in cache.read_bytes()
     with pytest.raises(ValueError, match="holds answers for the model"):
         ag.BlackBox(ag.remote(f"{server.url}?model=b"), cache=cache)
+
+
+UNUSED = "http://127.0.0.1:1/invocations"  # opening a cache sends nothing
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        *([f"{name}=a", f"{name}=b"] for name in ("design", "author", "model_key", "key", "code")),
+        ["", "design=a"],
+        ["a", "b"],
+        ["m=a&m=b", "m=b&m=a"],
+        ["m=%FE", "m=%FF"],
+    ],
+    ids=str,
+)
+def test_addresses_that_differ_in_their_query_are_different_models(tmp_path, queries):
+    one, other = (ag.remote(f"{UNUSED}?{query}") for query in queries)
+    ag.BlackBox(one, cache=tmp_path / "cache")
+    with pytest.raises(ValueError, match="holds answers for the model"):
+        ag.BlackBox(other, cache=tmp_path / "cache")
+
+
+@pytest.mark.parametrize("name", ["api_key", "apiKey", "access_token", "X-Api-Key", "sig", "code"])
+def test_a_secret_in_a_query_is_neither_stored_nor_shown(tmp_path, name):
+    model = ag.remote(f"{UNUSED}?{name}={SECRET}")
+    ag.BlackBox(model, cache=tmp_path / "cache")
+    assert SECRET not in f"{model!r} {model.__name__} {(tmp_path / 'cache').read_bytes()}"
+    assert (model.__name__ == UNUSED) == (name != "code")
+
+
+@pytest.mark.parametrize(
+    ("query", "suffix"), [("design=a", ""), ("v=2&design=a&code=new&blank=", "?c37d4b21")]
+)
+def test_a_released_cache_keeps_the_name_that_it_gave_an_address(tmp_path, query, suffix):
+    path = shutil.copy(HERE / "format-1.cache", tmp_path)
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE meta SET value = ? WHERE key = 'model'", [UNUSED + suffix])
+    stored, model = Path(path).read_bytes(), ag.remote(f"{UNUSED}?{query}")
+    assert ag.BlackBox(model, cache=path, max_queries=0)(CACHED_ROWS).tolist() == CACHED_SCORES
+    assert Path(path).read_bytes() == stored and repr(model).endswith(f"{UNUSED}{suffix}>")
+    with pytest.raises(ValueError, match="holds answers for the model"):
+        ag.BlackBox(ag.remote(f"{UNUSED}?v=3"), cache=path)
 
 
 def test_hooks_and_the_rate_limit(serve, pauses, monkeypatch):

@@ -76,6 +76,7 @@ class BlackBox:
         check_count("batch_size", batch_size)
         if max_queries is not None:
             check_count("max_queries", max_queries, least=0)
+        early_name = name or getattr(fn, "early_name", "")
         # Every estimator has a `predict`, and a closure has one name whatever it was made from.
         if not name and not ismethod(fn) and not getattr(fn, "__closure__", None):
             name = getattr(fn, "__name__", None)
@@ -83,7 +84,7 @@ class BlackBox:
             raise ValueError("A cache needs to know whose answers it holds: pass name='my model'.")
         self.queries = self.calls = 0
         self._fn, self._max_queries, self._batch_size = fn, max_queries, batch_size
-        self._store = None if cache is None else Store(cache, str(name))
+        self._store = None if cache is None else Store(cache, str(name), early_name)
         self._columns: list[Any] | None = None
         self._known: KeyTable | None = None  # None while it changes, so a torn one is never read
         self._batches: list[Array] = []  # the keys that were answered, to rebuild it from

@@ -38,16 +38,19 @@ def to_json(value: Any) -> str:
 class Store:
     """One named model's answers in a SQLite file. Reading it needs no write access.
 
-    An early file, begun by the first release, knows its rows only by how they print.
+    An early file, begun by the first release, knows its rows only by how they print, and
+    may know its model as `early_name`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], name: str) -> None:
+    def __init__(self, path: str | os.PathLike[str], name: str, early_name: str) -> None:
         self._path = Path(path).expanduser().absolute()
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._transact(_is_empty):
             self._transact(_create, name)
-        self._is_early = "exact" not in self._transact(self._meta)
-        self._check("model", name)
+        meta = self._transact(self._meta)
+        self._is_early = "exact" not in meta
+        if not (self._is_early and meta.get("model") == early_name):
+            self._check("model", name)
 
     def read(self, rows: pd.DataFrame) -> Array:
         """The stored scores, NaN where there is none."""
