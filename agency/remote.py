@@ -37,8 +37,9 @@ def _mlflow_request(rows: pd.DataFrame) -> Any:
 
 
 def _mlflow_scores(body: Any) -> Any:
-    # MLflow sends a model's DataFrame as records; one column is one score.
-    return [list(row.values()) if isinstance(row, dict) else row for row in body["predictions"]]
+    if not isinstance(predictions := body["predictions"], list):
+        raise TypeError(f"Expected a list of predictions, not a {type(predictions).__name__}.")
+    return pd.DataFrame(predictions)  # MLflow sends a model's DataFrame as records
 
 
 def remote(

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -56,6 +57,13 @@ def test_a_flaky_service_gives_the_in_process_results(serve, pauses):
         ((200, "[1, 2, 3]", {}), "predictions"),
         ((200, '{"predictions": [1]}', {}), "each of 3 rows"),
         ((200, '{"predictions": [1, null, 3]}', {}), "NaN"),
+        ((200, '{"predictions": {"0": 0.9, "1": 0.1, "2": 0.5}}', {}), "not a dict"),
+        ((200, '{"predictions": "123"}', {}), "not a str"),
+        ((200, '{"predictions": [[1, 0], [1, 0], [1, 0]]}', {}), r"shape \(3, 2\)"),
+        ((200, '{"predictions": [[1, 2, 3]]}', {}), r"shape \(1, 3\)"),
+        ((200, '{"predictions": [{"yes": 0.9}, {"no": 0.8}, {"no": 1}]}', {}), r"shape \(3, 2\)"),
+        ((200, '{"predictions": [{"p": 0.9}, 0.8, 0.7]}', {}), "usable predictions"),
+        ((200, '{"predictions": ["good", "bad", "good"]}', {}), "not numbers"),
     ],
 )
 def test_a_failure_names_its_cause_and_no_credential(serve, pauses, reply, message):
@@ -65,6 +73,12 @@ def test_a_failure_names_its_cause_and_no_credential(serve, pauses, reply, messa
         ag.remote(url, headers={"X-Key": SECRET}, timeout=0.2, retries=1)(PEOPLE)
     assert SECRET not in "".join(traceback.format_exception(caught.value))
     assert caught.value.__context__ is None
+
+
+@pytest.mark.parametrize("answer", [[0.5, 2], [[0.5], [2]], [{"p": 0.5}, {"p": 2}], ["0.5", "2"]])
+def test_one_score_a_row_is_read_in_each_form(serve, answer):
+    server = serve(None, [(200, json.dumps({"predictions": answer}), {})])
+    assert ag.remote(server.url)(PEOPLE.head(2)).tolist() == [0.5, 2]
 
 
 def test_an_unsendable_header_is_not_quoted(serve):
