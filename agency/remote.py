@@ -1,15 +1,18 @@
 """A decision function behind HTTP. By default it speaks MLflow's scoring protocol."""
 
 import hashlib
+import json
 import re
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
 import pandas as pd
 import requests
+from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from agency._checks import check_count, check_positive
@@ -19,6 +22,9 @@ from agency.blackbox._box import checked_scores
 from agency.blackbox._store import plain_rows, to_json
 
 _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
+_LOST = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 600  # seconds before a retry
+_LARGEST_ANSWER, _CHUNK = 50_000_000, 16_384  # bytes, once unpacked
 # Query parameters that never choose a model. A plain `key` or `code` may, so they are not here.
 _CREDENTIAL = re.compile(
     r"(?i)^((x.)?(api|access|auth|client|subscription).?(key|token|secret)"
@@ -57,7 +63,8 @@ def remote(
 
     `encode` turns rows into the JSON to send, and `decode` turns the JSON answer into one score
     a row. Lost connections, time-outs (`timeout` is in seconds) and the statuses 408, 429, 500
-    and 502-504 are retried after a growing pause, or as long as Retry-After asks.
+    and 502-504 are retried after a growing pause, or as long as Retry-After asks. It is an
+    error if that is over ten minutes, or if an answer is over 50 MB.
 
     >>> remote("https://me:secret@scores.example/invocations")
     <remote model at https://scores.example/invocations>
@@ -69,17 +76,8 @@ def remote(
         check_positive("requests_per_second", requests_per_second)
     session = requests.Session()
     session.headers.update({"Content-Type": "application/json", **(headers or {})})
-    retry = Retry(
-        retries,
-        allowed_methods=["POST"],  # scoring changes nothing, so it is safe to repeat
-        status_forcelist=_PASSING_TROUBLE,
-        backoff_factor=0.25,
-        raise_on_status=False,
-    )
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
     pause = 1 / requests_per_second if requests_per_second else 0
-    return _Service(url, session, encode, decode, batch_size, pause, timeout)
+    return _Service(url, session, encode, decode, batch_size, pause, timeout, retries)
 
 
 def _public_names(url: str) -> tuple[str, str]:
@@ -118,9 +116,10 @@ class _Service:
         batch_size: int,
         pause: float,
         timeout: float,
+        retries: int,
     ) -> None:
         self.__name__, self.early_name = _public_names(url)
-        self.batch_size = batch_size
+        self.batch_size, self._retries = batch_size, retries
         self._url, self._session, self._encode, self._decode = url, session, encode, decode
         self._pause, self._timeout, self._next_request = pause, timeout, 0.0
 
@@ -138,9 +137,7 @@ class _Service:
         time.sleep(max(0, self._next_request - time.monotonic()))
         self._next_request = time.monotonic() + self._pause
         try:
-            response = self._session.post(
-                self._url, body, timeout=self._timeout, allow_redirects=False
-            )
+            response, text = self._post_with_retries(body)
         except (requests.RequestException, UnicodeError) as error:
             # The client's own message quotes the address and headers, so only its kind is kept.
             timed_out = "timed out" in str(error)
@@ -151,15 +148,46 @@ class _Service:
             )
         else:
             problem = f"answered HTTP {response.status_code}"
+            if wait := response.headers.get("Retry-After"):
+                problem += f" (Retry-After: {wait}; the longest wait is {_LONGEST_PAUSE} s)"
             if response.status_code == 200:
                 try:
-                    return checked_scores(self._decode(response.json()), len(rows))
-                except requests.JSONDecodeError:
+                    return checked_scores(self._decode(json.loads(text)), len(rows))
+                except json.JSONDecodeError:
                     problem = "sent a body that is not JSON"
-                except (LookupError, TypeError, ValueError) as error:
+                except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
                     problem = f"sent JSON without usable predictions ({error!r})"
-            problem = self._redacted(f"{problem}: {response.text}", response.request)[:500]
+            problem = self._redacted(f"{problem}: {text}", response.request)[:500]
         raise RemoteError(f"{self.__name__} {problem}")  # out here, so that no cause is chained
+
+    def _post_with_retries(self, body: str) -> tuple[requests.Response, str]:
+        """Scoring changes nothing, so it is safe to repeat."""
+        for attempt in range(self._retries):
+            pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
+            with suppress(*_LOST, json.JSONDecodeError):
+                response, text = self._post(body)
+                if response.status_code == 200 and "Content-Length" not in response.headers:
+                    json.loads(text)  # nothing else shows that such an answer was cut short
+                with suppress(InvalidHeader):
+                    asked = response.headers.get("Retry-After", "0")
+                    pause = Retry().parse_retry_after(asked) or pause
+                if response.status_code not in _PASSING_TROUBLE or pause > _LONGEST_PAUSE:
+                    return response, text
+            time.sleep(pause)
+        return self._post(body)
+
+    def _post(self, body: str) -> tuple[requests.Response, str]:
+        answer = bytearray()
+        with self._session.post(
+            self._url, body, timeout=self._timeout, allow_redirects=False, stream=True
+        ) as response:
+            for chunk in response.iter_content(_CHUNK):
+                answer += chunk
+                if len(answer) > _LARGEST_ANSWER:
+                    raise RemoteError(
+                        f"{self.__name__} sent over {_LARGEST_ANSWER:,} bytes. Lower batch_size."
+                    )
+        return response, answer.decode("utf-8-sig", errors="replace")
 
     def _redacted(self, text: str, sent: requests.PreparedRequest) -> str:
         """Servers may echo what they were sent."""

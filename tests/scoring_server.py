@@ -10,7 +10,8 @@ import pandas as pd
 
 class ScoringServer(ThreadingHTTPServer):
     """`script` says what to do with each request in turn: None to score it, "hang", "drop",
-    or (status, body, headers). After the script, every request is scored."""
+    or (status, body, headers). A body may be bytes, and a header of None is left out.
+    After the script, every request is scored."""
 
     def __init__(self, model, script=()):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -40,13 +41,15 @@ class _Handler(BaseHTTPRequestHandler):
             rows = pd.DataFrame(**body["dataframe_split"])
             server.scored += map(tuple, body["dataframe_split"]["data"])
             reply = 200, json.dumps({"predictions": list(map(float, server.model(rows)))}), {}
-        status, text, headers = reply
+        status, content, headers = reply
+        content = content.encode() if isinstance(content, str) else content
         with contextlib.suppress(ConnectionError):
             self.send_response(status)
-            for name, value in {"Content-Length": len(text.encode()), **headers}.items():
-                self.send_header(name, value)
+            for name, value in {"Content-Length": len(content), **headers}.items():
+                if value is not None:
+                    self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(text.encode())
+            self.wfile.write(content)
 
     def log_message(self, *_):
         pass

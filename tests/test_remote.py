@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import os
 import shutil
@@ -79,6 +80,49 @@ def test_a_failure_names_its_cause_and_no_credential(serve, pauses, reply, messa
 def test_one_score_a_row_is_read_in_each_form(serve, answer):
     server = serve(None, [(200, json.dumps({"predictions": answer}), {})])
     assert ag.remote(server.url)(PEOPLE.head(2)).tolist() == [0.5, 2]
+
+
+CUT_SHORT = {
+    "sized": (200, '{"predictions": [1,', {"Content-Length": 99}),
+    "unsized": (200, '{"predictions": [1,', {"Content-Length": None}),
+    "chunked": (200, '2\r\n{"\r\n', {"Content-Length": None, "Transfer-Encoding": "chunked"}),
+}
+
+
+@pytest.mark.parametrize("kind", CUT_SHORT)
+def test_an_answer_that_is_cut_short_is_asked_for_again(serve, pauses, kind):
+    server = serve(bumps, [CUT_SHORT[kind]] * 2)
+    assert ag.remote(server.url, retries=2)(PEOPLE).tolist() == bumps(PEOPLE).tolist()
+    assert pauses == [0, 0.25, 0.5]
+
+
+def test_every_kind_of_trouble_draws_on_one_count_of_retries(serve, pauses):
+    server = serve(bumps, ["drop", (503, "", {"Retry-After": "soon"}), CUT_SHORT["sized"]])
+    with pytest.raises(RuntimeError, match="no answer"):
+        ag.remote(server.url, retries=2)(PEOPLE)
+    assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("wait", ["601", "9" * 30, "Fri, 31 Dec 2100 23:59:59 GMT"])
+def test_a_long_retry_after_is_reported_and_not_waited_for(serve, pauses, wait):
+    server = serve(bumps, [(503, "", {"Retry-After": "600"}), (429, "", {"Retry-After": wait})])
+    with pytest.raises(RuntimeError, match=f"HTTP 429 .Retry-After: {wait}"):
+        ag.remote(server.url)(PEOPLE)
+    assert pauses == [0, 600]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_an_answer_may_fill_50_megabytes_and_no_more(serve, packed):
+    def reply(size):
+        body = b'{"predictions": [0.5]}'.ljust(size)
+        return (
+            (200, gzip.compress(body), {"Content-Encoding": "gzip"}) if packed else (200, body, {})
+        )
+
+    model = ag.remote(serve(bumps, [reply(50_000_000), reply(50_000_001)]).url)
+    assert model(PEOPLE.head(1)).tolist() == [0.5]
+    with pytest.raises(RuntimeError, match="over 50,000,000 bytes"):
+        model(PEOPLE.head(1))
 
 
 def test_an_unsendable_header_is_not_quoted(serve):
