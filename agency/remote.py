@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -25,6 +26,8 @@ _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
 _LOST = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 600  # seconds before a retry
 _LARGEST_ANSWER, _CHUNK = 50_000_000, 16_384  # bytes, once unpacked
+# Scores look like labels when the first rows get only a few values, all small whole numbers.
+_ROWS_TO_JUDGE, _MOST_LABELS, _LABELS = 10, 5, frozenset(range(-1, 10))
 # Query parameters that never choose a model. A plain `key` or `code` may, so they are not here.
 _CREDENTIAL = re.compile(
     r"(?i)^((x.)?(api|access|auth|client|subscription).?(key|token|secret)"
@@ -122,6 +125,7 @@ class _Service:
         self.batch_size, self._retries = batch_size, retries
         self._url, self._session, self._encode, self._decode = url, session, encode, decode
         self._pause, self._timeout, self._next_request = pause, timeout, 0.0
+        self._first_scores: list[float] = []
 
     def __repr__(self) -> str:
         # The credit study names its cache file after this text, so it stays as it was released.
@@ -130,7 +134,21 @@ class _Service:
     def __call__(self, rows: pd.DataFrame) -> Array:
         starts = range(0, len(rows), self.batch_size)
         batches = [self._score(rows.iloc[start : start + self.batch_size]) for start in starts]
-        return np.concatenate([np.empty(0), *batches])
+        scores = np.concatenate([np.empty(0), *batches])
+        if len(self._first_scores) < _ROWS_TO_JUDGE:
+            self._warn_of_labels(self._first_scores + scores.tolist())
+        return scores
+
+    def _warn_of_labels(self, scores: list[float]) -> None:
+        values = set(scores)
+        if len(scores) >= _ROWS_TO_JUDGE and len(values) <= _MOST_LABELS and values <= _LABELS:
+            warnings.warn(
+                f"{self.__name__} answers only {sorted(values)}, which look like class labels. "
+                "A label hides every gain short of a new class. Serve probabilities, as "
+                "docs/remote.md shows, and start a new cache for them.",
+                stacklevel=1,
+            )
+        self._first_scores = scores
 
     def _score(self, rows: pd.DataFrame) -> Array:
         body = to_json(self._encode(rows))

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import time
 import traceback
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -123,6 +124,28 @@ def test_an_answer_may_fill_50_megabytes_and_no_more(serve, packed):
     assert model(PEOPLE.head(1)).tolist() == [0.5]
     with pytest.raises(RuntimeError, match="over 50,000,000 bytes"):
         model(PEOPLE.head(1))
+
+
+@pytest.mark.parametrize("batch_size", [1, 1000])
+@pytest.mark.parametrize(
+    ("answers", "are_labels"),
+    [
+        ([0, 1], True),
+        ([0], True),
+        ([-1, 1], True),
+        ([1, 2, 3], True),
+        ([0, 1, 1, 0.5], False),
+        ([650, 700], False),
+        (range(1, 10), False),
+    ],
+    ids=str,
+)
+def test_labels_get_one_warning_and_scores_none(serve, answers, are_labels, batch_size):
+    server = serve(lambda rows: [answers[x % len(answers)] for x in rows["x"]])
+    box = ag.BlackBox(ag.remote(server.url), batch_size=batch_size)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        box(pd.DataFrame({"x": range(30)}))
+    assert sum("class labels" in str(warning.message) for warning in caught) == are_labels
 
 
 def test_an_unsendable_header_is_not_quoted(serve):
