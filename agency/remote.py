@@ -156,7 +156,7 @@ class _Service:
         self._next_request = time.monotonic() + self._pause
         try:
             response, text = self._post_with_retries(body)
-        except (requests.RequestException, UnicodeError) as error:
+        except (requests.RequestException, ValueError) as error:
             # The client's own message quotes the address and headers, so only its kind is kept.
             timed_out = "timed out" in str(error)
             problem = (

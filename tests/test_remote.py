@@ -149,7 +149,7 @@ def test_labels_get_one_warning_and_scores_none(serve, answers, are_labels, batc
 
 
 def test_an_unsendable_header_is_not_quoted(serve):
-    with pytest.raises(RuntimeError, match="InvalidHeader") as caught:
+    with pytest.raises(RuntimeError, match="InvalidHeader|ValueError") as caught:
         ag.remote(serve(bumps).url, headers={"X-Key": f"{SECRET}\n"})(PEOPLE)
     assert SECRET not in str(caught.value)
 
