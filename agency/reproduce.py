@@ -9,9 +9,11 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from agency._checks import optional_import, unknown
 from agency._paper_files import IS_CHECKOUT, ROOT
 
 _INDEX = "00_index"
+_INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
+_KILL_SECONDS = 0.1  # between looks for a kernel that was still starting
 _SLOWEST = {"04_recidivism", "07_simple_credit", "09_local_advice"}  # these start first
 # One thread each: results do not depend on the number of cores, and notebooks run side by side.
 _KERNEL_ENVIRONMENT = {
@@ -31,6 +35,14 @@ _KERNEL_ENVIRONMENT = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _reproduce(argv)
+    except KeyboardInterrupt:
+        print("Interrupted. Notebooks that had not finished are as they were.", file=sys.stderr)
+        return _INTERRUPTED
+
+
+def _reproduce(argv: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(
         prog="agency", description="Which actions does a decision model reward?"
     )
@@ -124,7 +136,7 @@ def _destination(out: Path | None, altered: bool) -> Path:
 
 
 def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported here
     with tempfile.TemporaryDirectory() as scratch:
         # Our own kernel, so that the notebooks run in this interpreter whatever Jupyter has listed.
         (kernel := Path(scratch, "kernels", "agency")).mkdir(parents=True)
@@ -141,23 +153,43 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
         (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
         os.environ["JUPYTER_PATH"] = scratch
 
-        def run(path: Path) -> bool:
+        def run(path: Path) -> str | None:
             return _run(path, runs[path], Path(scratch, path.stem), out)
 
-        pool = ThreadPoolExecutor(jobs)
         queue = sorted(runs, key=lambda path: path.stem not in _SLOWEST)
-        try:
-            passed = list(pool.map(run, [path for path in queue if path.stem != _INDEX]))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        passed = _side_by_side(run, [path for path in queue if path.stem != _INDEX], jobs)
         if all(passed):  # the index reads every other notebook's results
-            passed += [run(path) for path in runs if path.stem == _INDEX]
+            passed += _side_by_side(run, [path for path in runs if path.stem == _INDEX], jobs)
     print(f"{sum(passed)} of {len(runs)} notebooks finished. Results are in {out}")
     return 0 if all(passed) else 1
 
 
-def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool:
-    """Run in `stage`, and copy to `out` only once every cell has passed."""
+def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: int) -> list[bool]:
+    """Whether each notebook passed. Kernels do not hear a Ctrl-C, so they are killed here."""
+    import psutil
+
+    others = set(psutil.Process().children(recursive=True))
+    pool, passed = ThreadPoolExecutor(jobs), []
+    try:
+        for future in as_completed(pool.submit(run, path) for path in paths):
+            if failure := future.result():
+                print(failure, file=sys.stderr)
+            passed.append(not failure)
+    except BaseException:
+        closing = threading.Thread(target=lambda: pool.shutdown(cancel_futures=True))
+        closing.start()
+        while closing.is_alive():
+            for process in set(psutil.Process().children(recursive=True)) - others:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            closing.join(_KILL_SECONDS)
+        raise
+    pool.shutdown()
+    return passed
+
+
+def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> str | None:
+    """Run in `stage`, and copy to `out` once every cell has passed. If one fails, say how."""
     import nbformat
     import papermill
 
@@ -175,19 +207,16 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> bool
             resources={"metadata": {"path": str(stage)}},
         )
     except papermill.PapermillExecutionError as error:
-        print(
+        return (
             f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n"
-            f"{error.ename}: {error.evalue}\n",
-            file=sys.stderr,
+            f"{error.ename}: {error.evalue}\n"
         )
-        return False
     except RuntimeError as error:  # the kernel died, as when memory runs out
-        print(f"{path.stem}: FAILED: {error}", file=sys.stderr)
-        return False
+        return f"{path.stem}: FAILED: {error}"
     nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
     shutil.copytree(stage, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     print(f"{path.stem}: done in {time.monotonic() - started:.0f} s\n", end="", flush=True)
-    return True
+    return None
 
 
 def _without_run_details(notebook: Any) -> Any:

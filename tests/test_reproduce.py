@@ -1,8 +1,11 @@
 import os
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
@@ -60,6 +63,50 @@ def test_quick_leaves_the_paper_alone_and_a_failure_leaves_outputs_whole(paper, 
     error = capsys.readouterr().err
     assert "00_index: FAILED in cell In [4]" in error and "AssertionError: too large" in error
     assert contents(paper / "out") == earlier and contents(paper / "notebooks") == committed
+
+
+COMMAND = """
+import pathlib, signal, sys
+from agency import reproduce
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+reproduce.ROOT = pathlib.Path.cwd()
+sys.exit(reproduce.main(["reproduce"]))
+"""
+ENDLESS = """
+import subprocess, sys
+subprocess.run([sys.executable, "-c", "import time; time.sleep(600)"])
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+@pytest.mark.parametrize(
+    ("names", "processes"),
+    [(["01_a", "02_b", "03_c"], 1), (["01_a", "02_b", "03_c"], 4), (["00_index"], 2)],
+    ids=["as a kernel starts", "with two at work and one waiting", "in the index"],
+)
+def test_ctrl_c_prints_one_line_and_leaves_nothing_running(paper, names, processes):
+    notebook = nbformat.read(paper / "notebooks" / "00_index.ipynb", 4)
+    notebook.cells[1].source = ENDLESS
+    for name in names:
+        nbformat.write(notebook, paper / "notebooks" / f"{name}.ipynb")
+    before, environment = contents(paper), os.environ | {"PYTHONPATH": str(ROOT)}
+    with psutil.Popen(
+        [sys.executable, "-c", COMMAND], stderr=subprocess.PIPE, text=True, env=environment
+    ) as command:
+        while len(started := command.children(recursive=True)) < processes:
+            assert command.poll() is None
+            time.sleep(0.05)
+        command.send_signal(signal.SIGINT)
+        _, said = command.communicate(timeout=120)
+    assert command.returncode == 130 and said.startswith("Interrupted") and said.count("\n") == 1
+    assert not list(filter(is_alive, started)) and contents(paper) == before
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.mark.parametrize(
