@@ -4,19 +4,16 @@ The actions rewrite a record. They are what-ifs that show what a model rewards, 
 things that a defendant could do.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import agency as ag
 from agency.studies import sources
+
+if TYPE_CHECKING:  # `load` must work in a plain install, which has no scikit-learn
+    from sklearn.pipeline import Pipeline
 
 COUNTS = {
     "priors_count": "priors",
@@ -83,6 +80,8 @@ def load() -> pd.DataFrame:
 
 def split(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Halves for training and testing, so that the test half has 1,000 people rated above low."""
+    from sklearn.model_selection import train_test_split
+
     data = load()
     train, test = train_test_split(
         data, test_size=0.5, stratify=data[[LABEL, "rating"]], random_state=seed
@@ -98,8 +97,12 @@ def rated_risky(test: pd.DataFrame, count: int = 1000, seed: int = 0) -> pd.Data
     return risky.sample(count, random_state=seed).reset_index(drop=True)
 
 
-def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> Pipeline:
+def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> "Pipeline":
     """`classifier` behind one-hot levels and standardised numbers."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
     levels = [name for name in features if train[name].dtype == "category"]
     encoder = OneHotEncoder(
         categories=[list(train[name].cat.categories) for name in levels], sparse_output=False
@@ -108,8 +111,10 @@ def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) ->
     return make_pipeline(encode, classifier).fit(train[features], train[LABEL])
 
 
-def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> Pipeline:
+def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> "Pipeline":
     """100 trees with leaves of at least 20 people; default leaves overfit."""
+    from sklearn.ensemble import RandomForestClassifier
+
     return fit(RandomForestClassifier(100, min_samples_leaf=20, random_state=seed), train, features)
 
 
@@ -143,6 +148,8 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
 
 def auc(test: pd.DataFrame, risk: Any) -> dict[str, float]:
     """The area under the ROC curve, with a 95% interval from 200 resamples of the people."""
+    from sklearn.metrics import roc_auc_score
+
     label, risk = test[LABEL].to_numpy(), np.asarray(risk)
     resamples = np.random.default_rng(0).integers(len(test), size=(200, len(test)))
     low, high = np.quantile([roc_auc_score(label[r], risk[r]) for r in resamples], [0.025, 0.975])

@@ -1,0 +1,35 @@
+"""What a plain install declares is enough for the data loaders, or they say what to do."""
+
+import ast
+import inspect
+import re
+import sys
+import tomllib
+import venv
+
+import pytest
+
+from agency._paper_files import ROOT
+from agency.studies import compas, german, sources
+
+
+@pytest.mark.parametrize("module", [sources, german, compas], ids=lambda module: module.__name__)
+def test_a_loader_imports_only_what_a_plain_install_has(module):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = {re.match(r"[\w-]+", requirement)[0] for requirement in project["dependencies"]}
+    nodes = ast.parse(inspect.getsource(module)).body
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    imported = {name.partition(".")[0] for name in names}
+    assert imported - sys.stdlib_module_names - declared <= {"agency"}
+
+
+def test_without_pip_the_message_gives_both_ways_to_the_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENCY_DATA", str(tmp_path))
+    venv.create(tmp_path / "bare", with_pip=False)
+    python = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "bare" / python))
+    with pytest.raises(FileNotFoundError, match="ensurepip") as caught:
+        german.load()
+    assert str(tmp_path / "german.data") in str(caught.value)
+    assert b"No module named pip" in caught.value.__cause__.stderr
