@@ -20,6 +20,7 @@ dependencies:
   - jupyterlab
   - nbconvert
   - papermill
+  - psutil
   # Tests
   - distributed
   - hypothesis
