@@ -17,7 +17,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from agency._checks import check_count, check_positive
-from agency._keys import Array
+from agency._keys import Array, row_keys
 from agency.blackbox import Decision
 from agency.blackbox._box import checked_scores
 from agency.blackbox._store import plain_rows, to_json
@@ -125,7 +125,7 @@ class _Service:
         self.batch_size, self._retries = batch_size, retries
         self._url, self._session, self._encode, self._decode = url, session, encode, decode
         self._pause, self._timeout, self._next_request = pause, timeout, 0.0
-        self._first_scores: list[float] = []
+        self._first_scores: dict[int, float] = {}  # by key, so that a repeated row counts once
 
     def __repr__(self) -> str:
         # The credit study names its cache file after this text, so it stays as it was released.
@@ -136,19 +136,19 @@ class _Service:
         batches = [self._score(rows.iloc[start : start + self.batch_size]) for start in starts]
         scores = np.concatenate([np.empty(0), *batches])
         if len(self._first_scores) < _ROWS_TO_JUDGE:
-            self._warn_of_labels(self._first_scores + scores.tolist())
+            self._first_scores.update(zip(row_keys(rows).tolist(), scores.tolist(), strict=True))
+            self._warn_of_labels()
         return scores
 
-    def _warn_of_labels(self, scores: list[float]) -> None:
-        values = set(scores)
-        if len(scores) >= _ROWS_TO_JUDGE and len(values) <= _MOST_LABELS and values <= _LABELS:
+    def _warn_of_labels(self) -> None:
+        rows, values = len(self._first_scores), set(self._first_scores.values())
+        if rows >= _ROWS_TO_JUDGE and len(values) <= _MOST_LABELS and values <= _LABELS:
             warnings.warn(
                 f"{self.__name__} answers only {sorted(values)}, which look like class labels. "
                 "A label hides every gain short of a new class. Serve probabilities, as "
                 "docs/remote.md shows, and start a new cache for them.",
                 stacklevel=1,
             )
-        self._first_scores = scores
 
     def _score(self, rows: pd.DataFrame) -> Array:
         body = to_json(self._encode(rows))

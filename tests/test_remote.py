@@ -148,6 +148,12 @@ def test_labels_get_one_warning_and_scores_none(serve, answers, are_labels, batc
     assert sum("class labels" in str(warning.message) for warning in caught) == are_labels
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_one_row_that_is_asked_often_is_no_sign_of_labels(serve):
+    model = ag.remote(serve(lambda rows: rows["x"]).url)
+    assert model(pd.DataFrame({"x": [1] * 20})).tolist() == [1] * 20
+
+
 def test_an_unsendable_header_is_not_quoted(serve):
     with pytest.raises(RuntimeError, match="InvalidHeader|ValueError") as caught:
         ag.remote(serve(bumps).url, headers={"X-Key": f"{SECRET}\n"})(PEOPLE)
