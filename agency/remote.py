@@ -30,8 +30,9 @@ _LARGEST_ANSWER, _CHUNK = 50_000_000, 16_384  # bytes, once unpacked
 _ROWS_TO_JUDGE, _MOST_LABELS, _LABELS = 10, 5, frozenset(range(-1, 10))
 # Query parameters that never choose a model. A plain `key` or `code` may, so they are not here.
 _CREDENTIAL = re.compile(
-    r"(?i)^((x.)?(api|access|auth|client|subscription).?(key|token|secret)"
-    r"|token|secret|password|auth|sig)$"
+    r"(?i)^(x.(amz.|goog.)?)?"
+    r"((api|app|access|auth|client|secret|security|session|subscription).?(key|token|secret)"
+    r"|token|secret|passw(or)?d|auth(orization)?|sig(nature)?|credentials?)$"
 )
 # The first release left more out of a name, such as `design`, and its caches keep those names.
 _EARLY_CREDENTIAL = re.compile("(?i)key|token|secret|sig|auth|pass|code|cred")

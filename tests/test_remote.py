@@ -193,7 +193,10 @@ def test_addresses_that_differ_in_their_query_are_different_models(tmp_path, que
         ag.BlackBox(other, cache=tmp_path / "cache")
 
 
-@pytest.mark.parametrize("name", ["api_key", "apiKey", "access_token", "X-Api-Key", "sig", "code"])
+@pytest.mark.parametrize(
+    "name",
+    ["api_key", "apiKey", "session_token", "X-Api-Key", "sig", "X-Amz-Signature", "passwd", "code"],
+)
 def test_a_secret_in_a_query_is_neither_stored_nor_shown(tmp_path, name):
     model = ag.remote(f"{UNUSED}?{name}={SECRET}")
     ag.BlackBox(model, cache=tmp_path / "cache")
