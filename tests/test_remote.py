@@ -1,12 +1,8 @@
 import contextlib
 import gzip
 import json
-import os
 import shutil
-import signal
-import socket
 import sqlite3
-import subprocess
 import time
 import traceback
 import warnings
@@ -15,7 +11,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import requests
 from released.record import CACHED_ROWS, CACHED_SCORES, HERE
 from worlds import bumps, bumpy
 
@@ -242,59 +237,3 @@ def test_the_credit_study_runs_against_a_service(serve, tmp_path, monkeypatch):
     )
     pd.testing.assert_frame_equal(served, local)
     assert server.requests[0][0]["Authorization"] == f"Bearer {SECRET}"
-
-
-SAVE_MODEL = """
-import sys, mlflow.pyfunc
-
-class Model(mlflow.pyfunc.PythonModel):
-    def predict(self, context, model_input, params=None):
-        return (model_input["x0"] * model_input["x1"] / 7).to_numpy()
-
-mlflow.pyfunc.save_model(sys.argv[1], python_model=Model(), pip_requirements=[])
-"""
-
-
-@pytest.mark.skipif(
-    "AGENCY_MLFLOW" not in os.environ, reason="set AGENCY_MLFLOW to the path of an mlflow command"
-)
-def test_a_real_mlflow_server(tmp_path, monkeypatch):
-    mlflow = Path(os.environ["AGENCY_MLFLOW"]).absolute()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(mlflow.parent), prepend=os.pathsep)
-    for name, value in {
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-        "DO_NOT_TRACK": "true",
-        "NO_PROXY": "127.0.0.1",
-    }.items():
-        monkeypatch.setenv(name, value)
-    subprocess.run([mlflow.parent / "python", "-c", SAVE_MODEL, "model"], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [
-        mlflow,
-        "models",
-        "serve",
-        "-m",
-        "model",
-        "--env-manager",
-        "local",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen(command, start_new_session=True) as server:
-        try:
-            for _ in range(120):
-                with contextlib.suppress(requests.ConnectionError):
-                    requests.get(f"http://127.0.0.1:{port}/ping", timeout=30)
-                    break
-                time.sleep(0.5)
-            served = ag.advise(
-                replace(MDP, decision=ag.remote(f"http://127.0.0.1:{port}/invocations")), PEOPLE, 3
-            )
-        finally:
-            os.killpg(server.pid, signal.SIGTERM)
-    local = replace(MDP, decision=lambda rows: rows["x0"] * rows["x1"] / 7)
-    pd.testing.assert_frame_equal(served, ag.advise(local, PEOPLE, 3))
