@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Callable
 from inspect import ismethod
 from typing import Any
@@ -16,6 +17,9 @@ from agency.blackbox._store import Store
 Decision = Callable[[pd.DataFrame], Any]
 
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
+_REPEATED_ROWS = 16
+# Room for float32 arithmetic, whose rounding changes with the size of the batch.
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-4, 1e-6
 
 
 class QueryLimitError(RuntimeError):
@@ -159,9 +163,31 @@ class BlackBox:
         return checked_scores(self._fn(rows), count)
 
 
+class _Doubting(BlackBox):
+    """A box for a plain model. It asks again about a few of its first rows, in another batch."""
+
+    def _ask(self, rows: pd.DataFrame) -> Array:
+        if self.calls:
+            return super()._ask(rows)
+        # Only the first half, so that the batch differs. A lone row is asked many times over,
+        # since one toss of a coin may well agree.
+        count = min(_REPEATED_ROWS, self._batch_size)
+        again = np.linspace((len(rows) - 1) // 2, 0, count).astype(int)
+        sample = rows.take(again).reset_index(drop=True)
+        scores = super()._ask(rows).copy()  # a model may write each answer to one buffer
+        rounding = _RELATIVE_ROUNDING * np.abs(scores).max() + _ABSOLUTE_ROUNDING
+        if np.abs(super()._ask(sample) - scores[again]).max() > rounding:
+            warnings.warn(
+                "The model gave the same row different scores, so no plan is really proven. Turn "
+                "off anything random, such as dropout, and score a row without the others.",
+                stacklevel=1,
+            )
+        return scores
+
+
 def as_black_box(decision: Decision) -> BlackBox:
     """A plain model may be refitted between calls, so its answers are remembered for one only."""
-    return decision if isinstance(decision, BlackBox) else BlackBox(decision)
+    return decision if isinstance(decision, BlackBox) else _Doubting(decision)
 
 
 def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
