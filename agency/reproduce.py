@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from agency._paper_files import IS_CHECKOUT, ROOT
 
 _INDEX = "00_index"
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
-_KILL_SECONDS = 0.1  # between looks for a kernel that was still starting
+_LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 _SLOWEST = {"04_recidivism", "07_simple_credit", "09_local_advice"}  # these start first
 # One thread each: results do not depend on the number of cores, and notebooks run side by side.
 _KERNEL_ENVIRONMENT = {
@@ -171,10 +171,13 @@ def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: in
     others = set(psutil.Process().children(recursive=True))
     pool, passed = ThreadPoolExecutor(jobs), []
     try:
-        for future in as_completed(pool.submit(run, path) for path in paths):
-            if failure := future.result():
-                print(failure, file=sys.stderr)
-            passed.append(not failure)
+        pending = {pool.submit(run, path) for path in paths}
+        while pending:
+            done, pending = wait(pending, _LOOK_SECONDS)  # an endless wait can miss a Ctrl-C
+            for future in done:
+                if failure := future.result():
+                    print(failure, file=sys.stderr)
+                passed.append(not failure)
     except BaseException:
         closing = threading.Thread(target=lambda: pool.shutdown(cancel_futures=True))
         closing.start()
@@ -182,7 +185,7 @@ def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: in
             for process in set(psutil.Process().children(recursive=True)) - others:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-            closing.join(_KILL_SECONDS)
+            closing.join(_LOOK_SECONDS)
         raise
     pool.shutdown()
     return passed

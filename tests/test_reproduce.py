@@ -69,6 +69,7 @@ COMMAND = """
 import pathlib, signal, sys
 from agency import reproduce
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+signal.siginterrupt(signal.SIGINT, False)  # it ends no wait, as when another thread receives it
 reproduce.ROOT = pathlib.Path.cwd()
 sys.exit(reproduce.main(["reproduce"]))
 """
@@ -97,7 +98,12 @@ def test_ctrl_c_prints_one_line_and_leaves_nothing_running(paper, names, process
             assert command.poll() is None
             time.sleep(0.05)
         command.send_signal(signal.SIGINT)
-        _, said = command.communicate(timeout=120)
+        try:
+            _, said = command.communicate(timeout=120)
+        except subprocess.TimeoutExpired:
+            for process in filter(is_alive, [*command.children(recursive=True), command]):
+                process.kill()
+            raise
     assert command.returncode == 130 and said.startswith("Interrupted") and said.count("\n") == 1
     assert not list(filter(is_alive, started)) and contents(paper) == before
 
