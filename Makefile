@@ -1,16 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest/bin
 PEERS := .venv-peers/bin
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: figures test lint site bench
+.PHONY: figures test lowest lint site bench
 
 figures: .venv/ready
 	$(BIN)/agency reproduce
 
 test: .venv/ready
 	$(BIN)/python -m pytest -n 2 --dist loadfile --nbval --nbval-current-env notebooks tests agency
+
+# The test of signatures also pins what a network inherits from the newest torch.
+lowest: .venv-lowest/ready
+	$(LOWEST)/python -m pytest -n 2 --dist loadfile tests agency \
+		--deselect tests/test_release.py::test_every_name_takes_the_arguments_that_it_took
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -31,6 +37,13 @@ bench: .venv/ready .venv-peers/ready
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[paper,test]"
+	touch $@
+
+# Each lower bound in pyproject.toml becomes a pin.
+.venv-lowest/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	sed -n 's/^ *"\([A-Za-z0-9_-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/pins.txt
+	$(LOWEST)/python -m pip install --quiet -r .venv-lowest/pins.txt -e ".[paper,test]"
 	touch $@
 
 .venv-peers/ready: pyproject.toml benchmarks/peers.txt

@@ -10,7 +10,7 @@ dependencies:
   - scipy=1.17
   - matplotlib-base=3.11
   - lime=0.2.0.1
-  - pytorch-cpu>=2.2,<2.14
+  - pytorch-cpu>=2.4,<2.14
   - joblib
   - platformdirs
   - requests

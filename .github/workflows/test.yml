@@ -5,13 +5,14 @@ on: [push, pull_request]
 permissions:
   contents: read
 
+env:
+  # The CPU build of torch: the default one for Linux brings gigabytes of CUDA.
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    env:
-      # The CPU build of torch: the default one for Linux brings gigabytes of CUDA.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -19,3 +20,13 @@ jobs:
           python-version: "3.11"
       - run: make lint
       - run: make test
+
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make lowest
