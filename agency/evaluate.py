@@ -238,19 +238,21 @@ def _follow(
 ) -> pd.DataFrame:
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
-        problem = Problem(graph, roots, graph.ticks(budget), seed, reach)
-        tables.append(roll_out(problem, policy.plan(problem)).assign(budget=budget))
+        problem = Problem(graph, roots, graph.ticks.of_budget(budget), seed, reach)
+        table = roll_out(problem, policy.plan(problem))
+        # A total is rounded in its last digit, which must not lift it over the budget.
+        tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))
     return pd.concat(tables)
 
 
 def _first_steps(
     budget: float, seed: int, policy: Policy, graph: Graph, roots: Array
 ) -> pd.DataFrame:
-    children, chances = graph.moves(roots, np.full(len(roots), graph.ticks(budget)))
+    children, chances = graph.moves(roots, np.full(len(roots), graph.ticks.of_budget(budget)))
     possible, after = children != NONE, np.zeros(children.shape)
     for action, cost in enumerate(graph.costs):
         if len(starts := children[:, action][possible[:, action]]):
-            problem = Problem(graph, starts, graph.ticks(budget) - cost, seed)
+            problem = Problem(graph, starts, graph.ticks.of_budget(budget) - cost, seed)
             advice = roll_out(problem, policy.plan(problem))
             after[:, action][possible[:, action]] = advice["after"]
     values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)

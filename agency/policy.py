@@ -25,6 +25,8 @@ from agency._keys import Array, mix, uniform
 from agency.blackbox._box import as_black_box, in_row_order
 from agency.mdp import MDP
 
+_COIN_STEPS = 720_720_000  # makes spending a whole number; changing it changes every seeded tie
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -77,7 +79,7 @@ class Rule(Policy):
             if len(able := np.flatnonzero(allowed.any(axis=1))):
                 rows = graph.observe(state[able]).reset_index(drop=True)
                 options = pd.DataFrame(allowed[able], columns=names)
-                answer = self.choose(rows, graph.amount(left[able]), options)
+                answer = self.choose(rows, graph.ticks.amounts(left[able]), options)
                 action[able] = _numbered(answer, len(able), problem.mdp)
             return action
 
@@ -119,11 +121,13 @@ class Local(Policy):
         raise NotImplementedError
 
     def plan(self, problem: Problem) -> Choose:
+        dearness = np.unique(problem.graph.costs, return_inverse=True)[1]
+
         def choose(person: Array, state: Array, left: Array) -> Array:
             now, expected = self._outlook(problem, person, state, left)
             best = np.fmax.reduce(expected, axis=1)
             tied = ~np.isnan(expected) & ~beats(best[:, None], expected)
-            order = np.where(tied, problem.graph.costs + coin_flips(problem, person, left), np.inf)
+            order = np.where(tied, dearness + coin_flips(problem, person, left), np.inf)
             goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
             return np.where(goes_on, order.argmin(axis=1), STOP)
 
@@ -203,7 +207,7 @@ def _checked_changes(answer: Any, rows: int) -> Array:
 
 def coin_flips(problem: Problem, person: Array, left: Array) -> Array:
     """A number in [0, 1) for each person and action that depends on how much has been spent."""
-    spent = problem.budget - left
+    spent = np.rint((problem.budget - left) / problem.graph.costs.min() * _COIN_STEPS)
     return uniform(mix(problem.seeds[person], spent), len(problem.graph.costs))
 
 

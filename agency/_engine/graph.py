@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._engine.ticks import Ticks
 from agency._keys import Array, KeyTable, distinct, grown, row_keys, state_keys
 from agency.blackbox import BlackBox
 from agency.blackbox._box import check_columns
@@ -13,8 +14,6 @@ from agency.mdp import MDP
 NONE = -1  # no such outcome, or no action
 _UNEXPLORED = -2
 _BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
-_TICKS = 720_720_000  # per cheapest action; divisible by 1..16, so usual costs are whole ticks
-_MOST_STEPS = 1000
 
 
 class TooLargeError(ValueError):
@@ -22,12 +21,13 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. Budgets and costs are whole ticks, so that they add exactly."""
+    """Shared by a group of people. `costs` are the actions' `prices` in ticks."""
 
     def __init__(self, mdp: MDP, box: BlackBox, width: int, megabytes: float) -> None:
         self.mdp, self.box = mdp, box
         self.prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
-        self.costs = np.round(self.prices / self.prices.min() * _TICKS).astype(np.int64)
+        self.ticks = Ticks(self.prices)
+        self.costs = self.ticks.costs
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
         self._table = KeyTable()
@@ -39,19 +39,6 @@ class Graph:
 
     def __len__(self) -> int:
         return self._table.size
-
-    def ticks(self, budget: float) -> int:
-        if (steps := budget / self.prices.min()) > _MOST_STEPS:
-            raise ValueError(
-                f"A budget of {budget:g} buys the cheapest action {steps:.0f} times; "
-                f"the limit is {_MOST_STEPS}. Use larger steps or a smaller budget."
-            )
-        return round(steps * _TICKS) + _MOST_STEPS  # slack for costs that were rounded up
-
-    def amount(self, ticks: Array) -> Array:
-        """Ticks in the units of the budget."""
-        amounts = np.round((ticks - _MOST_STEPS) / _TICKS, 6) * self.prices.min()
-        return np.array([float(f"{amount:.12g}") for amount in amounts])
 
     def hold(self, extra_bytes: int = 0) -> None:
         """Check that the states fit in memory, beside what a planner holds on top of them."""

@@ -8,6 +8,7 @@ import pandas as pd
 from agency._engine.graph import NONE
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.queries import Queries
+from agency._engine.ticks import total
 from agency._keys import Array, first_of_each, mix, uniform
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
@@ -58,7 +59,7 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
         "after": _expected(person, chance, scores[count:]),
         "action": pd.Series([plan[0] if plan else None for plan in names], dtype=object),
         "plan": pd.Series(names, dtype=object),
-        "cost": [float(f"{graph.prices[plan].sum():.12g}") for plan in plans],
+        "cost": [total(graph.prices[plan]) for plan in plans],
         "proven": problem.proven,
         "queries": problem.queries.counts,
     }

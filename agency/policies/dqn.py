@@ -150,7 +150,7 @@ def _explore(
     queries: Queries,
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, gain, next input, next actions."""
-    left = np.full(len(state), graph.ticks(policy.budget))
+    left = np.full(len(state), graph.ticks.of_budget(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
     left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
     inputs, allowed, steps = policy._inputs(graph, state, left), graph.allowed(state, left), []
@@ -200,7 +200,8 @@ class _Inputs:
         points = np.nan_to_num(
             self._features.encode(graph.observe(state)), nan=-1, posinf=0, neginf=0
         )
-        budget = (12 * left[:, None] / graph.ticks(self._budget) - np.arange(12)).clip(0, 1)
+        share_left = left / max(1, graph.ticks.of_budget(self._budget))
+        budget = (12 * share_left[:, None] - np.arange(12)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
         return np.column_stack([standard, points[:, self._column] > self._cuts, budget]).astype(
             "f4"
