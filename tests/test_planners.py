@@ -55,7 +55,7 @@ def test_the_walk_ends_at_the_first_cost_that_gets_past(policy):
     people = pd.DataFrame([[0] * 8])
     actions = [ag.Action(f"raise {column}", add={column: 1}) for column in people]
     spy = Spy(lambda rows: rows.sum(axis=1))
-    mdp = ag.from_table(people, spy, actions=actions)
+    mdp = ag.from_table(people, ag.BlackBox(spy), actions=actions)
     advice = ag.advise(mdp, people, 8, reach=0.5, policy=policy).iloc[0]
     assert advice["proven"] and advice["cost"] == 1
     assert spy.rows == advice["queries"] == 1 + 8
@@ -139,7 +139,7 @@ def test_compare_agrees_with_advise_at_every_budget():
 def test_exact_shares_its_rows():
     mdp, people = bumpy(5)
     spy = Spy(bumps)
-    assert ag.advise(replace(mdp, decision=spy), people, 3, policy=ag.Exact())[
+    assert ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people, 3, policy=ag.Exact())[
         "queries"
     ].sum() == pytest.approx(spy.rows)
 
