@@ -68,3 +68,12 @@ def test_uneven_costs_do_not_multiply_a_small_problem(policy):
     advice = ag.advise(mdp, people, 100, policy=policy)
     assert advice["proven"].all() and (advice["after"] == 8).all()
     assert advice["cost"][0] == pytest.approx(2 * 5**0.25 + 2 * 13**0.25)
+
+
+def test_uneven_costs_under_chance_still_get_advice():
+    actions = [
+        ag.Action(f"{prime}", add={"x": 1 if prime < 7 else -1}, cost=prime**0.25, chance=0.9)
+        for prime in (2, 3, 5, 7, 11, 13)
+    ]
+    mdp = ag.from_table(ONE, lambda rows: rows["x"], actions=actions, bounds={"x": (0, 3)})
+    assert ag.advise(mdp, ONE, 50)["after"][0] > 2.9

@@ -26,7 +26,9 @@ def test_it_keeps_to_its_rows_and_calls(chance):
     mdp, people = bumpy(3, chance=chance)
     for who in people.index:
         spy = Spy(bumps)
-        advice = ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people.loc[[who]], 6, policy=search(400))
+        advice = ag.advise(
+            replace(mdp, decision=ag.BlackBox(spy)), people.loc[[who]], 6, policy=search(400)
+        )
         advice = advice.iloc[0]
         assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
         assert chance < 1 or spy.rows == advice["queries"]

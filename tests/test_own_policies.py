@@ -96,7 +96,9 @@ def test_an_explainer_pays_once_for_each_row_that_it_scores():
 
     mdp, people = bumpy(3)
     spy = Spy(bumps)
-    advice = ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people, 2, policy=ag.Explainer(twice))
+    advice = ag.advise(
+        replace(mdp, decision=ag.BlackBox(spy)), people, 2, policy=ag.Explainer(twice)
+    )
     assert advice["queries"].tolist() == [2, 2, 2]
     assert spy.rows == 2 * 3 + len(people)  # and each person's own row, for `before`
 

@@ -25,6 +25,13 @@ def beats(value: Array, other: Array) -> Array:
     return value - other > _ROUNDING * np.abs(value)
 
 
+def either(first_applies: Array, first: Choose, second: Choose) -> Choose:
+    """One policy for the people who are marked in `first_applies`, and another for the rest."""
+    return lambda person, state, left: np.where(
+        first_applies[person], first(person, state, left), second(person, state, left)
+    )
+
+
 class Problem:
     """People who start in the same state get the same advice, so they are one person here."""
 

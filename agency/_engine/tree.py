@@ -23,7 +23,7 @@ class Tree:
         self.person, self.state = np.zeros(1, np.int32), np.zeros(1, np.int32)
         self.left = np.full(1, -1, np.int64)
         self.children = np.full((1, len(self.graph.costs), problem.mdp.outcomes), NONE, np.int32)
-        self._table, self._node_bytes = KeyTable(), _NODE_BYTES + self.children[0].nbytes
+        self._table, self.node_bytes = KeyTable(), _NODE_BYTES + self.children[0].nbytes
 
     def __len__(self) -> int:
         return self._table.size
@@ -43,7 +43,7 @@ class Tree:
         """Each node's number, whether it is new or not."""
         node, new = self._table.add(self._keys(person, state, left))
         if len(self) >= len(self.left):
-            self.graph.hold(len(self) * self._node_bytes)
+            self.graph.hold(len(self) * self.node_bytes)
             self.person = grown(self.person, len(self) + 1, 0)
             self.state = grown(self.state, len(self) + 1, 0)
             self.left = grown(self.left, len(self) + 1, -1)

@@ -11,6 +11,7 @@ from agency._engine.tree import Tree
 from agency._keys import Array
 
 _NODES_PER_ROW = 20  # hidden state can put many nodes behind one row; this bounds the walk then
+_BYTES_WITHIN = 150e6  # a person's; uneven costs can give a few states countless budgets
 
 
 def cheapest_is_enough(problem: Problem) -> bool:
@@ -27,7 +28,8 @@ class Walk:
 
     The walk gives up on a person whose endings need more than `most_rows` rows. With no such
     limit and `together`, all nodes belong to person 0, so that people share them. With `within`,
-    a tree of one node a state, it goes on only from states in that tree.
+    a tree of one node a state, it goes on only from states in that tree, and gives up on a person
+    whose nodes fill too much memory.
     """
 
     def __init__(
@@ -44,6 +46,9 @@ class Walk:
         self.fits = np.ones(len(problem.people), bool)
         self._problem, self._most_rows, self._apart = problem, most_rows, apart
         self._within = within
+        self._most_nodes = _NODES_PER_ROW * most_rows
+        if within is not None:
+            self._most_nodes = _BYTES_WITHIN / self.tree.node_bytes
         self._finished = np.zeros(len(problem.people), bool)
         self._tally = Queries(problem.graph, len(problem.people))
         self._nodes = np.zeros(len(problem.people))
@@ -93,7 +98,7 @@ class Walk:
 
     def _count(self, node: Array) -> Array:
         self._nodes += np.bincount(self.tree.person[node], minlength=len(self.fits))
-        self.fits &= self._nodes <= _NODES_PER_ROW * self._most_rows
+        self.fits &= self._nodes <= self._most_nodes
         if self._problem.mdp.can_stop:
             self._count_rows(node)
         return node

@@ -4,7 +4,7 @@ import numpy as np
 
 from agency._engine.bellman import UNKNOWN, best_actions, follow
 from agency._engine.graph import NONE, draw_outcomes
-from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.problem import STOP, Choose, Problem, either
 from agency._engine.tree import Tree
 from agency._engine.walk import Walk, cheapest_is_enough
 from agency._keys import Array, first_of_each, grown, row_max
@@ -28,7 +28,7 @@ class SearchTree(Tree):
         self.roots = self.add_roots(problem.people)
         self.utility, self.value = np.zeros(0), np.zeros(0)
         self.q = np.zeros((0, self.actions + 1))
-        self._node_bytes += self.q.itemsize * self.q.shape[1]
+        self.node_bytes += self.q.itemsize * self.q.shape[1]
         most_uses = problem.budget // self.graph.costs.min()
         self.habits = np.full((everyone, self.actions, most_uses + 1), np.nan)
         self._start, self._reserve = np.zeros(everyone), np.zeros(everyone, np.int64)
@@ -64,7 +64,7 @@ class SearchTree(Tree):
         node = node[first_of_each(node)[1]]
         person, state, left = self.situations(node)
         self.utility[node] = utility = problem.ask(person, state, limit)
-        gain, spent = utility - self._start[person], 1 - left / problem.budget
+        gain, spent = utility - self._start[person], 1 - left / max(1, problem.budget)
         if problem.reach is not None:
             # Getting past is worth more than any gain short of it, and the cheaper the better.
             past = problem.is_past(utility)
@@ -119,10 +119,10 @@ class SearchTree(Tree):
         """The best policy over what has been scored. Where that is silent, a person stops or,
         if they may not, takes the allowed action with the best record."""
         problem = self.problem
-        can_fail_and_stop = problem.mdp.outcomes > 1 and problem.mdp.can_stop
-        tree = self._with_every_budget() if can_fail_and_stop else self
-        utility = self._endings(tree) if problem.mdp.outcomes > 1 else self.utility[: len(self)]
-        planned = follow(tree, best_actions(tree, np.arange(len(tree)), utility), problem.people)
+        planned = self._solved(self)
+        if problem.mdp.outcomes > 1 and problem.mdp.can_stop:
+            walk = self._with_every_budget()
+            planned = either(walk.fits, self._solved(walk.tree), planned)
         record = np.nan_to_num(np.fmax.reduce(self.habits, axis=2), nan=np.finfo(float).min)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
@@ -136,7 +136,7 @@ class SearchTree(Tree):
 
         return choose
 
-    def _with_every_budget(self) -> Tree:
+    def _with_every_budget(self) -> Walk:
         """A failed try leaves a person in a known state, but with a budget that no trial had.
 
         So the known states are walked again with every budget, which needs no new query.
@@ -146,7 +146,13 @@ class SearchTree(Tree):
         walk = Walk(self.problem, within=known)
         for _ in walk:
             pass
-        return walk.tree
+        return walk
+
+    def _solved(self, tree: Tree) -> Choose:
+        """The best policy in this tree, given the rows that have been scored."""
+        node = np.arange(len(tree))
+        utility = self._endings(tree) if self.problem.mdp.outcomes > 1 else self.utility[node]
+        return follow(tree, best_actions(tree, node, utility), self.problem.people)
 
     def _endings(self, tree: Tree) -> Array:
         """What ending at each node is worth. An unscored leaf counts as the person's worst."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -34,9 +35,9 @@ class Wave(NamedTuple):
     improvising: bool = False
     trimming: bool = False
 
-    def luck(self, *purpose: int, count: int) -> Array:
-        """Numbers in [0, 1), (count, trials), which differ for each purpose."""
-        return uniform(mix(self.keys, *purpose), count).T
+    def luck(self, purpose: str, step: int = 0, *, count: int) -> Array:
+        """Numbers in [0, 1), (count, trials), which differ for each purpose and step."""
+        return uniform(mix(self.keys, crc32(purpose.encode()) + step), count).T
 
 
 def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:

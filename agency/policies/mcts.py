@@ -24,7 +24,7 @@ import numpy as np
 
 from agency._checks import check_count
 from agency._engine.groups import Limits
-from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.problem import STOP, Choose, Problem, either
 from agency._engine.walk import Walk
 from agency._keys import Array, distinct
 from agency.policies._search_tree import SearchTree
@@ -32,12 +32,10 @@ from agency.policies._waves import Wave, waves
 from agency.policies.exact import solve
 from agency.policy import Policy
 
-# How often a trial makes each choice. They were set on other seeds than those that we report.
-_AT_ROOT = 0.8  # expands the root, which frees the whole budget for the new action
-_HABIT = 0.3  # takes the action and its repeats from those that have done best in any line
-_DROP = 0.7  # leaves out one action of the old line, to make room for the new one
-_BACKWARDS = 0.5  # replays the old line backwards, so that the budget cuts off its other end
-_TRIM = 0.1  # adds nothing, and so only takes steps away; all do in the trimming waves
+# The settings of the search were chosen on other seeds than those that we report.
+_DROP = 0.7  # the share of trials that leave out a step of the old line, to make room for the new
+_TRIM = 0.1  # the share that add nothing, and so only take steps away; in trimming waves all do
+_HABIT = 0.3  # the share whose new action and repeats are those that have done well in any line
 _HABIT_TEMPERATURE = 0.3  # stays warm, because a habit's record is only a hint
 _ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
 _ROWS_A_MEGABYTE = 100  # a large allowance needs a large tree, and is not refused for that
@@ -81,10 +79,7 @@ class MCTS(Policy):
         if problem.proven.all():
             return exact
         limit = np.minimum(problem.queries.counts + self.queries, rows)
-        searched = search(problem, limit, self.queries)
-        return lambda person, state, left: np.where(
-            problem.proven[person], exact(person, state, left), searched(person, state, left)
-        )
+        return either(problem.proven, exact, search(problem, limit, self.queries))
 
 
 @dataclass(frozen=True)
@@ -95,6 +90,21 @@ class Default(MCTS):
 
     def _rows_to_prove(self) -> int:
         return 20_000
+
+
+class Style(NamedTuple):
+    """How far `expand` strays from the selected line. The first three are shares of trials."""
+
+    at_root: float  # expand the root, which frees the whole budget for the new action
+    every_use: float  # leave out every later use of the dropped step's action as well
+    backwards: float  # replay the tail backwards, so that the budget cuts off its other end
+    shortness: float  # at 1 every length of run is as likely; higher favours short runs
+
+
+# Without chance, a plan is mostly a basket of steps in any order, so bold changes pay. Under
+# chance it is a tree of branches, each of which has to be mended in its own place.
+_BOLD = Style(at_root=0.8, every_use=1, backwards=0.5, shortness=1)
+_GENTLE = Style(at_root=0, every_use=0.5, backwards=0, shortness=3)
 
 
 class Line(NamedTuple):
@@ -123,7 +133,10 @@ def select(tree: SearchTree, wave: Wave) -> Line:
     node, going = tree.roots[wave.person], np.arange(len(wave.person))
     while len(going):
         going = going[tree.has_value(node[going])]
-        action, (choice, chance) = np.full(len(node), STOP), wave.luck(0, len(nodes), count=2)
+        action, (choice, chance) = (
+            np.full(len(node), STOP),
+            wave.luck("select", len(nodes), count=2),
+        )
         action[going] = tree.draw_action(node[going], wave.temperature, choice[going])
         nodes.append(node.copy())
         actions.append(action)
@@ -135,42 +148,51 @@ def select(tree: SearchTree, wave: Wave) -> Line:
 def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     """Cut each line at one of its nodes. Returns its head, and the actions to try from there.
 
-    They are a run of a new action, then the tail of the old line, and then a filler. Keeping the
-    tail is what lets a trial change an early step and still be judged on a good ending.
+    They are a run of a new action, then the tail of the old line, and then a random action for
+    whatever budget is left. Keeping the tail lets a trial change an early step, and still be
+    judged on a good ending.
     """
-    trial, step = np.arange(len(wave.person)), np.arange(len(line.actions))[:, None]
-    where, at_root, drop, backwards, trim, filler = wave.luck(1, count=6)
+    style = _BOLD if tree.problem.mdp.outcomes == 1 else _GENTLE
+    where, at_root, trim, filler = wave.luck("expand", count=4)
     length = (line.actions != STOP).sum(axis=0)
-    depth = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
-    dropped = np.where(drop < _DROP, line.actions[depth, trial], STOP)
-    if tree.problem.mdp.outcomes == 1:  # under chance, each branch needs a tail of its own
-        depth[at_root < _AT_ROOT] = 0
-    depth = np.where(tree.has_value(line.nodes[-1]), depth, length)  # a new node comes first
-    node = line.nodes[depth, trial]
-    head = Line(
-        np.where(step < depth, line.nodes, node), np.where(step < depth, line.actions, STOP)
-    )
-    tail = np.where((step < depth) | (line.actions == dropped), STOP, line.actions)
+    drawn = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
+    cut = np.where(at_root < style.at_root, 0, drawn)
+    cut = np.where(tree.has_value(line.nodes[-1]), cut, length)  # a new node always comes first
+    node = line.nodes[cut, np.arange(len(cut))]
+    in_head = np.arange(len(line.nodes))[:, None] < cut
+    head = Line(np.where(in_head, line.nodes, node), np.where(in_head, line.actions, STOP))
 
     adds = ((trim >= _TRIM) & (not wave.trimming)) | (not tree.problem.mdp.can_stop)
-    action, repeats = _new_run(tree, wave, line, node)
+    action, repeats = _new_run(tree, wave, style, line, node)
     room = np.arange(tree.steps_left(node).max())[:, None]
     run = np.where(adds & (room < repeats), action, STOP)
-    tail = np.where(adds & (backwards < _BACKWARDS), tail[::-1], tail)
+    tail = _tail(wave, style, np.where(in_head, STOP, line.actions), drawn)
     rest = np.where(adds, (filler * tree.actions).astype(int), STOP)
     return head, np.vstack([run, tail, np.broadcast_to(rest, run.shape)])
 
 
-def _new_run(tree: SearchTree, wave: Wave, line: Line, node: Array) -> tuple[Array, Array]:
+def _new_run(
+    tree: SearchTree, wave: Wave, style: Style, line: Line, node: Array
+) -> tuple[Array, Array]:
     """An action for each trial, and how often to repeat it. Many rewards take several steps."""
-    which, length, is_habit, habit = wave.luck(2, count=4)
+    which, length, is_habit, habit = wave.luck("run", count=4)
     action = (which * tree.actions).astype(int)
     affordable = tree.left[node] // tree.graph.costs[action]
-    repeats = 1 + (length * affordable).astype(int)
+    repeats = 1 + (length**style.shortness * affordable).astype(int)
     favourite, uses = tree.draw_habit(wave.person, _HABIT_TEMPERATURE, habit)
     lacking = uses - (line.actions == favourite).sum(axis=0)
     by_habit = (is_habit < _HABIT) & (lacking > 0)
     return np.where(by_habit, favourite, action), np.where(by_habit, lacking, repeats)
+
+
+def _tail(wave: Wave, style: Style, actions: Array, dropped: Array) -> Array:
+    """The old line's actions after the cut, usually without the step at position `dropped`."""
+    drop, every_use, backwards = wave.luck("tail", count=3)
+    the_step = np.arange(len(actions))[:, None] == dropped
+    its_action = actions == actions[dropped, np.arange(len(dropped))]
+    left_out = (drop < _DROP) & np.where(every_use < style.every_use, its_action, the_step)
+    tail = np.where(left_out, STOP, actions)
+    return np.where((backwards < style.backwards) & (not wave.trimming), tail[::-1], tail)
 
 
 def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
@@ -185,7 +207,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
     while len(
         going := going[(plan[at[going], going] != STOP) & (tree.steps_left(node[going]) > 0)]
     ):
-        choice, chance = wave.luck(3, len(nodes), count=2)
+        choice, chance = wave.luck("roll out", len(nodes), count=2)
         action, wish = np.full(len(node), STOP), plan[at[going], going]
         if wave.improvising:
             wish = tree.or_any_allowed(node[going], wish, choice[going])
