@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._checks import unknown
+from agency._checks import in_row_order, unknown
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem, beats
 from agency._keys import Array, mix, uniform
-from agency.blackbox._box import as_black_box, in_row_order
+from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 
 _COIN_STEPS = 720_720_000  # makes spending a whole number; changing it changes every seeded tie
@@ -77,18 +77,29 @@ class Rule(Policy):
         def choose(person: Array, state: Array, left: Array) -> Array:
             action, allowed = np.full(len(state), STOP), graph.allowed(state, left)
             if len(able := np.flatnonzero(allowed.any(axis=1))):
-                rows = graph.observe(state[able]).reset_index(drop=True)
                 options = pd.DataFrame(allowed[able], columns=names)
-                answer = self.choose(rows, graph.ticks.amounts(left[able]), options)
+                amounts = graph.ticks.amounts(left[able])
+                answer = _answer(self.choose, graph.observe(state[able]), amounts, options)
                 action[able] = _numbered(answer, len(able), problem.mdp)
             return action
 
         return until_reached(problem, choose)
 
 
+def _answer(function: Callable[..., Any], *tables: pd.DataFrame | Array) -> Any:
+    """What a user's function says of these tables, whose rows match, in the order of the rows."""
+
+    def cut(table: pd.DataFrame | Array, part: slice) -> pd.DataFrame | Array:
+        if isinstance(table, pd.DataFrame):
+            return table.iloc[part].reset_index(drop=True)
+        return table[part]
+
+    return in_row_order(lambda part: function(*(cut(table, part) for table in tables)))
+
+
 def _numbered(answer: Any, rows: int, mdp: MDP) -> Array:
     """A rule's answer as the actions' numbers."""
-    if not pd.api.types.is_list_like(answer) or len(names := list(in_row_order(answer))) != rows:
+    if not pd.api.types.is_list_like(answer) or len(names := list(answer)) != rows:
         raise ValueError(
             f"choose must return a name or None for each of {rows} rows: {answer!r:.80}"
         )
@@ -183,23 +194,22 @@ class Explainer(Local):
             raise TypeError("Explainer needs a function: predict(row, next_rows, score).")
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
-        def score(person: int, rows: pd.DataFrame) -> Array:
-            return problem.queries.of_rows(person, rows)[0]
+        def predict(first: int, next_rows: pd.DataFrame) -> Any:
+            def score(probes: pd.DataFrame) -> Array:
+                return problem.queries.of_rows(steps.person[first], probes)[0]
+
+            return self.predict(rows.take([first]).reset_index(drop=True), next_rows, score)
 
         rows, next_rows = map(problem.graph.observe, (steps.state, steps.next_state))
         changes = np.zeros(len(rows))
         for own in pd.Series(steps.decision).groupby(steps.decision).indices.values():
-            answer = self.predict(
-                rows.take(own[:1]).reset_index(drop=True),
-                next_rows.take(own).reset_index(drop=True),
-                partial(score, steps.person[own[0]]),
-            )
+            answer = _answer(partial(predict, own[0]), next_rows.take(own))
             changes[own] = _checked_changes(answer, len(own))
         return 0, changes
 
 
 def _checked_changes(answer: Any, rows: int) -> Array:
-    changes = np.asarray(in_row_order(answer), float)
+    changes = np.asarray(answer, float)
     if changes.shape != (rows,) or not np.isfinite(changes).all():
         raise ValueError(f"predict must return a finite change for each of {rows} next rows.")
     return changes

@@ -190,3 +190,26 @@ def test_a_network_is_scored_and_differentiated_at_its_target_output():
 def test_a_model_that_cannot_be_read_says_what_to_pass(model, target, message):
     with pytest.raises((TypeError, ValueError), match=message):
         scores(FITTED, model, target=target)
+
+
+POINTS = pd.Series([700.0, 600.0, 500.0])
+LABELLED_ANSWERS = {
+    "looked up": lambda rows: POINTS.loc[rows["late"]],
+    "looked up by a list": lambda rows: POINTS.reindex(rows["late"].tolist()),
+    "sorted": lambda rows: (700.0 - 100 * rows["late"]).sort_values(),
+    "reversed": lambda rows: (700.0 - 100 * rows["late"])[::-1],
+}
+
+
+@pytest.mark.parametrize("how", LABELLED_ANSWERS)
+@pytest.mark.parametrize("late", [[2, 1, 0], [1, 2, 0], [0, 2, 1], [1, 0], [2]])
+def test_each_score_goes_to_its_row_however_it_is_labelled(how, late):
+    box = ag.BlackBox(LABELLED_ANSWERS[how])
+    assert box(pd.DataFrame({"late": late})).tolist() == [700 - 100 * n for n in late]
+    assert box.queries <= len(late) + 1
+
+
+def test_finding_out_how_answers_are_labelled_costs_one_row_in_all():
+    box = ag.BlackBox(LABELLED_ANSWERS["reversed"], batch_size=4)
+    box(pd.DataFrame({"late": range(20)}))
+    assert box.queries == 21

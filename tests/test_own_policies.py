@@ -115,3 +115,11 @@ def test_own_policies_run_in_other_processes(policy):
     pd.testing.assert_frame_equal(
         *(ag.advise(mdp, people, 2, policy=policy, n_jobs=n_jobs) for n_jobs in (1, 2))
     )
+
+
+def test_a_rule_may_be_a_look_up():
+    people = pd.DataFrame({"x": [2, 0, 1]})
+    actions = [ag.Action(name, add={"x": step}) for name, step in {"a": 1, "b": 2, "c": 3}.items()]
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions)
+    rule = ag.Rule(lambda rows, *_: pd.Series(["b", "c", "a"]).loc[(rows["x"] + 1) % 3])
+    assert ag.advise(mdp, people, 1, policy=rule)["action"].tolist() == ["b", "c", "a"]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count
+from agency._checks import check_count, in_row_order
 from agency._keys import Array, KeyTable, first_of_each, grown, row_keys
 from agency.blackbox._store import Store
 
@@ -26,20 +26,11 @@ class QueryLimitError(RuntimeError):
     """A `BlackBox` would have to score more rows than its `max_queries`."""
 
 
-def in_row_order(answer: Any) -> Any:
-    """Rows are labelled 0, 1, 2, ... If a function sorted or grouped them, undo that."""
-    if isinstance(answer, pd.Series | pd.DataFrame) and answer.index.dtype.kind == "i":
-        labels = answer.index
-        if labels.name is None and labels.sort_values().equals(pd.RangeIndex(len(answer))):
-            return answer.sort_index()
-    return answer
-
-
 def checked_scores(answer: Any, rows: int) -> Array:
     """A decision function's answer as one finite float a row."""
     expected = f"Expected one finite number for each of {rows} rows, but the model returned"
     try:
-        scores = np.asarray(in_row_order(answer), dtype=float)
+        scores = np.asarray(answer, dtype=float)
     except (TypeError, ValueError):
         raise ValueError(f"{expected} values that are not numbers: {answer!r:.80}") from None
     if scores.shape not in [(rows,), (rows, 1)]:
@@ -91,6 +82,7 @@ class BlackBox:
         self._store = None if cache is None else Store(cache, str(name), early_name)
         self._columns: list[Any] | None = None
         self._known: KeyTable | None = None  # None while it changes, so a torn one is never read
+        self._lone_answer: Any = None
         self._batches: list[Array] = []  # the keys that were answered, to rebuild it from
         self._scores, self._lock = np.empty(1), threading.RLock()
 
@@ -152,6 +144,16 @@ class BlackBox:
         return scores
 
     def _ask(self, rows: pd.DataFrame) -> Array:
+        def answer(part: slice) -> Any:
+            if part == slice(None):
+                return self._send(rows)
+            if self._lone_answer is None:  # how a function labels its answers is asked only once
+                self._lone_answer = self._send(rows.iloc[part].reset_index(drop=True))
+            return self._lone_answer
+
+        return checked_scores(in_row_order(answer), len(rows))
+
+    def _send(self, rows: pd.DataFrame) -> Any:
         count = len(rows)
         if self._max_queries is not None and self.queries + count > self._max_queries:
             raise QueryLimitError(
@@ -160,7 +162,7 @@ class BlackBox:
             )
         self.queries += count
         self.calls += 1
-        return checked_scores(self._fn(rows), count)
+        return self._fn(rows)
 
 
 class _Doubting(BlackBox):
