@@ -13,7 +13,7 @@ from agency._engine.groups import Job, run
 from agency._engine.problem import Problem
 from agency._engine.queries import Queries
 from agency._engine.rollout import roll_out
-from agency._keys import Array
+from agency._keys import Array, row_keys
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default
@@ -28,6 +28,7 @@ _ADVICE = {
     "proven": bool,
     "queries": float,
 }
+_FEWEST_DIGITS, _ALL_DIGITS = 7, 17  # of a float that is shown
 _REACH = {"reached": bool, "probability": float}
 
 
@@ -146,11 +147,9 @@ def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
     graph, path, chances = replay(mdp, person, [plan])
     rows, changes = graph.observe(path[0]), [""]
     for step in range(len(plan)):
-        pairs = {name: values.iloc[step : step + 2] for name, values in rows.items()}
-        changed = {name: pair for name, pair in pairs.items() if pair.map(repr).nunique() > 1}
-        changes.append(
-            "; ".join(f"{name}: {' → '.join(map(_shown, pair))}" for name, pair in changed.items())
-        )
+        pair = rows.iloc[step : step + 2]
+        changed = [name for name in pair if len(set(row_keys(pair[[name]]))) > 1]
+        changes.append("; ".join(f"{name}: {_change(*pair[name])}" for name in changed))
     table = {
         "action": ["start", *plan],
         "changes": changes,
@@ -161,8 +160,15 @@ def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(table).rename_axis("step")
 
 
-def _shown(value: Any) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
+def _change(old: Any, new: Any) -> str:
+    """Short, but with an amount's cents, and with as many digits as it takes to differ."""
+    if not isinstance(old, float) or not isinstance(new, float):
+        return f"{old} → {new}" if str(old) != str(new) else f"{old!r} → {new!r}"
+    to_the_cent = max(len(f"{abs(old):.0f}"), len(f"{abs(new):.0f}")) + 2
+    digits = min(max(_FEWEST_DIGITS, to_the_cent), _ALL_DIGITS)
+    while digits < _ALL_DIGITS and f"{old:.{digits}g}" == f"{new:.{digits}g}":
+        digits += 1
+    return f"{old:.{digits}g} → {new:.{digits}g}"
 
 
 def replay(

@@ -248,3 +248,20 @@ def test_a_function_that_needs_rows_may_apply_to_nobody(step):
     double = ag.Action("double", add={"x": step}, when=lambda s: s["x"] < 4)
     mdp = ag.from_table(people, x_of, actions=[double])
     assert ag.advise(mdp, people, 5)["after"].tolist() == [4, 9]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        (98765432.15, 98765431.05, "98765432.15 → 98765431.05"),
+        (1 / 3, 2 / 3, "0.3333333 → 0.6666667"),
+        (1.00000001, 1.00000002, "1.00000001 → 1.00000002"),
+        ("1", 1, "'1' → 1"),
+    ],
+)
+def test_steps_shows_a_change_whole(old, new, shown):
+    people = pd.DataFrame({"x": pd.Series([old], dtype=object if isinstance(old, str) else float)})
+    mdp = ag.from_table(
+        people, lambda rows: [0] * len(rows), actions=[ag.Action("a", set={"x": new})]
+    )
+    assert ag.steps(mdp, people, ["a"])["changes"][1] == f"x: {shown}"
