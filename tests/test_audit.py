@@ -154,3 +154,18 @@ def test_the_opening_says_who_needs_luck_and_large_numbers_keep_their_digits():
     text = repr(ag.audit(mdp, people, 2, reach=2_000_001, lime_people=0))
     assert "threshold is 2,000,001." in text and "1,234,568" in text
     assert "1 need luck: their mean chance is 25%" in text
+
+
+@pytest.mark.parametrize(
+    ("groups", "sizes"),
+    [
+        ({"g": [1, "1", "1", "a"]}, {"'1'": 2, "1": 1, "a": 1}),
+        ({"g": [None, np.nan, "(missing)"]}, {"(missing)": 2, "'(missing)'": 1}),
+        ({"g": [1, 1.0, True]}, {"1": 3}),
+        ({"g": ["a, b", "a"], "h": ["c", "b, c"]}, {"'a, b', 'c'": 1, "'a', 'b, c'": 1}),
+    ],
+)
+def test_groups_are_told_apart_by_value_and_not_by_how_they_print(groups, sizes):
+    people = pd.DataFrame(groups, dtype=object).assign(x=0)
+    report = ag.audit(MDP, people, 1, by=list(groups), lime_people=0)
+    assert report.groups["people"].to_dict() == sizes

@@ -1,12 +1,14 @@
 """What a model rewards over a population: who can gain, by which actions, and how reliably."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from agency._checks import check_count, checked_table, unknown
 from agency._keys import mix, row_keys
@@ -119,18 +121,29 @@ def _group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
     if by is None:
         return None
     columns = by if isinstance(by, list) else [by]
-    if not all(map(pd.api.types.is_hashable, columns)):
+    if not all(map(is_hashable, columns)):
         raise TypeError("by takes column names. Add the groups with people.assign(...) first.")
     if strangers := [name for name in columns if name not in people]:
         raise ValueError(f"by names an {unknown('column', strangers[0], people)}")
-    cells = people[columns].astype(object).where(people[columns].notna(), "(missing)")
-    names = pd.Series([", ".join(map(str, row)) for row in cells.to_numpy()], dtype=object)
+    cells = people[columns].astype(object).where(people[columns].notna(), None).to_numpy()
+    groups = [tuple(cell if is_hashable(cell) else str(cell) for cell in row) for row in cells]
+    plain = {group: _label(group, str) for group in groups}
+    namesakes = Counter(plain.values())
+    # 1 and "1" are two groups, though they print alike.
+    labels = [
+        plain[group] if namesakes[plain[group]] == 1 else _label(group, repr) for group in groups
+    ]
+    names = pd.Series(labels, dtype=object)
     if names.nunique() > _MOST_GROUPS:
         raise ValueError(
             f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. "
             "Bin it into a new column with pd.cut."
         )
     return names.rename(", ".join(map(str, columns)))
+
+
+def _label(group: tuple[Any, ...], show: Callable[[Any], str]) -> str:
+    return ", ".join("(missing)" if cell is None else show(cell) for cell in group)
 
 
 def _rival(mdp: MDP, model: Any, people: pd.DataFrame) -> MDP:
