@@ -53,7 +53,8 @@ def test_groups_that_the_model_does_not_see(report):
 
 
 def test_checks(report):
-    assert report.checks["plans"].tolist() == [0, 0, 2] and (report.checks["of"] == 2).all()
+    # Those at 2 and 3 can get past 4. The kinder model puts them at 3 and 4, so neither is past.
+    assert report.checks["plans"].tolist() == [0, 0, 0, 0, 2] and (report.checks["of"] == 2).all()
     assert (
         ag.audit(MDP, PEOPLE, 3, lime_people=0).checks.loc["leaves the range of the data", "plans"]
         == 3
@@ -169,3 +170,27 @@ def test_groups_are_told_apart_by_value_and_not_by_how_they_print(groups, sizes)
     people = pd.DataFrame(groups, dtype=object).assign(x=0)
     report = ag.audit(MDP, people, 1, by=list(groups), lime_people=0)
     assert report.groups["people"].to_dict() == sizes
+
+
+@pytest.mark.parametrize(
+    ("bonus", "already", "works"), [(1.5, [1, 2], [1, 1]), (9, [2, 2], [0, 0])]
+)
+def test_a_plan_gets_no_credit_for_someone_whom_a_rival_already_approves(bonus, already, works):
+    rivals = {"rival": lambda rows: rows["x"] + bonus}
+    report = ag.audit(MDP, PEOPLE, 3, reach=4, models=rivals, lime_people=0)
+    counts = report.checks[["plans", "of"]]
+    assert counts.loc["already past under rival"].tolist() == already
+    assert counts.loc["still works under rival"].tolist() == works
+    assert "counted apart" in report._repr_html_()
+
+
+def test_an_action_that_nobody_may_take_is_untested_and_not_unrewarded():
+    closed = [
+        ag.Action("barred", add={"x": 1}, when=lambda rows: rows["x"] > 99),
+        ag.Action("dear", add={"x": -1}, cost=5),
+    ]
+    mdp = ag.from_table(PEOPLE, MDP.decision, actions=ACTIONS + closed, bounds={"x": (0, 10)})
+    report = ag.audit(mdp, PEOPLE, 3, lime_people=0)
+    assert report.actions["allowed"].tolist() == [1, 6 / 7, 0, 0]
+    assert report.actions["never"].tolist() == [False, True, False, False]
+    assert "can afford them: barred, dear." in report._repr_html_()

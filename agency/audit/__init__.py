@@ -90,7 +90,7 @@ def audit(
         plans[["cheapest plan", "cheapest cost", "probability"]] = cheapest[
             ["plan", "cost", "probability"]
         ]
-    tables = {"gains": gains_table(results), "actions": actions_table(mdp, people, plans)}
+    tables = {"gains": gains_table(results), "actions": actions_table(mdp, people, plans, budget)}
     if len(people):
         draws = mix(seed, row_keys(mdp.observe(mdp.start(people))))
         sampled = np.argsort(draws, kind="stable")[:lime_people]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 # How the names of columns that hold shares begin.
-_SHARES = ("share", "can g", "proven", "first", "in plan", "helps alone", "worse off")
+_SHARES = ("share", "can g", "proven", "first", "in plan", "helps alone", "allowed", "worse off")
 _CSS = """
 .agency-report {font: 15px/1.5 system-ui, sans-serif; max-width: 60em; margin: auto; padding: 1em;
   color: #1c2530; background: white; overflow-wrap: break-word}
@@ -85,6 +85,9 @@ class Report:
     def _sections(self) -> Iterator[tuple[str, str, pd.DataFrame, str]]:
         """Title, note, table, and the column to plot."""
         never = ", ".join(self.actions.index[self.actions["never"]]) or "none"
+        closed = ", ".join(self.actions.query("allowed == 0 and uses == 0").index)
+        untested = f" Untested, because nobody may take them or can afford them: {closed}."
+        apart = " Those whom it already puts past the threshold are counted apart."
         works = "it still gains" if self.reach is None else "it still gets past the threshold"
         no_lime = (
             ""
@@ -107,8 +110,8 @@ class Report:
             (
                 "Which actions does the model reward?",
                 "How many best plans start with each action, how many use it, its mean uses a "
-                "person, and how many people it helps as a single step. "
-                f"Never rewarded, alone or in a plan: {never}.",
+                "person, how many people it helps as a single step, and how many may take it now. "
+                f"Never rewarded, alone or in a plan: {never}.{untested if closed else ''}",
                 self.actions.drop(columns="never"),
                 "in plan",
             ),
@@ -129,7 +132,8 @@ class Report:
             (
                 "Can the plans be trusted?",
                 "Outside the data a model is guessing. "
-                f"A plan works under another model if {works} when every try succeeds.",
+                f"A plan works under another model if {works} when every try succeeds."
+                f"{'' if self.reach is None else apart}",
                 self.checks,
                 "",
             ),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from agency._engine.problem import beats
 from agency._engine.queries import Queries
+from agency._engine.ticks import Ticks
 from agency._keys import Array, row_keys
 from agency.evaluate import replay
 from agency.mdp import MDP
@@ -45,11 +46,18 @@ def verdicts_table(plans: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def actions_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
-    """An action that only loses to a better one is in no plan, but the model still rewards it."""
+def actions_table(
+    mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float
+) -> pd.DataFrame:
+    """An action that only loses to a better one is in no plan, but the model still rewards it.
+
+    Of an action that nobody may take, or can afford, the audit has learned nothing.
+    """
     rows, before = {}, sign(mdp) * plans["before"].to_numpy()
     changes = sign(mdp) * Greedy().predicted_changes(mdp, people)
-    for name in mdp.actions:
+    ticks = Ticks(np.array([mdp.costs.get(name, 1) for name in mdp.actions], float))
+    for name, cost in zip(mdp.actions, ticks.costs, strict=True):
+        allowed = changes[name].notna() & (cost <= ticks.of_budget(budget))
         uses = np.array([plan.count(name) for plan in plans["plan"]])
         helps = beats(before + changes[name].to_numpy(), before)
         planned = any(
@@ -60,7 +68,8 @@ def actions_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.Dat
             **interval(uses > 0).columns("in plan"),
             "uses": interval(uses).mean,
             "helps alone": interval(helps).mean,
-            "never": not (planned or helps.any()),
+            "never": bool(allowed.any()) and not (planned or helps.any()),
+            "allowed": interval(allowed).mean,
         }
     return _table(rows, "action").sort_values("in plan", ascending=False, kind="stable")
 
@@ -131,9 +140,11 @@ def checks_table(
         for name, rival in rivals.items():
             graph, path, _ = replay(rival, people, followed.tolist())
             before, after = Queries(graph).of_states(0, path[:, [0, -1]].ravel()).reshape(-1, 2).T
-            passes[f"still works under {name}"] = (
-                sign(rival) * (after - (before if reach is None else reach)) > 0
-            )
+            works = sign(rival) * (after - (before if reach is None else reach)) > 0
+            if reach is not None:  # a plan gets no credit for someone whom the rival approves as is
+                passes[f"already past under {name}"] = already = sign(rival) * (before - reach) > 0
+                works = works[~already]
+            passes[f"still works under {name}"] = works
     rows = {
         name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")
         for name, flags in passes.items()
