@@ -104,7 +104,7 @@ class Style(NamedTuple):
 # Without chance, a plan is mostly a basket of steps in any order, so bold changes pay. Under
 # chance it is a tree of branches, each of which has to be mended in its own place.
 _BOLD = Style(at_root=0.8, every_use=1, backwards=0.5, shortness=1)
-_GENTLE = Style(at_root=0, every_use=0.5, backwards=0, shortness=3)
+_GENTLE = Style(at_root=0.3, every_use=0.5, backwards=0, shortness=1.5)
 
 
 class Line(NamedTuple):
