@@ -260,8 +260,8 @@ def test_a_function_that_needs_rows_may_apply_to_nobody(step):
     ],
 )
 def test_steps_shows_a_change_whole(old, new, shown):
-    people = pd.DataFrame({"x": pd.Series([old], dtype=object if isinstance(old, str) else float)})
+    people = pd.DataFrame({"x": [old, new]})
     mdp = ag.from_table(
         people, lambda rows: [0] * len(rows), actions=[ag.Action("a", set={"x": new})]
     )
-    assert ag.steps(mdp, people, ["a"])["changes"][1] == f"x: {shown}"
+    assert ag.steps(mdp, people.head(1), ["a"])["changes"][1] == f"x: {shown}"

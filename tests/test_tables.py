@@ -186,7 +186,7 @@ def test_tenths_in_any_order_are_one_state_and_reach_the_bound(dtype):
     people, spy = pd.DataFrame({"x": np.array([0.1], dtype)}), Spy(lambda rows: rows["x"])
     actions = [ag.Action(str(step), add={"x": step}) for step in (0.1, 0.2, -0.1)]
     advice = ag.advise(
-        ag.from_table(people, spy, actions=actions, bounds={"x": (0, 0.7)}), people, 7
+        ag.from_table(people, ag.BlackBox(spy), actions=actions, bounds={"x": (0, 0.7)}), people, 7
     )
     assert advice["after"][0] == np.array(0.7, dtype) and spy.rows == 8
 

@@ -127,13 +127,11 @@ def _group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
         raise ValueError(f"by names an {unknown('column', strangers[0], people)}")
     cells = people[columns].astype(object).where(people[columns].notna(), None).to_numpy()
     groups = [tuple(cell if is_hashable(cell) else str(cell) for cell in row) for row in cells]
-    plain = {group: _label(group, str) for group in groups}
+    plain = {group: _label(group, str) for group in dict.fromkeys(groups)}
     namesakes = Counter(plain.values())
     # 1 and "1" are two groups, though they print alike.
-    labels = [
-        plain[group] if namesakes[plain[group]] == 1 else _label(group, repr) for group in groups
-    ]
-    names = pd.Series(labels, dtype=object)
+    alike = {group: _label(group, repr) for group in plain if namesakes[plain[group]] > 1}
+    names = pd.Series([alike.get(group, plain[group]) for group in groups], dtype=object)
     if names.nunique() > _MOST_GROUPS:
         raise ValueError(
             f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. "
