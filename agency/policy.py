@@ -19,10 +19,9 @@ import pandas as pd
 
 from agency._checks import in_row_order, unknown
 from agency._engine.graph import NONE, Graph
-from agency._engine.groups import Limits
+from agency._engine.groups import Job, Limits, run
 from agency._engine.problem import STOP, Choose, Problem, beats
 from agency._keys import Array, mix, uniform
-from agency.blackbox._box import as_black_box
 from agency.mdp import MDP
 
 _COIN_STEPS = 720_720_000  # makes spending a whole number; changing it changes every seeded tie
@@ -161,12 +160,15 @@ class Local(Policy):
         if not len(people):
             return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
         states = np.asarray(mdp.start(people), float)
-        graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
-        problem = Problem(graph, graph.add(states), graph.costs.max(), seed)
+        [changes] = run(mdp, states, [Job(partial(self._changes, seed), self.limits())], n_jobs=1)
+        return changes.set_axis(people.index)
+
+    def _changes(self, seed: int, graph: Graph, roots: Array) -> pd.DataFrame:
+        problem = Problem(graph, roots, graph.costs.max(), seed)
         left = np.full(len(problem.people), problem.budget)
         now, expected = self._outlook(problem, problem.people, problem.roots, left)
         changes = problem.sign * (expected - now[:, None])[problem.person_of_start]
-        return pd.DataFrame(changes, people.index, list(mdp.actions))
+        return pd.DataFrame(changes, columns=list(graph.mdp.actions))
 
 
 @dataclass(frozen=True)

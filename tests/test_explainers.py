@@ -104,6 +104,6 @@ def test_a_missing_package_is_named(monkeypatch, module, policy):
 def test_a_row_that_two_explanations_share_is_counted_once(policy):
     mdp, people = bumpy(30, columns=2)
     spy = Spy(bumps)
-    advice = ag.advise(replace(mdp, decision=spy), people.head(1), 4, policy=policy)
+    advice = ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people.head(1), 4, policy=policy)
     # Evaluating the plan takes its first and last rows, which the policy need not have asked for.
     assert spy.rows - 2 <= advice["queries"][0] <= spy.rows

@@ -22,7 +22,7 @@ class Limits(NamedTuple):
 
     people: int = 500
     usual_megabytes: float = 400
-    most_megabytes: float = 400  # for one person alone
+    most_megabytes: float = np.inf  # for one person alone; only a planner has cause to refuse
 
 
 class Job(NamedTuple):

@@ -67,7 +67,7 @@ class MCTS(Policy):
         return self.queries
 
     def limits(self) -> Limits:
-        megabytes = max(Limits().most_megabytes, self.queries / _ROWS_A_MEGABYTE)
+        megabytes = max(Limits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
         return Limits(max(1, _ROWS_A_GROUP // self.queries), most_megabytes=megabytes)
 
     def plan(self, problem: Problem) -> Choose:
