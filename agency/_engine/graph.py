@@ -8,7 +8,7 @@ import pandas as pd
 from agency._engine.ticks import Ticks
 from agency._keys import Array, KeyTable, distinct, grown, row_keys, state_keys
 from agency.blackbox import BlackBox
-from agency.blackbox._box import check_columns
+from agency.blackbox._box import check_columns, rows_at_once
 from agency.mdp import MDP
 
 NONE = -1  # no such outcome, or no action
@@ -159,8 +159,9 @@ class Graph:
     def row_keys(self, ids: Array) -> Array:
         """What the model would see, as keys. Nothing is scored."""
         unseen = distinct(ids[self._row_keys[ids] == 0])
-        for start in range(0, len(unseen), _BLOCK):
-            rows = self.observe(block := unseen[start : start + _BLOCK])
+        size = min(_BLOCK, rows_at_once(self.box))
+        for start in range(0, len(unseen), size):
+            rows = self.observe(block := unseen[start : start + size])
             check_columns(self.box, rows)
             self._row_keys[block] = row_keys(rows)
         return self._row_keys[ids]

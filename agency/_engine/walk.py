@@ -44,14 +44,15 @@ class Walk:
         self.tree = Tree(problem, richest_only=apart and cheapest_is_enough(problem))
         self.owner = problem.people if apart else np.zeros_like(problem.people)
         self.fits = np.ones(len(problem.people), bool)
-        self._problem, self._most_rows, self._apart = problem, most_rows, apart
+        self._problem, self._most_rows = problem, most_rows
         self._within = within
         self._most_nodes = _NODES_PER_ROW * most_rows
         if within is not None:
             self._most_nodes = _BYTES_WITHIN / self.tree.node_bytes
         self._finished = np.zeros(len(problem.people), bool)
         self._tally = Queries(problem.graph, len(problem.people))
-        self._nodes = np.zeros(len(problem.people))
+        self._nodes, self._counted = np.zeros(len(problem.people), int), 0
+        self._nodes_in_rows = self._nodes.copy()  # those whose rows are in the tally
         self._met: list[Array] = []
 
     @property
@@ -67,7 +68,8 @@ class Walk:
         """Each layer, just before it is grown."""
         problem, tree, costs = self._problem, self.tree, self._problem.graph.costs
         tree.add(self.owner, problem.roots, np.full(len(self.owner), problem.budget))
-        waiting = self._count(np.arange(len(tree)))
+        waiting = np.arange(len(tree))
+        self._count(rows_too=True)
         while len(waiting := self._still_going(waiting)):
             depth = (problem.budget - tree.left[waiting]) // costs.min()
             layer, waiting = waiting[depth == depth.min()], waiting[depth > depth.min()]
@@ -75,10 +77,10 @@ class Walk:
             yield layer
             known, layer = len(tree), self._still_going(layer)
             for action in np.flatnonzero(costs <= tree.left[layer].max(initial=0)).tolist():
-                before = len(tree)
                 tree.grow(self._staying_within(layer, action), action)
-                self._count(np.arange(before, len(tree)))
+                self._count()
                 layer = self._still_going(layer)
+            self._count(rows_too=True)
             if not problem.mdp.can_stop:
                 self._count_rows(self.endings(layer))
             waiting = np.concatenate([waiting, np.arange(known, len(tree))])
@@ -96,12 +98,16 @@ class Walk:
         arrival = self._problem.graph.step(state, action)[:, 0]
         return node[(arrival != NONE) & (self._within.find(person, arrival, left) != NONE)]
 
-    def _count(self, node: Array) -> Array:
-        self._nodes += np.bincount(self.tree.person[node], minlength=len(self.fits))
+    def _count(self, *, rows_too: bool = False) -> None:
+        """Count the new nodes. Rows are dear to build, so they wait until they could matter."""
+        new = self.tree.person[self._counted : len(self.tree)]
+        self._nodes += np.bincount(new, minlength=len(self.fits))
+        self._counted = len(self.tree)
         self.fits &= self._nodes <= self._most_nodes
-        if self._problem.mdp.can_stop:
-            self._count_rows(node)
-        return node
+        at_worst = self.rows + self._nodes - self._nodes_in_rows
+        if self._problem.mdp.can_stop and (rows_too or any(at_worst[self.fits] > self._most_rows)):
+            self._count_rows(np.arange(self._nodes_in_rows.sum(), len(self.tree)))
+            self._nodes_in_rows = self._nodes.copy()
 
     def _count_rows(self, node: Array) -> None:
         if self._most_rows < np.inf:

@@ -17,6 +17,7 @@ from agency.blackbox._store import Store
 Decision = Callable[[pd.DataFrame], Any]
 
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
+_MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
 _REPEATED_ROWS = 16
 # Room for float32 arithmetic, whose rounding changes with the size of the batch.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-4, 1e-6
@@ -107,8 +108,9 @@ class BlackBox:
             known = self._known_keys()
             missing = np.flatnonzero(known.find(keys) < 0)
             missing = missing[first_of_each(keys[missing])[1]]
-            for start in range(0, len(missing), self._batch_size):
-                batch = missing[start : start + self._batch_size]
+            size = min(self._batch_size, rows_at_once(self))
+            for start in range(0, len(missing), size):
+                batch = missing[start : start + size]
                 scores = self._fetch(rows_at(batch).reset_index(drop=True))
                 self._remember(known, keys[batch], scores)
             return self._scores[known.find(keys)]
@@ -200,6 +202,11 @@ def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.Data
 def check_columns(box: BlackBox, rows: pd.DataFrame) -> None:
     """Keys leave out the columns' names, so a box must always be shown the same ones."""
     box._check_columns(rows)
+
+
+def rows_at_once(box: BlackBox) -> int:
+    """How many of the rows that this box scores may be built at one time."""
+    return max(1, _MOST_CELLS // len(box._columns or [None]))
 
 
 def unboxed(model: Any) -> Any:

@@ -1,0 +1,45 @@
+"""Work is done in pieces whose size does not follow the size of the table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from worlds import Spy
+
+import agency as ag
+from agency._engine import groups
+from agency.blackbox import _box
+
+
+def wide(people, columns, touched):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 1000, (people, columns)))
+    actions = [ag.Action(f"raise {column}", add={column: 1}) for column in range(touched)]
+    spy = Spy(lambda rows: rows.sum(axis=1))
+    return ag.from_table(table, spy, actions=actions), table, spy
+
+
+@pytest.mark.parametrize(
+    "policy", [ag.Greedy(), ag.Gradient(), ag.Random()], ids=lambda policy: type(policy).__name__
+)
+def test_a_policy_that_plans_nothing_is_never_refused_for_memory(policy, monkeypatch):
+    assert policy.limits().most_megabytes == np.inf
+    tight = policy.limits()._replace(usual_megabytes=0.001)
+    monkeypatch.setattr(type(policy), "limits", lambda _: tight)
+    mdp, people, _ = wide(3, 20, 20)
+    advice = ag.advise(mdp, people, 3, policy=policy)
+    assert (advice["after"] - advice["before"] == 3).all()
+
+
+def test_an_audit_never_holds_everyones_next_steps_at_once(monkeypatch):
+    monkeypatch.setattr(groups, "_CHUNK", 10)
+    mdp, people, spy = wide(100, 5, 5)
+    report = ag.audit(mdp, people, 1, lime_people=0)
+    assert (report.actions["helps alone"] == 1).all()
+    assert max(map(len, spy.seen)) <= 10 * (5 + 1)
+
+
+def test_a_wide_table_reaches_the_model_in_shorter_batches(monkeypatch):
+    monkeypatch.setattr(_box, "_MOST_CELLS", 2000)
+    mdp, people, spy = wide(20, 100, 2)
+    advice = ag.advise(mdp, people, 4)
+    assert (advice["after"] - advice["before"] == 4).all()
+    assert max(rows.size for rows in spy.seen) == 2000
