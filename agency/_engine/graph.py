@@ -35,15 +35,16 @@ class Graph:
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)
         self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes - 1))
         self._state_bytes = 8 * width + 48 + len(mdp.actions) * (12 * mdp.outcomes - 8)
-        self._most_megabytes, self._extra_bytes = megabytes, 0
+        self._most_megabytes, self._extra_bytes, self._charged_bytes = megabytes, 0, 0
 
     def __len__(self) -> int:
         return self._table.size
 
-    def hold(self, extra_bytes: int = 0) -> None:
-        """Check that the states fit in memory, beside what a planner holds on top of them."""
-        self._extra_bytes = max(self._extra_bytes, extra_bytes)
-        if self.megabytes > self._most_megabytes:
+    def hold(self, used_bytes: int = 0, charged_bytes: int = 0) -> None:
+        """Note what a planner holds beside the states, and refuse if it is charged too much."""
+        self._extra_bytes = max(self._extra_bytes, used_bytes)
+        self._charged_bytes = max(self._charged_bytes, charged_bytes)
+        if len(self) * self._state_bytes + self._charged_bytes > self._most_megabytes * 2**20:
             raise TooLargeError(
                 f"One person's reachable states ({len(self):,} so far) do not fit in "
                 f"{self._most_megabytes:g} MB. Use MCTS(), lower the budget, "

@@ -7,6 +7,9 @@ from agency._engine.problem import Problem
 from agency._keys import Array, KeyTable, grown, mix
 
 _NODE_BYTES = 120  # a node's own entries, and a planner's values for it
+# A group that is too large is only split, but one person is refused. Programs rely on what
+# `Exact(megabytes=)` accepts, so a lone person's nodes are charged at this fixed, lower rate.
+_LONE_NODE_BYTES = 26
 
 
 class Tree:
@@ -43,7 +46,8 @@ class Tree:
         """Each node's number, whether it is new or not."""
         node, new = self._table.add(self._keys(person, state, left))
         if len(self) >= len(self.left):
-            self.graph.hold(len(self) * self.node_bytes)
+            charge = self.node_bytes if len(self.problem.people) > 1 else _LONE_NODE_BYTES
+            self.graph.hold(len(self) * self.node_bytes, len(self) * charge)
             self.person = grown(self.person, len(self) + 1, 0)
             self.state = grown(self.state, len(self) + 1, 0)
             self.left = grown(self.left, len(self) + 1, -1)
