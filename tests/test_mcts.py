@@ -8,6 +8,7 @@ import pytest
 from worlds import Spy, bumps, bumpy
 
 import agency as ag
+from agency.policies._search_tree import SearchTree
 
 
 def search(queries):
@@ -109,3 +110,13 @@ def test_a_budget_that_buys_nothing_changes_nothing(budget):
 def test_prove_takes_only_true_or_false():
     with pytest.raises(TypeError, match="True or False"):
         ag.MCTS(prove="no")
+
+
+def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance(monkeypatch):
+    # The advice is solved afresh from the scored rows, so only the tree shows a wrong back-up.
+    trees, policy = [], SearchTree.policy
+    monkeypatch.setattr(SearchTree, "policy", lambda tree: trees.append(tree) or policy(tree))
+    mdp, people = counters(1, lambda rows: rows[0], chance=0.25)
+    ag.advise(mdp, people, 2, policy=search(200))
+    [tree] = trees
+    assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
