@@ -192,3 +192,17 @@ def test_a_faulty_transition_is_named(transition, message):
     world = RandomWorld(0)
     with pytest.raises(ValueError, match=message):
         ag.advise(replace(world.mdp, transition=transition), world.people, 2)
+
+
+def test_a_proven_plan_has_its_exact_expectation_however_much_it_branches():
+    coin_tosses = ag.MDP(
+        actions=["toss"],
+        start=lambda people: people.to_numpy(float),
+        transition=lambda states, _: [(0.5, 2 * states), (0.5, 2 * states + 1)],
+        observe=lambda states: pd.DataFrame({"x": states[:, 0]}),
+        decision=lambda rows: rows["x"],
+        outcomes=2,
+        can_stop=False,
+    )
+    advice = ag.advise(coin_tosses, pd.DataFrame({"x": [0]}), 13, policy=ag.Exact())
+    assert advice["proven"][0] and advice["after"][0] == (2**13 - 1) / 2

@@ -1,4 +1,8 @@
-"""Follow a policy through every outcome of chance: H_pi(s) in Eq. 3, as exact probabilities."""
+"""Follow a policy through every outcome of chance, to the distribution H_pi(s) of Eq. 3.
+
+Its probabilities are exact for a proven policy. Another policy can branch without bound, so past
+a limit its unlikeliest branches are sampled.
+"""
 
 from typing import Any
 
@@ -12,6 +16,7 @@ from agency._engine.ticks import total
 from agency._keys import Array, first_of_each, mix, uniform
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
+_BRANCH_BYTES = 200
 
 
 def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
@@ -41,6 +46,8 @@ def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
             name = problem.mdp.actions[action[going][forbidden.argmax()]]
             raise ValueError(f"The policy chose {name!r} where it is not allowed, or too dear.")
         row, outcome = np.nonzero(children != NONE)
+        held = len(row) * _BRANCH_BYTES
+        graph.hold(held, held if count > 1 else 0)  # a group can be split, and one person cannot
         state, source = children[row, outcome], going[row]
         person, left = person[source], left[source] - graph.costs[action[source]]
         merged, first = first_of_each(mix(person, state, left))
@@ -82,7 +89,7 @@ def _thin(
     problem: Problem, person: Array, state: Array, left: Array, chance: Array, lucky: Array
 ) -> tuple[Array, Array]:
     """Russian roulette. The draws depend on person and node alone, so policies share their luck."""
-    crowded = (np.bincount(person) > _MOST_BRANCHES)[person] & ~lucky
+    crowded = (np.bincount(person) > _MOST_BRANCHES)[person] & ~lucky & ~problem.proven[person]
     survival = np.ones(len(person))
     survival[crowded] = np.minimum(
         1, chance * _MOST_BRANCHES / np.bincount(person, chance)[person]
