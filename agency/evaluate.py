@@ -10,9 +10,9 @@ import pandas as pd
 from agency._checks import check_count, checked_table, is_number, unknown
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Job, run
+from agency._engine.outcomes import outcomes_of
 from agency._engine.problem import Problem
 from agency._engine.queries import Queries
-from agency._engine.rollout import roll_out
 from agency._keys import Array, row_keys
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
@@ -245,7 +245,7 @@ def _follow(
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
         problem = Problem(graph, roots, graph.ticks.of_budget(budget), seed, reach)
-        table = roll_out(problem, policy.plan(problem))
+        table = outcomes_of(problem, policy.plan(problem))
         # A total is rounded in its last digit, which must not lift it over the budget.
         tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))
     return pd.concat(tables)
@@ -259,7 +259,7 @@ def _first_steps(
     for action, cost in enumerate(graph.costs):
         if len(starts := children[:, action][possible[:, action]]):
             problem = Problem(graph, starts, graph.ticks.of_budget(budget) - cost, seed)
-            advice = roll_out(problem, policy.plan(problem))
+            advice = outcomes_of(problem, policy.plan(problem))
             after[:, action][possible[:, action]] = advice["after"]
     values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
     return pd.DataFrame(values, columns=list(graph.mdp.actions))

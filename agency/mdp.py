@@ -1,13 +1,18 @@
-"""The agency MDP (Eq. 1-3 of the paper).
+"""The agency MDP: a person's options, and the reward that a decision attaches to them.
 
-A person in state s takes actions a, and moves to s' ~ T(s, a). The only reward is the
-decision on the last state:
+A person in state s takes an action a, and moves to s' ~ T(s, a). The only reward is the
+decision D on the last state:
 
     R(s) = D(s) if end(s), else 0                                                 (Eq. 1)
 
-An action is incentivised if it starts a policy that maximises the expected final decision:
+A policy pi names an action for each state, and H_pi(s) is the distribution of the last state for
+someone who starts at s and follows it. An action is incentivised if it starts the best policy:
 
-    a* = pi*(s),   pi* = argmax over pi of E[D(s_final)]                          (Eq. 3)
+    a* = pi*(s),   pi* = argmax over pi of E[D(s_final)],  s_final ~ H_pi(s)      (Eq. 3)
+
+The numbers are those of the paper's poster; Eq. 2 is in `policy.py`. The poster writes max in
+Eq. 3, where the policy that attains it is meant. We add a budget, and let a person stop at any
+time unless `can_stop` is False; both count as `end` in Eq. 1. D need not be positive.
 """
 
 from collections import Counter

@@ -5,8 +5,9 @@ The poster calls it pi. The *local* policies look one step ahead, and take
 
     a = argmax over allowed a of  E[D(s')],  where s' ~ T(s, a)                   (Eq. 2)
 
-`Local.plan` is the one statement of that equation. `Greedy` uses the model D itself in it, while
-`Gradient`, `Lime` and your own `Explainer` each use an explanation in the model's place.
+or stop, if no step helps and they may. `Local.plan` is the one statement of that equation.
+`Greedy` uses the model D itself in it, while `Gradient`, `Lime` and your own `Explainer` each use
+an explanation in the model's place.
 """
 
 from collections.abc import Callable

@@ -21,7 +21,7 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. `costs` are the actions' `prices` in ticks."""
+    """Shared by a group of people. `costs` are the actions' `prices` in ticks: see `ticks.py`."""
 
     def __init__(self, mdp: MDP, box: BlackBox, width: int, megabytes: float) -> None:
         self.mdp, self.box = mdp, box

@@ -33,7 +33,10 @@ def either(first_applies: Array, first: Choose, second: Choose) -> Choose:
 
 
 class Problem:
-    """People who start in the same state get the same advice, so they are one person here."""
+    """People who start in the same state get the same advice, so they are one person here.
+
+    `reach` is a score that they want to get past. Without one, they want the best score.
+    """
 
     def __init__(
         self, graph: Graph, starts: Array, budget: int, seed: int, reach: float | None = None

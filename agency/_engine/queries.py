@@ -1,4 +1,4 @@
-"""The one door to the model. Every row goes through it, and is counted against a person."""
+"""The one door to the model. Every row goes through it, and is counted in some account."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ class Queries:
     """The account of a group of people, who are numbered from 0.
 
     A row counts once for each person who asks for it, whether or not a cache answers. So
-    `counts` is what each person would have paid alone, and does not depend on the others.
+    `counts` is what each person would have paid alone, and does not depend on the others. Only
+    `Exact` and `DQN`, whose work is shared, put each person's share of it in its place.
     """
 
     def __init__(self, graph: Graph, people: int = 1) -> None:

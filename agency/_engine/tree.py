@@ -15,9 +15,9 @@ _LONE_NODE_BYTES = 26
 class Tree:
     """A node is a person in a state with some budget left. Nodes are numbered as they are added.
 
-    Lines that lead to the same node join there. `children[node, action]` holds a node for each
-    outcome of that action, and NONE until the move is grown. The arrays have room to spare, so
-    indexing one by NONE gives its filler.
+    Lines that lead to the same node join there, so strictly it is an acyclic graph.
+    `children[node, action]` holds a node for each outcome of that action, and NONE until the move
+    is grown. The arrays have room to spare, so indexing one by NONE gives its filler.
     """
 
     def __init__(self, problem: Problem, *, richest_only: bool = False) -> None:

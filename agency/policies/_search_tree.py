@@ -10,12 +10,16 @@ from agency._engine.walk import Walk, cheapest_is_enough
 from agency._keys import Array, first_of_each, grown, row_max
 
 _THRIFT = 1e-9  # the share of a gain that spending the whole budget loses; it only breaks ties
+_PAST = 3  # less the share spent, a way past is worth at least twice the best near miss
 _RUNGS = 2**32  # a softmax is rounded to whole numbers, so that a batch does not change a draw
 
 
 class SearchTree(Tree):
-    """`q[node, action]` is the best gain known after that action, and `q[node, STOP]` is the gain
-    from ending at the node. `value[node]` is the best of them. NaN stands for not known.
+    """Values are *gains*: an ending's utility, less the utility that its person started with.
+
+    `q[node, action]` is the best gain known after that action. STOP is -1, so `q[node, STOP]` is
+    a last column, which holds the gain from ending at the node. `value[node]` is the best of them
+    all. NaN stands for not known.
 
     `habits[person, action, uses]` is the best gain of any trial that used an action so often. Like
     RAVE in Go programs, it lets one branch learn from the others.
@@ -31,7 +35,8 @@ class SearchTree(Tree):
         self.node_bytes += self.q.itemsize * self.q.shape[1]
         most_uses = problem.budget // self.graph.costs.min()
         self.habits = np.full((everyone, self.actions, most_uses + 1), np.nan)
-        self._start, self._reserve = np.zeros(everyone), np.zeros(everyone, np.int64)
+        self._reserve = np.zeros(everyone, np.int64)  # budget that trials must leave unspent
+        self._start = np.zeros(everyone)
         self._start[people] = problem.ask(people, problem.roots[people])
         self._make_room()
         if problem.mdp.can_stop:
@@ -50,7 +55,7 @@ class SearchTree(Tree):
         self.value[node] = row_max(self.q.take(node, axis=0))
 
     def steps_left(self, node: Array) -> Array:
-        """How often the cheapest action can still be bought."""
+        """How often the cheapest action can still be bought, without touching the reserve."""
         spare = self.left[node] - self._reserve[self.person[node]]
         return np.maximum(spare, 0) // self.graph.costs.min()
 
@@ -69,7 +74,7 @@ class SearchTree(Tree):
             # Getting past is worth more than any gain short of it, and the cheaper the better.
             past = problem.is_past(utility)
             needed = np.abs(problem.sign * problem.reach - self._start[person])
-            gain = np.where(past, np.where(needed > 0, needed, 1) * (3 - spent), gain)
+            gain = np.where(past, np.where(needed > 0, needed, 1) * (_PAST - spent), gain)
             if cheapest_is_enough(problem):  # from now on, only a cheaper way is of interest
                 np.maximum.at(self._reserve, person[past], left[past] + 1)
         self.q[node, STOP] = gain - _THRIFT * spent * np.abs(gain)

@@ -9,7 +9,7 @@ import numpy as np
 from agency._keys import Array, mix, rank_within, uniform
 from agency.policies._search_tree import SearchTree
 
-_WAVES = 32  # with the trimming waves, this keeps a person under 50 calls to the model
+_WAVES = 32  # with the trimming waves, this keeps a search under 50 calls to the model
 _TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
 _TRIMMING_TRIALS = 48  # in a wave: enough to try every step that a plan could lose
 _IMPROVISE_EVERY = 8  # waves; random steps are what finds a chain of prerequisites

@@ -1,17 +1,22 @@
 """Monte Carlo tree search for Eq. 3, when only a few of the reachable rows can be scored.
 
-    pi* = argmax over policies pi of  E[D(s')],  where s' ~ H_pi(s)               (Eq. 3)
+    pi* = argmax over policies pi of  E[D(s_final)],  s_final ~ H_pi(s)           (Eq. 3)
 
 H_pi(s) is where a person ends up who starts at s and follows pi, and D is the model. The search
-grows a tree from s by *trials*. A trial takes four steps:
+grows a tree from s by *trials*. A trial takes four steps, and its path is called a *line*:
 
     select    walk down the tree, preferring the actions with the highest values;
-    expand    leave that line at one of its nodes, by a new action;
-    roll out  play on to an ending, which the model then scores;
-    back up   carry that score to the root, by Bellman's equation.
+    expand    choose a node on that line, and a new action by which to leave it;
+    roll out  take that action and play on to an ending, adding every node to the tree;
+    back up   carry the model's score of the ending to the root, by Bellman's equation.
+
+This differs from the textbook's UCT in three ways. A node's value is the best that is known below
+it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
+And a roll-out is not random: it reuses most of the selected line.
 
 A model is far cheaper to call once with many rows than often with one. So the trials run in
 *waves*: many for each person, side by side in arrays, with one call to the model for each wave.
+`_waves.py` has their timetable, and `_search_tree.py` keeps the values.
 
 Softmax selection with these back-ups is Boltzmann Tree Search (Painter and others, 2023). The
 back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
@@ -34,19 +39,21 @@ from agency.policy import Policy
 
 # The settings of the search were chosen on other seeds than those that we report.
 _DROP = 0.7  # the share of trials that leave out a step of the old line, to make room for the new
-_TRIM = 0.1  # the share that add nothing, and so only take steps away; in trimming waves all do
-_HABIT = 0.3  # the share whose new action and repeats are those that have done well in any line
+_TRIM = 0.1  # the share that add no step and only leave steps out, which is called trimming
+# A *habit* is an action and a number of uses that has done well in any line of this person's.
+_HABIT = 0.3  # the share of trials that take their new action from a habit
 _HABIT_TEMPERATURE = 0.3  # stays warm, because a habit's record is only a hint
 _ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
-_ROWS_A_MEGABYTE = 100  # a large allowance needs a large tree, and is not refused for that
+_ROWS_A_MEGABYTE = 100  # many queries need a large tree, and are not refused for that
 
 
 @dataclass(frozen=True)
 class MCTS(Policy):
-    """Monte Carlo tree search, which scores at most `queries` distinct rows for each person.
+    """Monte Carlo tree search, which plans with at most `queries` distinct rows for each person.
 
-    With `prove`, a person whose reachable rows all fit in that allowance is solved exactly and
-    marked `proven`. With `prove=False` the search always runs, and proves nothing.
+    With `prove`, a person whose reachable rows all fit in that number is solved exactly and
+    marked `proven`. With `prove=False` the search always runs, and proves nothing. Under chance,
+    working out the advice's expected score can take further rows.
 
     >>> import agency as ag
     >>> from agency.studies import toys
@@ -74,7 +81,7 @@ class MCTS(Policy):
         rows = self._rows_to_prove()
         if not self.prove:
             return search(problem, np.full(len(problem.people), self.queries), self.queries)
-        # If the proof fails, at least half of the allowance must be left for the search.
+        # If the proof fails, at least half of the queries must be left for the search.
         exact = solve(problem, Walk(problem, most_rows=rows), rows - self.queries // 2)
         if problem.proven.all():
             return exact
@@ -108,7 +115,10 @@ _GENTLE = Style(at_root=0.3, every_use=0.5, backwards=0, shortness=1.5)
 
 
 class Line(NamedTuple):
-    """Where each trial went, (steps, trials). After a trial's last move its actions are STOP."""
+    """Where each trial went, as arrays of (steps, trials).
+
+    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is the ending.
+    """
 
     nodes: Array
     actions: Array
@@ -146,17 +156,19 @@ def select(tree: SearchTree, wave: Wave) -> Line:
 
 
 def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
-    """Cut each line at one of its nodes. Returns its head, and the actions to try from there.
+    """Cut each line at one of its nodes. Returns the *head* before it, and a plan from there.
 
-    They are a run of a new action, then the tail of the old line, and then a random action for
-    whatever budget is left. Keeping the tail lets a trial change an early step, and still be
-    judged on a good ending.
+    The plan is a *run* of one new action, then the *tail* of the old line, and then a random
+    action for whatever budget is left. The line A B A, cut after its first step and with B left
+    out, gives the head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change
+    an early step, and still be judged on a good ending.
     """
     style = _BOLD if tree.problem.mdp.outcomes == 1 else _GENTLE
     where, at_root, trim, filler = wave.luck("expand", count=4)
     length = (line.actions != STOP).sum(axis=0)
-    drawn = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
-    cut = np.where(at_root < style.at_root, 0, drawn)
+    # One step of the line is picked. It is the one to leave out and, unless the root is, the cut.
+    picked = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
+    cut = np.where(at_root < style.at_root, 0, picked)
     cut = np.where(tree.has_value(line.nodes[-1]), cut, length)  # a new node always comes first
     node = line.nodes[cut, np.arange(len(cut))]
     in_head = np.arange(len(line.nodes))[:, None] < cut
@@ -166,7 +178,7 @@ def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     action, repeats = _new_run(tree, wave, style, line, node)
     room = np.arange(tree.steps_left(node).max())[:, None]
     run = np.where(adds & (room < repeats), action, STOP)
-    tail = _tail(wave, style, np.where(in_head, STOP, line.actions), drawn)
+    tail = _tail(wave, style, np.where(in_head, STOP, line.actions), picked)
     rest = np.where(adds, (filler * tree.actions).astype(int), STOP)
     return head, np.vstack([run, tail, np.broadcast_to(rest, run.shape)])
 
@@ -199,7 +211,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
     Where a step is too dear or not allowed, the trial skips to the next action in its plan or,
-    if it is improvising, takes any allowed action in its place.
+    in a wave that *improvises*, takes any allowed action in its place.
     """
     node, nodes, actions = head.nodes[-1].copy(), [*head.nodes[:-1]], [*head.actions[:-1]]
     going, at = np.arange(len(node)), np.zeros(len(node), int)

@@ -19,7 +19,7 @@ _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones a
 _BRANCH_BYTES = 200
 
 
-def roll_out(problem: Problem, choose: Choose) -> pd.DataFrame:
+def outcomes_of(problem: Problem, choose: Choose) -> pd.DataFrame:
     """One row a person. Scores that only this evaluation needs are not counted as queries."""
     graph, count = problem.graph, len(problem.people)
     person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
