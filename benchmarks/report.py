@@ -44,6 +44,9 @@ def targets() -> pd.DataFrame:
     )
     at_1000, behind = share["MCTS", 1000], 100 * (share["beam"] - share["MCTS at beam's rows"])
     others, runs = at_1000.drop("COMPAS"), speed.set_index(["method", "group"])
+    memory = quality.set_index(["method", "setting", "problem"])["peak MB"][
+        "MCTS", 1000, "household"
+    ]
     forest, peers = uct.set_index("problem").loc["COMPAS"], dice.set_index("method")
     rivals, ours = peers[peers.index.str.startswith("DiCE")], peers.loc["MCTS"]
     faster = rivals["seconds a person"].min() / ours["seconds a person"]
@@ -62,6 +65,7 @@ def targets() -> pd.DataFrame:
             (f"{name}, 1,000 rows: at least 98%", f"{value:.2%}", value >= 0.98)
             for name, value in others.items()
         ),
+        ("household, 1,000 rows: under 400 MB", f"{memory:.0f} MB", memory < 400),
         (
             "At most half a point behind beam at equal rows",
             "worst {:.2f} (width {:.0f}, {})".format(behind.max(), *behind.idxmax()),
