@@ -67,11 +67,12 @@ def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
         if not searching.any():
             break
 
-    trimming = ~problem.proven & (not must_go_on)
+    # Someone who may not stop has no step to take away, so their best line is polished instead.
+    going, count = ~problem.proven, count if must_go_on else _TRIMMING_TRIALS
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
-        if not trimming.any():
-            break
         best = tree.value[tree.roots]
-        runs = trials(number, trimming, _TRIMMING_TRIALS)
-        yield Wave(*runs, limit, _TRIMMING_TEMPERATURE, trimming=True)
-        trimming &= tree.value[tree.roots] != best
+        runs = trials(number, going, count)
+        yield Wave(*runs, limit, _TRIMMING_TEMPERATURE, must_go_on, trimming=not must_go_on)
+        going &= must_go_on | (tree.value[tree.roots] != best)
+        if not going.any():
+            break
