@@ -206,3 +206,15 @@ def test_a_proven_plan_has_its_exact_expectation_however_much_it_branches():
     )
     advice = ag.advise(coin_tosses, pd.DataFrame({"x": [0]}), 13, policy=ag.Exact())
     assert advice["proven"][0] and advice["after"][0] == (2**13 - 1) / 2
+
+
+def test_a_beam_carries_on_with_its_plan_after_a_failed_try():
+    people = pd.DataFrame([[0] * 6])
+    actions = [ag.Action(f"raise {n}", add={n: 1}, chance=0.5) for n in people]
+
+    def dip(rows):
+        return 9.0 * (rows[0] >= 2) - 0.1 * rows[0] - rows.drop(columns=0).sum(axis=1)
+
+    mdp = ag.from_table(people, dip, actions=actions)
+    best, beam = (ag.advise(mdp, people, 7, policy=p) for p in (ag.Exact(), ag.Beam(width=2)))
+    assert beam["after"][0] == pytest.approx(best["after"][0]) and best["after"][0] > 8

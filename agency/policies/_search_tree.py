@@ -4,9 +4,10 @@ import numpy as np
 
 from agency._engine.bellman import UNKNOWN, best_actions, follow
 from agency._engine.graph import NONE, draw_outcomes
-from agency._engine.problem import STOP, Choose, Problem, either
+from agency._engine.known import best_known
+from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.tree import Tree
-from agency._engine.walk import Walk, cheapest_is_enough
+from agency._engine.walk import cheapest_is_enough
 from agency._keys import Array, first_of_each, grown, row_max
 
 _THRIFT = 1e-9  # the share of a gain that spending the whole budget loses; it only breaks ties
@@ -124,10 +125,11 @@ class SearchTree(Tree):
         """The best policy over what has been scored. Where that is silent, a person stops or,
         if they may not, takes the allowed action with the best record."""
         problem = self.problem
-        planned = self._solved(self)
-        if problem.mdp.outcomes > 1 and problem.mdp.can_stop:
-            walk = self._with_every_budget()
-            planned = either(walk.fits, self._solved(walk.tree), planned)
+        node = np.arange(len(self))
+        if problem.mdp.outcomes > 1:
+            planned = best_known(self, node[self.has_value(node)])
+        else:
+            planned = follow(self, best_actions(self, node, self.utility[node]), problem.people)
         record = np.nan_to_num(np.fmax.reduce(self.habits, axis=2), nan=np.finfo(float).min)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
@@ -140,35 +142,6 @@ class SearchTree(Tree):
             return action
 
         return choose
-
-    def _with_every_budget(self) -> Walk:
-        """A failed try leaves a person in a known state, but with a budget that no trial had.
-
-        So the known states are walked again with every budget, which needs no new query.
-        """
-        known = Tree(self.problem, richest_only=True)
-        known.add(*self.situations(np.flatnonzero(~np.isnan(self.value))))
-        walk = Walk(self.problem, within=known)
-        for _ in walk:
-            pass
-        return walk
-
-    def _solved(self, tree: Tree) -> Choose:
-        """The best policy in this tree, given the rows that have been scored."""
-        node = np.arange(len(tree))
-        utility = self._endings(tree) if self.problem.mdp.outcomes > 1 else self.utility[node]
-        return follow(tree, best_actions(tree, node, utility), self.problem.people)
-
-    def _endings(self, tree: Tree) -> Array:
-        """What ending at each node is worth. An unscored leaf counts as the person's worst."""
-        person, state, left = tree.situations(node := np.arange(len(tree)))
-        utility = self.problem.ask(person, state, limit=np.zeros(len(self.roots)))
-        if not self.problem.mdp.can_stop:
-            utility[self.graph.allowed(state, left).any(axis=1)] = np.nan
-        worst = self._start.copy()
-        np.fmin.at(worst, person, utility)
-        is_leaf = (tree.children[node, :, 0] == NONE).all(axis=1)
-        return np.where(is_leaf & np.isnan(utility), worst[person], utility)
 
 
 def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) -> Array:

@@ -7,8 +7,10 @@ import pandas as pd
 
 from agency._checks import check_count
 from agency._engine.bellman import UNKNOWN, best_actions, follow
+from agency._engine.graph import NONE
 from agency._engine.groups import Limits
-from agency._engine.problem import Choose, Problem
+from agency._engine.known import best_known, states_of
+from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.tree import Tree
 from agency._engine.walk import cheapest_is_enough
 from agency._keys import Array, first_of_each, mix, rank_within
@@ -41,16 +43,20 @@ class Beam(Policy):
     def plan(self, problem: Problem) -> Choose:
         tree = Tree(problem)
         utility, opened = self._search(problem, tree)
-        node = np.arange(len(tree))
-        if not problem.mdp.can_stop:
-            utility[problem.graph.allowed(tree.state[node], tree.left[node]).any(axis=1)] = np.nan
-        best = np.full(len(tree), UNKNOWN)
-        best[opened] = best_actions(tree, opened, utility)[opened]
-        planned, greedy = follow(tree, best, problem.people), Greedy().plan(problem)
+        node, greedy = np.arange(len(tree)), Greedy().plan(problem)
+        if problem.mdp.outcomes > 1 and problem.mdp.can_stop:
+            planned = best_known(tree, node)
+        else:
+            if not problem.mdp.can_stop:
+                goes_on = problem.graph.allowed(tree.state[node], tree.left[node]).any(axis=1)
+                utility[goes_on] = np.nan
+            planned = follow(tree, best_actions(tree, opened, utility), problem.people)
+        in_beam = states_of(tree, opened)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             action = planned(person, state, left)
-            lost = action == UNKNOWN
+            outside = in_beam.find(person, state, left) == NONE
+            lost = (action == UNKNOWN) | (outside & (action == STOP))
             action[lost] = greedy(person[lost], state[lost], left[lost])
             return action
 

@@ -1,0 +1,47 @@
+"""The best policy under chance among the rows that a search has scored. It asks nothing new."""
+
+import numpy as np
+
+from agency._engine.bellman import best_actions, follow
+from agency._engine.graph import NONE
+from agency._engine.problem import Choose, either
+from agency._engine.tree import Tree
+from agency._engine.walk import Walk
+from agency._keys import Array
+
+
+def best_known(tree: Tree, explored: Array) -> Choose:
+    """The best policy in a search's tree, whose `explored` nodes lead to scored endings.
+
+    A failed try leaves a person in a known state, but with a budget that the search never had
+    there. So where people may stop, the known states are first walked again with every budget.
+    """
+    problem = tree.problem
+    if not problem.mdp.can_stop:
+        return _solved(tree)
+    walk = Walk(problem, within=states_of(tree, explored))
+    for _ in walk:
+        pass
+    return either(walk.fits, _solved(walk.tree), _solved(tree))
+
+
+def states_of(tree: Tree, node: Array) -> Tree:
+    """A tree in which to look up whether a person's state is one of these nodes'."""
+    states = Tree(tree.problem, richest_only=True)
+    states.add(*tree.situations(node))
+    return states
+
+
+def _solved(tree: Tree) -> Choose:
+    """A leaf that was never scored counts as the worst that its person has seen."""
+    problem, node = tree.problem, np.arange(len(tree))
+    person, state, left = tree.situations(node)
+    no_new_rows = np.zeros(len(problem.people))
+    utility = problem.ask(person, state, no_new_rows)
+    if not problem.mdp.can_stop:
+        utility[problem.graph.allowed(state, left).any(axis=1)] = np.nan
+    worst = problem.ask(problem.people, problem.roots, no_new_rows)
+    np.fmin.at(worst, person, utility)
+    is_leaf = (tree.children[node, :, 0] == NONE).all(axis=1)
+    utility = np.where(is_leaf & np.isnan(utility), worst[person], utility)
+    return follow(tree, best_actions(tree, node, utility), problem.people)
