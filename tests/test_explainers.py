@@ -107,3 +107,63 @@ def test_a_row_that_two_explanations_share_is_counted_once(policy):
     advice = ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people.head(1), 4, policy=policy)
     # Evaluating the plan takes its first and last rows, which the policy need not have asked for.
     assert spy.rows - 2 <= advice["queries"][0] <= spy.rows
+
+
+def linear_with_levels(seed):
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame(
+        {
+            "x": rng.normal(size=300),
+            "job": rng.choice(list("abcdef"), 300, p=[0.4, 0.3, 0.15, 0.07, 0.05, 0.03]),
+            "town": pd.Categorical(rng.choice(["n", "s", "e", None], 300)),
+        }
+    )
+    worth = dict(zip("abcdefns", rng.normal(size=8), strict=True))
+
+    def model(rows):
+        levels = rows[["job", "town"]].astype(object).map(lambda level: worth.get(level, 0.0))
+        return 0.3 * rows["x"] + levels.sum(axis=1)
+
+    actions = [ag.Action(f"x{step}", add={"x": step}) for step in (1, -1)]
+    actions += [ag.Action(f"job {level}", set={"job": level}) for level in "abcdef"]
+    actions += [ag.Action(f"town {level}", set={"town": level}) for level in "nse"]
+    return ag.from_table(people, model, actions=actions), people.head(15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lime_with_a_weight_for_each_level_is_near_optimal_on_a_linear_model(seed):
+    mdp, people = linear_with_levels(seed)
+    policies = {
+        "exact": ag.Exact(),
+        "each": ag.Lime(levels="each"),
+        "each, once": ag.Lime(levels="each", replan=False),
+        "same": ag.Lime(),
+    }
+    table = ag.summarize(ag.compare(mdp, people, policies, [3]), against="exact")
+    shares = table.set_index("policy")["share"]
+    assert shares["each"] >= 0.98 and shares["each, once"] >= 0.98 and shares["same"] < 0.9
+
+
+def test_each_levels_weight_is_its_true_effect():
+    mdp, people = linear_with_levels(0)
+    believed = ag.Lime(levels="each").predicted_changes(mdp, people)
+    np.testing.assert_allclose(believed, ag.Greedy().predicted_changes(mdp, people), atol=0.05)
+
+
+def test_without_categories_both_rules_are_one():
+    mdp, people = bumpy(4)
+    each, same = (ag.Lime(300, levels=levels) for levels in ("each", "same"))
+    pd.testing.assert_frame_equal(
+        each.predicted_changes(mdp, people), same.predicted_changes(mdp, people)
+    )
+
+
+def test_too_many_levels_and_wrong_settings_are_refused():
+    people = pd.DataFrame({"x": 0, "name": map(str, range(1001))})
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=[ag.Action("up", add={"x": 1})])
+    with pytest.raises(ValueError, match="at most 1000 levels"):
+        ag.advise(mdp, people.head(1), 1, policy=ag.Lime(levels="each"))
+    with pytest.raises(ValueError, match="'same' or 'each'"):
+        ag.Lime(levels="all")
+    with pytest.raises(ValueError, match="tuned=True"):
+        ag.Lime(levels="each", tuned=False)

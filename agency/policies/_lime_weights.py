@@ -16,6 +16,7 @@ from agency._engine.queries import Queries
 from agency._keys import Array, first_of_each, mix
 
 _CELLS_AT_ONCE = 2_000_000
+_MOST_LEVELS = 1000  # over all categories, when each level has a weight
 _AT_ITS_BEST = {
     "discretize_continuous": False,
     "sample_around_instance": True,
@@ -32,7 +33,13 @@ class Explanations:
     """LIME's weights for the states of one graph. Each row is explained once, and remembered."""
 
     def __init__(
-        self, graph: Graph, samples: int, kernel_width: float | None, tuned: bool, seed: int
+        self,
+        graph: Graph,
+        samples: int,
+        kernel_width: float | None,
+        tuned: bool,
+        each_level: bool,
+        seed: int,
     ) -> None:
         tabular = optional_import("lime.lime_tabular", "Lime")
         self._graph, self._samples, self._tuned, self._seed = graph, samples, tuned, seed % 2**32
@@ -51,6 +58,25 @@ class Explanations:
             **(_AT_ITS_BEST if tuned else {}),
         )
         self._explained: dict[int, _Explanation] = {}
+        self._levels = self._all_levels() if each_level and not self._ordered.all() else None
+
+    def _all_levels(self) -> Array:
+        """The levels that lime can draw, as a row of columns and a row of codes."""
+        sample = self._filled(self.features.sample)
+        columns = np.flatnonzero(~self._ordered)
+        levels = [(column, code) for column in columns for code in np.unique(sample[:, column])]
+        if len(levels) > _MOST_LEVELS:
+            raise ValueError(
+                f"levels='each' takes at most {_MOST_LEVELS} levels in all, not {len(levels)}. "
+                "Leave names and other free text out of `features`."
+            )
+        return np.array(levels, int).T
+
+    def _with_levels(self, terms: Array, points: Array) -> Array:
+        """The ordered columns' terms, then a 0 or 1 for each level. Columns come first."""
+        assert self._levels is not None
+        column, code = self._levels
+        return np.vstack([terms[self._ordered], points[column] == code[:, None]])
 
     def _filled(self, points: Array) -> Array:
         return np.where(np.isfinite(points), points, self._filler)
@@ -61,7 +87,10 @@ class Explanations:
     def change(self, weights: Array, here: Array, there: Array) -> Array:
         """The change in score that an explanation made at `here` predicts for `there`."""
         here, there = self._filled(here), self._filled(there)
-        if self._tuned:
+        if self._levels is not None:
+            moved = ((there - here) / self._lime.scaler.scale_).T
+            terms = (self._with_levels(moved, there.T) - self._with_levels(0 * moved, here.T)).T
+        elif self._tuned:
             terms = np.where(
                 self._ordered, (there - here) / self._lime.scaler.scale_, -1.0 * (there != here)
             )
@@ -142,7 +171,10 @@ class Explanations:
                 design = (samples[:, i] - here[:, i]) / self._lime.scaler.scale_[:, None]
                 design[~np.isfinite(design)] = 0
                 draw = drawn[pattern[position]]
-                design[~self._ordered] = draw.same_level
+                if self._levels is None:
+                    design[~self._ordered] = draw.same_level
+                else:
+                    design = self._with_levels(design, draw.samples)
                 explained[position] = _Explanation(_ridge(design, scores[i], draw.weights), rows[i])
         return [explained[position] for position in range(len(states))]
 

@@ -7,7 +7,7 @@ With weights w, the predicted change from x to x' is a sum over the columns:
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,10 @@ class Lime(Local):
     except that its samples too are rounded and clipped into valid rows before they are scored.
     `replan=False` explains once, and plans the whole budget on that explanation.
 
+    The package gives an unordered category one weight, for keeping the person's level. That says
+    whether to change it, but not what to. `levels="each"` fits a weight for every level instead,
+    on the same samples and with the same kernel.
+
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.advise(toys.grid(), toys.GRID_START, budget=1, policy=Lime())["queries"][0] > 0
@@ -44,11 +48,16 @@ class Lime(Local):
     kernel_width: float | None = None
     tuned: bool = True
     replan: bool = True
+    levels: Literal["same", "each"] = "same"
 
     def __post_init__(self) -> None:
         check_count("samples", self.samples, least=2)
         if self.kernel_width is not None:
             check_positive("kernel_width", self.kernel_width)
+        if self.levels not in ("same", "each"):
+            raise ValueError(f"levels must be 'same' or 'each', not {self.levels!r}.")
+        if self.levels == "each" and not self.tuned:
+            raise ValueError("levels='each' is not among the package's defaults: use tuned=True.")
 
     def limits(self) -> Limits:
         return Limits(people=max(1, _SAMPLES_A_STEP // self.samples))
@@ -57,7 +66,12 @@ class Lime(Local):
         graph = problem.graph
         if self not in graph.memo:  # explanations are shared between budgets
             graph.memo[self] = Explanations(
-                graph, self.samples, self.kernel_width, self.tuned, problem.seed
+                graph,
+                self.samples,
+                self.kernel_width,
+                self.tuned,
+                self.levels == "each",
+                problem.seed,
             )
         return graph.memo[self]
 
