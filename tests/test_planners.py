@@ -161,6 +161,20 @@ def test_exact_in_small_groups_gives_the_same_plans():
     assert split["queries"].sum() > whole["queries"].sum()
 
 
+def test_dqn_learns_to_cross_the_dip_and_to_stop_from_the_final_reward_alone():
+    trained = ag.DQN(rounds=15, reward="final").train(toys.line(), 4)[-1]
+    advice = ag.compare(toys.line(), toys.LINE_START, {"DQN": trained, "best": ag.Exact()}, [2, 4])
+    assert advice["after"].tolist()[:2] == advice["after"].tolist()[2:]
+    people = pd.DataFrame({"x": range(5)})
+    hill = ag.from_table(
+        people, lambda rows: -abs(rows["x"] - 2), actions=[ag.Action("up", add={"x": 1})]
+    )
+    advice = ag.advise(hill, people, 4, policy=ag.DQN(rounds=10, reward="final"))
+    assert advice["cost"].tolist() == [2, 1, 0, 0, 0]
+    with pytest.raises(ValueError, match="'step' or 'final'"):
+        ag.DQN(reward="last")
+
+
 def test_dqn_learns_the_optimal_policy_of_figure_2():
     history = ag.DQN(rounds=10).train(toys.grid(), 6)
     policies = {"DQN": history[-1], "exact": ag.Exact()}

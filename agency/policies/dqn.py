@@ -1,18 +1,20 @@
 """Learned advice: a double deep Q-network (van Hasselt, Guez and Silver, 2016).
 
-Q(x, b, a) estimates the gain still to come, from what the model sees and the remaining budget:
+Q(x, b, a) estimates the reward still to come, from what the model sees and the remaining budget:
 
-    Q(x, b, a)  <-  D(x') - D(x) + Q_target(x', b', a'),
-    where a' = argmax over allowed a of Q(x', b', a)
+    Q(x, b, a)  <-  r + Q_target(x', b', a'),   where a' = argmax over allowed a of Q(x', b', a)
 
-Stopping is worth exactly 0. The gains add up to the final decision less the first, so the optimal
-policy is that of Eq. 3, and the network gets a signal at every step.
+With `reward="final"`, r is that of Eq. 1: 0 for a step, and D(x) for ending at x. The network
+has one more output, for stopping, and has to learn the model's whole surface.
+
+With `reward="step"`, r = D(x') - D(x), and stopping is worth exactly 0. These gains add up to the
+final decision less the first, so the best policy is the same, but every step gives a signal.
 """
 
 import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,7 +37,8 @@ _TARGET_PERIOD = 50  # gradient steps between copies to the target network
 class DQN(Policy):
     """Trains on the MDP's `people` for `rounds` of roll-outs, then advises with no query.
 
-    The rows scored in training are shared equally among the people advised.
+    The rows scored in training are shared equally among the people advised. `reward` is the
+    change in score at each "step", or only the "final" score, as in Eq. 1.
 
     >>> import agency as ag
     >>> from agency.studies import toys
@@ -45,10 +48,13 @@ class DQN(Policy):
 
     rounds: int = 40
     width: int = 128
+    reward: Literal["step", "final"] = "step"
 
     def __post_init__(self) -> None:
         check_count("rounds", self.rounds)
         check_count("width", self.width)
+        if self.reward not in ("step", "final"):
+            raise ValueError(f"reward must be 'step' or 'final', not {self.reward!r}.")
 
     def train(self, mdp: MDP, budget: float, *, seed: int = 0) -> list["Trained"]:
         """The policy after each round, for budgets up to `budget`. Each knows its `queries`."""
@@ -65,13 +71,13 @@ class DQN(Policy):
                 relu,
                 layer(self.width, self.width),
                 relu,
-                layer(self.width, len(mdp.actions)),
+                layer(self.width, len(mdp.actions) + (self.reward == "final")),
             )
         optimizer, target = torch.optim.Adam(online.parameters(), fused=True), copy.deepcopy(online)
         policy, queries = Trained(copy.deepcopy(online), inputs, budget), Queries(new_graph())
         history = []
         replay: list[Any] = []
-        scale = 0.0
+        centre, scale = 0.0, 0.0
         for done in np.arange(self.rounds) / self.rounds:
             graph = new_graph()  # one a round keeps memory level
             roots = graph.add(starts[rng.integers(len(starts), size=_EPISODES)])
@@ -82,24 +88,44 @@ class DQN(Policy):
                     if replay
                     else new
                 )
-                scale = scale or float(np.sqrt(np.mean(steps[2] ** 2)))  # gains of about 1
+                centre, scale = (centre, scale) if scale else self._units(steps[2])
             optimizer.param_groups[0]["lr"] = 2e-3 * (1 - done)
             for update in range(_UPDATES if scale else 0):
                 if update % _TARGET_PERIOD == 0:
                     target.load_state_dict(online.state_dict())
                 batch = torch.as_tensor(rng.integers(len(replay[0]), size=_BATCH))
-                here, action, gain, there, allowed = (c.index_select(0, batch) for c in replay)
-                with torch.no_grad():
-                    value, best = online(there).masked_fill(~allowed, -torch.inf).max(1, True)
-                    goes_on = value > (0 if mdp.can_stop else -torch.inf)
-                    wanted = gain[:, None] / scale + target(there).gather(1, best) * goes_on
+                here, action, utility, *after = (c.index_select(0, batch) for c in replay)
+                utility = ((utility - centre) / scale).float()
+                loss = self._loss(online, target, mdp.can_stop, (here, action, utility, *after))
                 optimizer.zero_grad()
-                predicted = online(here).gather(1, action[:, None])
-                torch.nn.functional.mse_loss(predicted, wanted).backward()
+                loss.backward()
                 optimizer.step()
             policy = Trained(copy.deepcopy(online), inputs, budget, int(queries.counts[0]))
             history.append(policy)
         return history
+
+    def _units(self, utility: Array) -> tuple[float, float]:
+        """A centre and a scale that make rewards about 1. `utility` is before and after steps."""
+        if self.reward == "final":
+            return float(utility.mean()), float(utility.std())
+        return 0.0, float(np.sqrt(np.mean(np.diff(utility) ** 2)))
+
+    def _loss(self, online: Any, target: Any, can_stop: bool, batch: tuple[Any, ...]) -> Any:
+        """The squared error of the update at the top of this file, on a batch of steps."""
+        import torch
+
+        here, action, utility, there, allowed = batch
+        before, after = utility.split(1, dim=1)
+        with torch.no_grad():
+            values, stopping = _split(online(there), allowed.shape[1])
+            value, best = values.masked_fill(~allowed, -torch.inf).max(1, True)
+            goes_on = value > (stopping if can_stop else -torch.inf)
+            later = target(there).gather(1, best)
+        values, stopping = _split(online(here), allowed.shape[1])
+        error, taken = torch.nn.functional.mse_loss, values.gather(1, action[:, None])
+        if self.reward == "step":
+            return error(taken, after - before + later * goes_on)
+        return error(taken, torch.where(goes_on, later, after)) + error(stopping, before)
 
     def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
         trained = self.train(mdp, budget, seed=seed)[-1]
@@ -127,8 +153,10 @@ class Trained(Policy):
         import torch
 
         with torch.no_grad():
-            values = np.where(allowed, self._network(torch.as_tensor(inputs)).numpy(), -np.inf)
-        goes_on = values.max(axis=1) > (0 if graph.mdp.can_stop else -np.inf)
+            outputs = self._network(torch.as_tensor(inputs)).numpy()
+        values, stopping = _split(outputs, allowed.shape[1])
+        values = np.where(allowed, values, -np.inf)
+        goes_on = values.max(axis=1) > (np.ravel(stopping) if graph.mdp.can_stop else -np.inf)
         return np.where(goes_on, values.argmax(axis=1), STOP)
 
     def plan(self, problem: Problem) -> Choose:
@@ -141,6 +169,11 @@ class Trained(Policy):
         return until_reached(problem, choose)
 
 
+def _split(outputs: Any, actions: int) -> tuple[Any, Any]:
+    """A network's values for the actions, and for stopping: 0 if it has no output for that."""
+    return outputs[:, :actions], outputs[:, actions:] if outputs.shape[1] > actions else 0
+
+
 def _explore(
     policy: Trained,
     graph: Graph,
@@ -149,7 +182,7 @@ def _explore(
     rng: np.random.Generator,
     queries: Queries,
 ) -> list[Array]:
-    """Epsilon-greedy episodes, as columns: input, action, gain, next input, next actions."""
+    """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
     left = np.full(len(state), graph.ticks.of_budget(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
     left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
@@ -169,9 +202,8 @@ def _explore(
     if not steps:
         return []
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
-    before, after = queries.of_rows(0, graph.observe(columns[2].ravel()))[0].reshape(-1, 2).T
-    gain = after - before if graph.mdp.maximize else before - after
-    columns[2] = gain.astype("f4")
+    scores = queries.of_rows(0, graph.observe(columns[2].ravel()))[0].reshape(-1, 2)
+    columns[2] = scores if graph.mdp.maximize else -scores
     return columns
 
 
