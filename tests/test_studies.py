@@ -19,6 +19,13 @@ def test_compas_matches_propublicas_counts_and_names_nobody():
     assert set(data) == {*compas.FEATURES, "decile", "rating", compas.LABEL}
 
 
+def test_the_violent_label_can_be_limited_to_two_years():
+    ever, soon = compas.load(), compas.load(compas.TWO_YEARS)
+    assert (ever[compas.LABEL].sum(), soon[compas.LABEL].sum()) == (692, 600)
+    assert round(compas.auc(soon, soon["decile"])["AUC"], 3) == 0.652
+    assert set(soon) == set(ever)
+
+
 def test_no_compas_action_touches_age_race_or_sex():
     touched = {column for action in compas.actions() for column in (*action.add, *action.set)}
     assert touched == set(compas.FEATURES) - {"age", "race", "sex"}

@@ -24,6 +24,7 @@ COUNTS = {
 BLIND_FEATURES = ["age", *COUNTS.values(), "degree", "charge"]
 FEATURES = [*BLIND_FEATURES, "sex", "race"]
 LABEL = "violent reoffence"
+TWO_YEARS = 730  # days; the window that the notebooks give the label
 
 # A model-labelled grouping of the free-text charges. The first pattern that matches wins.
 CHARGE_PATTERNS = {
@@ -39,8 +40,12 @@ CHARGE_PATTERNS = {
 CHARGES = [*CHARGE_PATTERNS, "other"]
 
 
-def load() -> pd.DataFrame:
-    """The 6,172 people left by ProPublica's filter. No name, date, case number or id is read."""
+def load(days: int | None = None) -> pd.DataFrame:
+    """The 6,172 people left by ProPublica's filter, with no name, date, case number or id.
+
+    The file's label has no time limit, so people who were followed for longer had more time to
+    earn it. With `days`, an offence counts only if it came within that many days of screening.
+    """
     filters = ["days_b_screening_arrest", "is_recid", "score_text", "c_charge_degree"]
     wanted = [
         "age",
@@ -50,6 +55,8 @@ def load() -> pd.DataFrame:
         "is_violent_recid",
         "v_decile_score",
         "v_score_text",
+        "compas_screening_date",
+        "vr_offense_date",
     ]
     raw = pd.read_csv(sources.fetch(sources.COMPAS), usecols=[*filters, *wanted, *COUNTS])
     raw = raw[
@@ -58,6 +65,9 @@ def load() -> pd.DataFrame:
         & (raw["c_charge_degree"] != "O")
         & raw["score_text"].notna()
     ].reset_index(drop=True)
+    if days is not None:
+        wait = pd.to_datetime(raw["vr_offense_date"]) - pd.to_datetime(raw["compas_screening_date"])
+        raw["is_violent_recid"] *= wait.dt.days <= days
     matches = [
         raw["c_charge_desc"].str.contains(p, case=False, na=False) for p in CHARGE_PATTERNS.values()
     ]
@@ -78,11 +88,11 @@ def load() -> pd.DataFrame:
     )
 
 
-def split(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split(seed: int = 0, days: int | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Halves for training and testing, so that the test half has 1,000 people rated above low."""
     from sklearn.model_selection import train_test_split
 
-    data = load()
+    data = load(days)
     train, test = train_test_split(
         data, test_size=0.5, stratify=data[[LABEL, "rating"]], random_state=seed
     )
@@ -144,6 +154,14 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
         bounds=dict.fromkeys(COUNTS.values(), (0, None)),
         maximize=False,
     )
+
+
+def forests(seed: int = 0) -> tuple[dict[str, ag.MDP], pd.DataFrame, pd.DataFrame]:
+    """One *fit* of the paper's two models, on the two-year label: their MDPs, and the split."""
+    train, test = split(seed, TWO_YEARS)
+    features = {"with race and sex": FEATURES, "without race and sex": BLIND_FEATURES}
+    mdps = {name: mdp(forest(train, columns, seed), train) for name, columns in features.items()}
+    return mdps, train, test
 
 
 def auc(test: pd.DataFrame, risk: Any) -> dict[str, float]:
