@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agency as ag
-from agency.studies import compas, credit, german, household, sources
+from agency.studies import adult, compas, credit, german, household, sources
 from agency.studies.credit import fitting
 
 
@@ -34,6 +34,12 @@ def test_no_compas_action_touches_age_race_or_sex():
 def test_german_credit_is_whole():
     data = german.load()
     assert data["outcome"].value_counts().to_dict() == {"good": 700, "bad": 300}
+    assert data.notna().all(axis=None)
+
+
+def test_adult_is_whole():
+    data = adult.load()
+    assert len(data) == 32_561 and data[adult.LABEL].sum() == 7841
     assert data.notna().all(axis=None)
 
 

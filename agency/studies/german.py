@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+import agency as ag
 from agency.studies import sources
 
 # Column -> its levels by code, or None for a number. Amounts are in Deutsche Mark.
@@ -36,6 +37,21 @@ _COLUMNS: dict[str, dict[int, str] | None] = {
     "foreign_worker": {1: "yes", 2: "no"},
 }  # fmt: skip
 _ORDERED = {"savings", "employed"}
+_STEPS = {
+    "amount": -250,
+    "months": -3,
+    "savings": 1,
+    "employed": 1,
+    "instalment_rate": -1,
+    "credits": -1,
+}
+_LEVELS = {"backer": "guarantor", "other_plans": "none"}
+BOUNDS = {
+    "amount": (250, None),
+    "months": (4, None),
+    "instalment_rate": (1, None),
+    "credits": (1, None),
+}
 
 
 def load() -> pd.DataFrame:
@@ -48,3 +64,9 @@ def load() -> pd.DataFrame:
                 labels, list(dict.fromkeys(levels.values())), ordered=name in _ORDERED
             )
     return raw.assign(outcome=raw["outcome"].map({1: "good", 2: "bad"}))
+
+
+def actions() -> list[ag.Action]:
+    """What an applicant might do, one notch at a time. Each is named after its column."""
+    steps = [ag.Action(name, add={name: step}) for name, step in _STEPS.items()]
+    return steps + [ag.Action(name, set={name: level}) for name, level in _LEVELS.items()]
