@@ -10,6 +10,8 @@ dependencies:
   - scipy=1.17
   - matplotlib-base=3.11
   - lime=0.2.0.1
+  - shap
+  - seaborn
   - pytorch-cpu>=2.4,<2.14
   - joblib
   - platformdirs

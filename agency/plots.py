@@ -18,6 +18,8 @@ POLICY_STYLES = {
     "MCTS": ("#0072B2", "o"),
     "DQN": ("#009E73", "P"),
     "exact": ("#000000", ""),
+    "SHAP": ("#882255", "<"),  # these two are Paul Tol's, since the palette above is used up
+    "reasons": ("#999933", ">"),
 }
 NEUTRAL = "#56677A"
 STYLE: dict[Any, Any] = {
