@@ -5,6 +5,7 @@ taken, and everything ages. The scorer sees only the answers that follow from th
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,8 +160,11 @@ def _go_bankrupt(f: File) -> File:
     return f | dict.fromkeys(cleared, zero) | marks | {"cash": f["cash"] - FILING_COST}
 
 
-def approval_chance(f: File) -> Array:
-    """An assumed lender, who weighs utilization, inquiries, late payments and bankruptcy."""
+def approval_chance(f: File, leniency: float = 0) -> Array:
+    """An assumed lender, who weighs utilization, inquiries, late payments and bankruptcy.
+
+    `leniency` is added to the log of the odds.
+    """
     lately_late = (f["since_missed"] != NEVER) & (f["since_missed"] < 12)
     odds = (
         2.2
@@ -168,7 +172,7 @@ def approval_chance(f: File) -> Array:
         - 0.5 * _INQUIRY_COUNT[f["inquiries"].astype(int)]
     )
     odds -= 1.5 * lately_late + 2.0 * (f["since_bankruptcy"] != NEVER)
-    return np.round(1 / (1 + np.exp(-odds)), 2)
+    return np.round(1 / (1 + np.exp(-odds - leniency)), 2)
 
 
 class Choice(NamedTuple):
@@ -237,11 +241,14 @@ def _states(f: File) -> Array:
     return np.array([f[name] for name in AVERAGE]).T
 
 
-def _transition(states: Array, action: str) -> list[tuple[Any, Array]]:
+def _transition(states: Array, action: str, leniency: float = 0) -> list[tuple[Any, Array]]:
     f, choice = _open_month(states), ACTIONS[action]
     if not choice.is_application:
         return [(1.0, _states(choice.effect(f)))]
-    chance, refused = approval_chance(f), _pay_minimum(f) | {"inquiries": f["inquiries"] + 1}
+    chance, refused = (
+        approval_chance(f, leniency),
+        _pay_minimum(f) | {"inquiries": f["inquiries"] + 1},
+    )
     return [(chance, _states(choice.effect(refused))), (1 - chance, _states(refused))]
 
 
@@ -309,13 +316,25 @@ def sample(count: int = 500, seed: int = 0) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def mdp(scorer: Any = score) -> ag.MDP:
+def population(count: int, debt: int = 10_000, seed: int = 0) -> pd.DataFrame:
+    """`count` made-up households, each once with no debt and once with a sudden card debt.
+
+    Their cash, cards and past differ, and half of them have repaid a loan. Nobody is in arrears.
+    """
+    owed = ["card_balance", "loan_balance", "loan_payment", "months_behind", "arrears"]
+    clear = sample(count, seed).assign(**dict.fromkeys(owed, 0))
+    clear["loan_age"] = np.where(clear.index % 2, np.maximum(clear["card_age"] // 2, 7), NEVER)
+    in_debt = clear.assign(card_balance=debt)
+    return pd.concat({"no debt": clear, "sudden debt": in_debt}, names=["scenario", "household"])
+
+
+def mdp(scorer: Any = score, leniency: float = 0) -> ag.MDP:
     """The budget is the number of months until the score is checked. Nobody can stop the clock."""
     return ag.MDP(
         actions=list(ACTIONS),
         start=_start,
         allowed=lambda states, action: ACTIONS[action].allowed(_open_month(states)),
-        transition=_transition,
+        transition=partial(_transition, leniency=leniency),
         observe=_observe,
         decision=scorer,
         outcomes=2,

@@ -4,6 +4,7 @@
 """
 
 import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,14 @@ from scipy.optimize import least_squares
 
 from agency._paper_files import ROOT
 from agency.studies.credit.questions import NEVER, answer
-from agency.studies.credit.scorer import FITTED, PARAMETER_FILE, score, unrounded
+from agency.studies.credit.scorer import (
+    ASSUMED,
+    FITTED,
+    PARAMETER_FILE,
+    fitted_parameters,
+    score,
+    unrounded,
+)
 
 
 def _after(event: str, file: dict[str, float]) -> dict[str, float]:
@@ -72,10 +80,15 @@ def published() -> pd.DataFrame:
     )
 
 
-def fit(cases: pd.DataFrame) -> dict[str, float]:
+def fit(cases: pd.DataFrame, assumed: dict[str, float] | None = None) -> dict[str, float]:
     """Least squares on the midpoints, with every penalty between 0 and 0.5."""
+
+    def errors(values: Any) -> Any:
+        parameters = (assumed or {}) | dict(zip(FITTED, values, strict=True))
+        return unrounded(cases, parameters) - cases["midpoint"]
+
     result = least_squares(
-        lambda values: unrounded(cases, dict(zip(FITTED, values, strict=True))) - cases["midpoint"],
+        errors,
         np.full(len(FITTED), 0.1),
         bounds=(0, 0.5),
     )
@@ -88,6 +101,23 @@ def fits_leaving_out(cases: pd.DataFrame) -> dict[int, dict[str, float]]:
         int(profile): fit(cases[cases["profile"] != profile])
         for profile in cases["profile"].unique()
     }
+
+
+def variants(count: int, seed: int = 0) -> list[dict[str, float]]:
+    """Stand-ins that the published figures allow about as well as ours, which comes first.
+
+    Each other one leaves a profile out, and draws every assumed parameter between half and twice
+    its usual value. The reward for a mix of credit may even be absent. The rest is then refitted.
+    """
+    rng, cases = np.random.default_rng(seed), published()
+    usual = {name: value for name, (value, _) in ASSUMED.items()}
+    drawn = [usual | fitted_parameters()]
+    for _ in range(count - 1):
+        assumed = {name: value * 2 ** rng.uniform(-1, 1) for name, value in usual.items()}
+        assumed["no_mix"] = usual["no_mix"] * rng.uniform(0, 2)
+        kept = cases[cases["profile"] != rng.choice(cases["profile"].unique())]
+        drawn.append(assumed | fit(kept, assumed))
+    return drawn
 
 
 def left_out_scores(cases: pd.DataFrame) -> pd.Series:
