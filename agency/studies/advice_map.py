@@ -1,0 +1,138 @@
+"""Where does local advice fail? Three data sets, four kinds of model, and several fits of each."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import agency as ag
+from agency.studies import adult, compas, explanations, german
+
+DATA = ["COMPAS", "German credit", "Adult"]
+# One modest setting for each kind, the same on all data. None was tuned.
+MODELS: dict[str, Callable[[int], Any]] = {
+    "logistic regression": lambda seed: LogisticRegression(max_iter=1000),
+    "neural network": lambda seed: MLPClassifier((32,), alpha=1, max_iter=200, random_state=seed),
+    "random forest": lambda seed: RandomForestClassifier(
+        100, min_samples_leaf=20, random_state=seed
+    ),
+    "boosted trees": lambda seed: HistGradientBoostingClassifier(
+        learning_rate=0.05, max_depth=3, random_state=seed
+    ),
+}
+_MOST_TRAINING_ROWS = 5000
+_TIE = 1e-9  # scores are probabilities, and closer ones than this are equal
+
+
+class _Task(NamedTuple):
+    table: pd.DataFrame
+    label: pd.Series
+    actions: list[ag.Action]
+    bounds: dict[str, Any]
+    maximize: bool
+
+
+class Fit(NamedTuple):
+    """A fitted model as an MDP, the people to advise, and its AUC on the held-out half."""
+
+    mdp: ag.MDP
+    people: pd.DataFrame
+    auc: float
+
+
+@cache
+def _task(data: str) -> _Task:
+    if data == "COMPAS":
+        table, bounds = (
+            compas.load(compas.TWO_YEARS),
+            dict.fromkeys(compas.COUNTS.values(), (0, None)),
+        )
+        return _Task(table[compas.FEATURES], table[compas.LABEL], compas.actions(), bounds, False)
+    if data == "German credit":
+        table = german.load()
+        label = table.pop("outcome") == "good"
+        return _Task(table.drop(columns="sex"), label, german.actions(), german.BOUNDS, True)
+    if data == "Adult":
+        table = adult.load()
+        label = table.pop(adult.LABEL)
+        return _Task(table, label, adult.actions(table), adult.BOUNDS, True)
+    raise ValueError(f"data must be one of {DATA}, not {data!r}.")
+
+
+def _as_numbers(rows: pd.DataFrame) -> Any:
+    """An ordered category becomes its rank, and any other a 0 or 1 for each level."""
+
+    def numbers(column: pd.Series) -> Any:
+        if column.dtype != "category":
+            return column
+        codes = column.cat.codes
+        return codes if column.cat.ordered else np.eye(len(column.cat.categories))[codes]
+
+    return np.column_stack([numbers(column) for _, column in rows.items()])
+
+
+def fit(data: str, model: str, seed: int, people: int) -> Fit:
+    """Train on one half of the data. The people come from the worse-scored half of the rest."""
+    table, label, actions, bounds, maximize = _task(data)
+    train, test = train_test_split(table, test_size=0.5, stratify=label, random_state=seed)
+    train = train.head(_MOST_TRAINING_ROWS)
+    pipeline = make_pipeline(
+        FunctionTransformer(_as_numbers), StandardScaler(), MODELS[model](seed)
+    )
+    with warnings.catch_warnings():  # the network is stopped after a fixed number of passes
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        pipeline.fit(train, label[train.index].astype(int))
+    mdp = ag.from_table(
+        train, pipeline, target=1, actions=actions, bounds=bounds, maximize=maximize
+    )
+    scores = mdp.decision(test)
+    worse_half = test.take(
+        np.argsort(scores if maximize else -scores, kind="stable")[: len(test) // 2]
+    )
+    chosen = worse_half.sample(min(people, len(worse_half)), random_state=seed)
+    return Fit(mdp, chosen.reset_index(drop=True), roc_auc_score(label[test.index], scores))
+
+
+def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
+    """The map's kinds of advice. LIME and SHAP take fewer samples than their packages would."""
+    return {
+        "MCTS": ag.MCTS(prove=False),
+        "greedy": ag.Greedy(),
+        "gradient": ag.Gradient(),
+        "LIME": ag.Lime(samples=2000, levels="each"),
+        "SHAP": explanations.shap_advice(mdp, background=50, orders=1, seed=seed),
+        "reasons": explanations.reasons_advice(mdp),
+    }
+
+
+def measure(fitted: Fit, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
+    """For each policy, its `share` of the optimal improvement, and whom it leaves `worse off`."""
+    mdp, people, _ = fitted
+    results = ag.compare(mdp, people, {"exact": ag.Exact()} | policies, [budget], seed=seed)
+    gain = (results["after"] - results["before"]) * (1 if mdp.maximize else -1)
+    gains = gain.groupby(results["policy"].rename("advice"), sort=False)
+    shares = gains.sum() / gains.sum()["exact"]
+    harmed = gains.agg(lambda own: (own < -_TIE).mean())
+    return pd.DataFrame({"share": shares, "worse off": harmed}).drop("exact")
+
+
+def warning_signs(fitted: Fit) -> dict[str, float]:
+    """Two cheap measurements that might tell a model's owner whether greedy advice is safe.
+
+    `flat steps` is the share of allowed steps that leave the score as it is. `two-step loss` is
+    the share of the optimal improvement that greedy advice loses with a budget of only two.
+    """
+    changes = ag.Greedy().predicted_changes(fitted.mdp, fitted.people).stack().dropna()
+    short = measure(fitted, {"greedy": ag.Greedy()}, 2, seed=0).loc["greedy", "share"]
+    return {"flat steps": (changes.abs() < _TIE).mean(), "two-step loss": 1 - short}

@@ -1,0 +1,50 @@
+"""Results over several *fits*: repeats of an experiment with another split, model and people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from agency.summary import interval
+
+LOCAL = ["greedy", "gradient", "LIME"]
+
+
+def seeds(seed: int, fits: int) -> range:
+    """A seed for each fit. Runs with different seeds have no fit in common."""
+    return range(seed * fits, (seed + 1) * fits)
+
+
+def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
+    """Each column's mean over the rows of a group, one row a fit, with a 95% interval.
+
+    So the interval covers the choice of model as well as the choice of people.
+    """
+    rows = []
+    for key, fits in table.groupby(list(by), sort=False):
+        row = dict(zip(by, key, strict=True)) | {"fits": len(fits)}
+        for column in columns:
+            row |= interval(fits[column].dropna()).columns(column)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def lead(changes: pd.DataFrame) -> pd.Series:
+    """By what share of its own gain MCTS leads the best local policy. Columns are policies."""
+    shares = changes[LOCAL].div(changes["MCTS"].replace(0, np.nan), axis=0)
+    return 1 - shares.max(axis=1)
+
+
+def leads(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
+    """`lead` for each group of a long table, whose `change` is first averaged over budgets."""
+    return lead(table.pivot_table("change", list(by), "policy")).rename("lead")
+
+
+def budgets(largest: int, smallest: int = 1) -> list[int]:
+    """Both ends, and the even numbers between them. The curves are smooth, so that is enough."""
+    return sorted({smallest, largest, *(n for n in range(smallest, largest) if n % 2 == 0)})
+
+
+def count(holds: pd.Series) -> str:
+    """Words such as "9 of 10 fits"."""
+    return f"{holds.sum()} of {len(holds)} fits"
