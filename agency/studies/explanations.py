@@ -12,6 +12,7 @@ have the best mean score. SHAP rates every factor, so its reader goes on while t
 take. A notice names only a few, so its reader stops when none of those can be improved.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -86,7 +87,9 @@ def shap_advice(mdp: ag.MDP, *, background: int = 100, orders: int = 10, seed: i
     It is the package's permutation explainer. That compares the person with `background`
     applicants, changing the factors in `orders` random orders, each forwards and backwards.
     """
-    import shap
+    with warnings.catch_warnings():  # it asks for notebook widgets, for bars that we never show
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import shap
 
     applicants = _Applicants(mdp)
     sample = np.random.default_rng(seed).permutation(applicants.points)[:background]

@@ -31,7 +31,7 @@ def strips(table: pd.DataFrame, column: str, title: str, label: str) -> Figure:
         )
         for row, mean in enumerate(fits.groupby("advice")[column].mean()[advice]):
             ax.text(
-                1.16,
+                1.25,
                 row,
                 f"{mean:.0%}",
                 ha="right",
@@ -61,6 +61,8 @@ def signs(fits: pd.DataFrame, measurements: list[str]) -> Figure:
             hue="model",
             style="data",
             palette="colorblind",
+            s=55,
+            alpha=0.8,
             ax=ax,
             legend=ax is axes[-1],
         )
