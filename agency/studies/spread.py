@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from agency.summary import interval
@@ -29,15 +28,15 @@ def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) ->
     return pd.DataFrame(rows)
 
 
-def lead(changes: pd.DataFrame) -> pd.Series:
-    """By what share of its own gain MCTS leads the best local policy. Columns are policies."""
-    shares = changes[LOCAL].div(changes["MCTS"].replace(0, np.nan), axis=0)
-    return 1 - shares.max(axis=1)
+def leads(table: pd.DataFrame, by: Sequence[str], maximize: bool = True) -> pd.Series:
+    """By what share of its own gain MCTS leads the best local policy, in each group of `table`.
 
-
-def leads(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
-    """`lead` for each group of a long table, whose `change` is first averaged over budgets."""
-    return lead(table.pivot_table("change", list(by), "policy")).rename("lead")
+    Each policy's `change` is first averaged over the budgets. A variant such as "greedy, never
+    stopping" counts as a local policy too.
+    """
+    gains = table.pivot_table("change", list(by), "policy") * (1 if maximize else -1)
+    local = gains[[name for name in gains if str(name).partition(",")[0] in LOCAL]]
+    return ((gains["MCTS"] - local.max(axis=1)) / gains["MCTS"].abs()).fillna(0).rename("lead")
 
 
 def budgets(largest: int, smallest: int = 1) -> list[int]:
