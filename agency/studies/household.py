@@ -324,6 +324,7 @@ def population(count: int, debt: int = 10_000, seed: int = 0) -> pd.DataFrame:
     owed = ["card_balance", "loan_balance", "loan_payment", "months_behind", "arrears"]
     clear = sample(count, seed).assign(**dict.fromkeys(owed, 0))
     clear["loan_age"] = np.where(clear.index % 2, np.maximum(clear["card_age"] // 2, 7), NEVER)
+    clear["card_limit"] = clear["card_limit"].clip(lower=debt)  # so that the debt can be run up
     in_debt = clear.assign(card_balance=debt)
     return pd.concat({"no debt": clear, "sudden debt": in_debt}, names=["scenario", "household"])
 
