@@ -1,133 +1,163 @@
-"""Each claim of the paper, tested against the tables that the notebooks save."""
+"""Each claim that the poster makes, tested in every fit that the notebooks save."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
+from agency.studies import spread
 from agency.studies.paper import result
 
-_SLIGHT_LEAD = 0.01
+_SLIGHT = 0.01  # a smaller share of a gain is within the search's own error
+_NEAR_OPTIMAL = 0.98
+_SETTLED = 0.8  # the share of fits that must agree for a verdict either way
+_FEW_STEPS = 2
+
+_PLANNING_WINS = "“this method outperforms local approximations' advice in practical settings”"
 
 
 class _Finding(NamedTuple):
     where: str
     claim: str
     measured: str
-    holds: bool
-    partly: bool = False
+    holds: pd.Series  # True or False for each fit
+    challenges: dict[str, pd.Series]  # the same, after each change of assumption
 
 
 def table(margin: float) -> pd.DataFrame:
-    """`margin` is the share of its own gain by which planning must lead for a clear win."""
-    findings = [
-        *_toys(),
-        *_figure_3(margin),
-        _actions(),
-        _groups(),
-        *_household(margin),
-        _query_access(),
-        _explainers(margin),
-        _learning(),
-    ]
+    """A verdict for each claim. `margin` is the share of a gain whose loss counts as clear."""
     return pd.DataFrame(
-        {
-            "where": where,
-            "claim": claim,
-            "what we measure": measured,
-            "verdict": "reproduced" if holds else "partly" if partly else "not reproduced",
-        }
-        for where, claim, measured, holds, partly in findings
+        {"where": found.where, "claim": found.claim, "what we measure": found.measured}
+        | _judged(found.holds)
+        for found in _findings(margin)
     ).set_index("where")
 
 
-def _toys() -> Iterator[_Finding]:
-    first = result("fig1_line").query("policy == 'exact'").set_index("budget")["action"]
-    moves = ", ".join(f"{budget} {move}" for budget, move in first.items())
-    claim = "The best direction depends on the budget"
-    measured = f"Best first move by budget: {moves}. True by construction."
-    yield _Finding("Figure 1", claim, measured, first.nunique() == 2)
-
-    grid = result("fig2_grid").pivot(index="budget", columns="policy", values="after")
-    short = grid.index[grid["greedy"] < grid["exact"]].tolist()
-    claim = "Greedy advice fails even on a monotonic score"
-    measured = f"It falls short at budgets {short}. True by construction."
-    yield _Finding("Figure 2", claim, measured, bool(short))
+def challenges(margin: float) -> pd.DataFrame:
+    """What each verdict becomes when one assumption is changed."""
+    return pd.DataFrame(
+        {"where": found.where, "change": change} | _judged(holds)
+        for found in _findings(margin)
+        for change, holds in found.challenges.items()
+    ).set_index(["where", "change"])
 
 
-def _planning_wins(where: str, case: str, rows: pd.DataFrame, margin: float, why: str) -> _Finding:
-    gain = (rows["after"] - rows["before"]).groupby(rows["policy"]).mean()
-    shares = gain[["greedy", "gradient", "LIME"]] / gain["MCTS"]
-    measured = (
-        f"Averaged over the budgets, the best local policy ({shares.idxmax()}) gets "
-        f"{shares.max():.1%} of what MCTS gains. {why}"
-    )
-    claim, lead = f"Planning beats local advice {case}", 1 - shares.max()
-    return _Finding(where, claim, measured, lead >= margin, lead >= _SLIGHT_LEAD)
+def word(holds: pd.Series) -> str:
+    """The verdict on a claim, from whether it holds in each fit."""
+    if holds.mean() >= _SETTLED:
+        return "reproduced"
+    return "not reproduced" if (~holds).mean() >= _SETTLED else "unsettled"
+
+
+def _judged(holds: pd.Series) -> dict[str, object]:
+    return {"verdict": word(holds), "holds in": holds.sum(), "fits": len(holds)}
+
+
+def _findings(margin: float) -> list[_Finding]:
+    return [
+        *_figure_3(margin),
+        *_households(margin),
+        _search(),
+        *_explainers(margin),
+        *_learning(margin),
+    ]
+
+
+def _span(shares: pd.Series) -> str:
+    return f"{shares.min():.1%} to {shares.max():.1%} (median {shares.median():.1%})"
+
+
+def _planning_wins(
+    where: str,
+    rows: pd.DataFrame,
+    margin: float,
+    others: dict[str, pd.DataFrame],
+    maximize: bool = True,
+) -> _Finding:
+    others = {
+        f"only budgets up to {_FEW_STEPS}": rows[rows["budget"] <= _FEW_STEPS],
+        "only the largest budget": rows[rows["budget"] == rows["budget"].max()],
+    } | others
+    leads = spread.leads(rows, ["fit"], maximize)
+    changed = {f"the lead must be {margin:.0%}": leads >= margin} | {
+        change: spread.leads(own, ["fit"], maximize) >= _SLIGHT for change, own in others.items()
+    }
+    measured = f"MCTS leads the best local policy by {_span(leads)}."
+    return _Finding(where, _PLANNING_WINS, measured, leads >= _SLIGHT, changed)
 
 
 def _figure_3(margin: float) -> Iterator[_Finding]:
-    rows, why = result("fig3_simple_credit"), "The stand-in is smooth, which suits local advice."
-    yield _planning_wins("Figure 3, left", "on simple credit", rows, margin, why)
-    models, why = result("fig3_recidivism").groupby("model"), "A forest has flat stretches."
-    for side, (model, rows) in zip(["centre", "right"], models, strict=True):
-        yield _planning_wins(f"Figure 3, {side}", f"on recidivism, {model}", rows, margin, why)
+    where = "Figure 3, left: simple credit, on the stand-in"
+    yield _planning_wins(where, result("simple_credit_fits"), margin, {})
+    fits, varied = result("recidivism_fits"), result("recidivism_variations")
+    for side, model in {"centre": "with race and sex", "right": "without race and sex"}.items():
+        rows = fits[fits["model"] == model]
+        others = {
+            "greedy advice need not stop": pd.concat([rows, varied[varied["model"] == model]])
+        }
+        yield _planning_wins(f"Figure 3, {side}: recidivism, {model}", rows, margin, others, False)
 
 
-def _actions() -> _Finding:
-    effects = result("fig4_actions").drop(columns=["chance", "dollars lost"])
-    several = (effects.select_dtypes("number") != 0).sum(axis=1) > 1
-    measured = (
-        f"Beside paying the minimum, {several.sum()} of our {len(several)} actions change several "
-        "quantities. The actions are ours, so this is a reconstruction and no test."
+def _households(margin: float) -> Iterator[_Finding]:
+    fits = result("household_fits")
+    for figure, scenario in {6: "no debt", 7: "sudden debt"}.items():
+        rows = fits[fits["scenario"] == scenario]
+        others = {f"every household {past}": own for past, own in rows.groupby("past")}
+        yield _planning_wins(f"Figure {figure}: {scenario}, on the stand-in", rows, margin, others)
+
+
+def _search() -> _Finding:
+    """At the largest budget, where the search can score only a small part of the rows."""
+    rows = pd.concat([result("recidivism_fits"), result("recidivism_variations")])
+    shares = rows[rows["budget"] == rows["budget"].max()].pivot_table(
+        "share", ["model", "fit"], "policy"
     )
-    claim = "Realistic actions touch several features"
-    return _Finding("Figure 4", claim, measured, False, several.any())
-
-
-def _groups() -> _Finding:
-    groups, gaps = result("fig5_groups"), result("group_gaps")
-    gap = gaps[gaps["gap"] == "African-American − Caucasian"].set_index("model")["after"]
-    measured = (
-        f"Mean risk falls by {groups['fall'].min():.3f} to {groups['fall'].max():.3f}. "
-        f"The African-American − Caucasian gap after advice is {gap['with race and sex']:.3f} "
-        f"with race and sex, and {gap['without race and sex']:.3f} without."
+    changed = {
+        "MCTS has a tenth of the queries": shares["MCTS, a tenth of the queries"],
+        "the data and models of the map": _map()["MCTS"],
+    }
+    return _Finding(
+        "Overview: the search, on recidivism",
+        "“a method for identifying approximately optimal algorithmic incentives”",
+        f"MCTS gets {_span(shares['MCTS'])} of the optimum. The test is {_NEAR_OPTIMAL:.0%}.",
+        shares["MCTS"] >= _NEAR_OPTIMAL,
+        {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
     )
-    claim = "Advice lowers every group's risk, under both models"
-    return _Finding("Figure 5", claim, measured, (groups["fall low"] > 0).all())
 
 
-def _household(margin: float) -> Iterator[_Finding]:
-    rows, why = result("fig6_no_debt"), "The lead rests on an assumed reward for credit mix."
-    yield _planning_wins("Figure 6", "for a household with no debt", rows, margin, why)
-    rows, why = result("fig7_sudden_debt"), "The best move, a loan, also pays at once."
-    yield _planning_wins("Figure 7", "after a sudden debt", rows, margin, why)
+def _map() -> pd.DataFrame:
+    return result("advice_map").pivot_table("share", ["model", "data", "fit"], "advice")
 
 
-def _query_access() -> _Finding:
-    worst = result("fig3_recidivism").query("policy == 'MCTS'")["share"].min()
-    claim = "Query access is enough to find near-optimal incentives"
-    measured = f"On recidivism, MCTS gets {worst:.1%} of the exact optimum at its worst budget."
-    return _Finding("Conclusions", claim, measured, worst >= 0.99)
+def _explainers(margin: float) -> Iterator[_Finding]:
+    claim = "“Local linear approximations fail and provide suboptimal advice in real-world models”"
+    for advice in ("LIME", "gradient"):
+        shares = _map()[advice].drop("logistic regression")
+        fails = shares <= 1 - margin
+        changed = {
+            f"a loss of {_SLIGHT:.0%} is enough": shares <= 1 - _SLIGHT,
+            "only the neural networks": fails["neural network"],
+            "only the tree models": fails.drop("neural network"),
+        }
+        measured = (
+            f"Under non-linear models it gets {_span(shares)} of the optimum. "
+            f"The test is a loss of {margin:.0%}."
+        )
+        yield _Finding(f"Conclusions: {advice} advice, on the map", claim, measured, fails, changed)
 
 
-def _explainers(margin: float) -> _Finding:
-    shares = result("advice_by_model").pivot(index="model", columns="policy", values="share")
-    shares = shares[["LIME", "gradient"]].drop("logistic regression")
-    ranges = " and ".join(f"{name} {s.min():.0%} to {s.max():.0%}" for name, s in shares.items())
-    claim = "LIME and gradients advise poorly on non-linear models"
-    measured = f"Share of the optimum under three non-linear models: {ranges}."
-    fails = shares.mean() <= 1 - margin
-    return _Finding("Conclusions", claim, measured, fails.all(), fails.any())
-
-
-def _learning() -> _Finding:
-    tasks = result("learned_verdict").set_index("task")
-    shares = "; ".join(
-        f"{task}: {row['share, DQN']:.1%} of the optimum against {row['share, greedy']:.1%}"
-        for task, row in tasks.iterrows()
-    )
-    claim = "A double DQN does not even equal greedy advice"
-    measured = f"DQN against greedy on {shares}. Ours is rewarded at every step."
-    behind = tasks["share, DQN"] < tasks["share, greedy"]
-    return _Finding("Experiments", claim, measured, behind.all(), behind.any())
+def _learning(margin: float) -> Iterator[_Finding]:
+    networks, longer = result("learned_fits"), result("learned_longer")
+    claim = "A double DQN “generally failed … (not even equaling the greedy policy)”"
+    for reward, name in {"final": "the reward of Eq. 1", "step": "a reward at each step"}.items():
+        own = networks[networks["reward"] == reward]
+        deficit = own["share, greedy"] - own["share"]
+        changed = {f"it must be behind by {margin:.0%} of the optimum": deficit >= margin}
+        changed |= {f"only {task}": gap > 0 for task, gap in deficit.groupby(own["task"])}
+        if reward == "final":
+            changed["three times the training"] = longer["share"] < longer["share, greedy"]
+        measured = (
+            f"The networks get {_span(own['share'])} of the optimum, "
+            f"and greedy advice {_span(own['share, greedy'])}."
+        )
+        yield _Finding(f"Experiments: a DQN with {name}", claim, measured, deficit > 0, changed)
