@@ -16,11 +16,14 @@ import dice_ml
 import numpy as np
 import pandas as pd
 from measure import save
-from problems import GERMAN_BOUNDS, GERMAN_LEVELS, GERMAN_STEPS, german_credit, german_model
+from problems import german_credit, german_model
 from raiutils.exceptions import UserConfigValidationException
 
 import agency as ag
+from agency.studies import german
 
+GERMAN_STEPS = {name: step for action in german.actions() for name, step in action.add.items()}
+GERMAN_LEVELS = {name: level for action in german.actions() for name, level in action.set.items()}
 BUDGET, PEOPLE, SUGGESTIONS, PATIENCE_SECONDS = 4, 20, 10, 5
 MODEL, TRAIN, REFUSED = german_model(0)
 MDP = german_credit(0).mdp
@@ -38,7 +41,7 @@ def ranges(person: pd.Series) -> dict[str, list[Any]]:
             reachable[name] = LEVELS[name][LEVELS[name].index(person[name]) :]
         else:
             reachable[name] = [
-                max(person[name] + BUDGET * step, GERMAN_BOUNDS[name][0]),
+                max(person[name] + BUDGET * step, german.BOUNDS[name][0]),
                 person[name],
             ]
     return reachable

@@ -31,23 +31,6 @@ def simple_credit(seed: int) -> Case:
     return Case(credit.mdp(files), files.head(60), 6)
 
 
-GERMAN_STEPS = {
-    "amount": -250,
-    "months": -3,
-    "savings": 1,
-    "employed": 1,
-    "instalment_rate": -1,
-    "credits": -1,
-}
-GERMAN_LEVELS = {"backer": "guarantor", "other_plans": "none"}
-GERMAN_BOUNDS = {
-    "amount": (250, None),
-    "months": (4, None),
-    "instalment_rate": (1, None),
-    "credits": (1, None),
-}
-
-
 def german_model(seed: int) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
     """A 100-tree Pipeline, its training table, and the held-out applicants whom it refuses."""
     train, test = train_test_split(german.load(), test_size=0.4, random_state=seed)
@@ -65,9 +48,7 @@ def german_model(seed: int) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
 
 def german_credit(seed: int, budget: int = 12) -> Case:
     model, train, refused = german_model(seed)
-    actions = [ag.Action(name, add={name: step}) for name, step in GERMAN_STEPS.items()]
-    actions += [ag.Action(name, set={name: level}) for name, level in GERMAN_LEVELS.items()]
-    mdp = ag.from_table(train, model, target="good", actions=actions, bounds=GERMAN_BOUNDS)
+    mdp = ag.from_table(train, model, target="good", actions=german.actions(), bounds=german.BOUNDS)
     return Case(mdp, refused, budget)
 
 
