@@ -22,7 +22,8 @@ def best_known(tree: Tree, explored: Array) -> Choose:
     walk = Walk(problem, within=states_of(tree, explored))
     for _ in walk:
         pass
-    return either(walk.fits, _solved(walk.tree), _solved(tree))
+    widest = _solved(walk.tree)
+    return widest if walk.fits.all() else either(walk.fits, widest, _solved(tree))
 
 
 def states_of(tree: Tree, node: Array) -> Tree:
