@@ -21,12 +21,11 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. `costs` are the actions' `prices` in ticks: see `ticks.py`."""
+    """Shared by a group of people. `costs` are the actions' prices in ticks: see `ticks.py`."""
 
     def __init__(self, mdp: MDP, box: BlackBox, width: int, megabytes: float) -> None:
         self.mdp, self.box = mdp, box
-        self.prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
-        self.ticks = Ticks(self.prices)
+        self.ticks = Ticks(mdp)
         self.costs = self.ticks.costs
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse

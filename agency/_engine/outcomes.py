@@ -66,7 +66,7 @@ def outcomes_of(problem: Problem, choose: Choose) -> pd.DataFrame:
         "after": _expected(person, chance, scores[count:]),
         "action": pd.Series([plan[0] if plan else None for plan in names], dtype=object),
         "plan": pd.Series(names, dtype=object),
-        "cost": [total(graph.prices[plan]) for plan in plans],
+        "cost": [total(graph.ticks.prices[plan]) for plan in plans],
         "proven": problem.proven,
         "queries": problem.queries.counts,
     }

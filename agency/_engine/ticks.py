@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from agency._keys import Array
+from agency.mdp import MDP
 
 _MOST_STEPS = 1000
 _FINEST = 2**52  # ticks for the cheapest action; the largest budget then still fits in 62 bits
@@ -19,9 +20,12 @@ _SIMPLE = 10**6  # the largest denominator of a simple fraction
 
 
 class Ticks:
-    def __init__(self, prices: Array) -> None:
-        self._cheapest = float(prices.min())
-        multiples = [self._multiple(price) for price in prices]
+    """An MDP's actions have `prices` in the budget's units, and `costs` in ticks."""
+
+    def __init__(self, mdp: MDP) -> None:
+        self.prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
+        self._cheapest = float(self.prices.min())
+        multiples = [self._multiple(price) for price in self.prices]
         common = math.lcm(*(multiple.denominator for multiple in multiples))
         self._per_cheapest = common * (_FINEST // common) or _FINEST
         costs = [math.ceil(multiple * self._per_cheapest) for multiple in multiples]

@@ -55,9 +55,9 @@ def actions_table(
     """
     rows, before = {}, sign(mdp) * plans["before"].to_numpy()
     changes = sign(mdp) * Greedy().predicted_changes(mdp, people)
-    ticks = Ticks(np.array([mdp.costs.get(name, 1) for name in mdp.actions], float))
-    for name, cost in zip(mdp.actions, ticks.costs, strict=True):
-        allowed = changes[name].notna() & (cost <= ticks.of_budget(budget))
+    ticks = Ticks(mdp)
+    for name, affordable in zip(mdp.actions, ticks.costs <= ticks.of_budget(budget), strict=True):
+        allowed = changes[name].notna() & affordable
         uses = np.array([plan.count(name) for plan in plans["plan"]])
         helps = beats(before + changes[name].to_numpy(), before)
         planned = any(
