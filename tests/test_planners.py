@@ -9,26 +9,25 @@ import agency as ag
 from agency.studies import toys
 
 
-@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), None], ids=repr)
-@pytest.mark.parametrize("seed", range(12))
-def test_planners_equal_plain_recursion(policy, seed):
+def advice_that_equals_plain_recursion(policy, seed):
     world = RandomWorld(seed, chance=seed % 4 > 0, can_stop=seed % 3 > 0)
     advice = ag.advise(world.mdp, world.people, 4.5, policy=policy)
     np.testing.assert_allclose(
         world.sign * advice["after"], [world.best(s, 4.5)[0] for s in range(10)]
     )
-    assert advice["proven"].all()
+    return advice
+
+
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), None], ids=repr)
+@pytest.mark.parametrize("seed", range(12))
+def test_planners_equal_plain_recursion(policy, seed):
+    assert advice_that_equals_plain_recursion(policy, seed)["proven"].all()
 
 
 @pytest.mark.parametrize("policy", [ag.MCTS(prove=False), ag.Beam(width=100)], ids=repr)
 @pytest.mark.parametrize("seed", range(12))
 def test_searches_equal_plain_recursion_with_no_proof_to_help(policy, seed):
-    world = RandomWorld(seed, chance=seed % 4 > 0, can_stop=seed % 3 > 0)
-    advice = ag.advise(world.mdp, world.people, 4.5, policy=policy)
-    np.testing.assert_allclose(
-        world.sign * advice["after"], [world.best(s, 4.5)[0] for s in range(10)]
-    )
-    assert not advice["proven"].any()
+    assert not advice_that_equals_plain_recursion(policy, seed)["proven"].any()
 
 
 @pytest.mark.parametrize("seed", range(6))
