@@ -29,7 +29,7 @@ _SAMPLES_A_STEP = 250_000  # for a group of people: the account of who asked for
 class Lime(Local):
     """Takes the step that a fresh explanation from the `lime` package rates highest.
 
-    By default LIME is at its best as advice: it samples around the person, keeps numbers
+    By default it is tuned for giving advice: it samples around the person, keeps numbers
     continuous and keeps every feature. `tuned=False` uses the package's default settings,
     except that its samples too are rounded and clipped into valid rows before they are scored.
     `replan=False` explains once, and plans the whole budget on that explanation.
