@@ -1,4 +1,4 @@
-"""Programs and caches from the release at commit 5933050 keep working."""
+"""Programs and caches from each release, which is named by its commit, keep working."""
 
 import json
 import pkgutil
@@ -12,15 +12,26 @@ import agency as ag
 from agency import reproduce
 from agency._paper_files import ROOT
 
-RELEASED = json.loads((HERE / "5933050.json").read_text())
+RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(HERE.glob("*.json"))}
+
+
+def each(section):
+    """What every release offered under each name in this section."""
+    return [
+        pytest.param(name, then, id=f"{commit}-{name}")
+        for commit, offered in RELEASES.items()
+        for name, then in offered[section].items()
+        if then
+    ]
 
 
 def by_position(signature):
     return [name for name, kind, _ in signature if kind == "POSITIONAL_OR_KEYWORD"]
 
 
-def test_every_name_takes_the_arguments_that_it_took():
-    for path, then in RELEASED["signatures"].items():
+@pytest.mark.parametrize("commit", RELEASES)
+def test_every_name_takes_the_arguments_that_it_took(commit):
+    for path, then in RELEASES[commit]["signatures"].items():
         thing = pkgutil.resolve_name(path)
         if then is None:
             continue
@@ -33,27 +44,28 @@ def test_every_name_takes_the_arguments_that_it_took():
         assert "required" not in defaults.values(), path
 
 
-@pytest.mark.parametrize("name", RELEASED["notebooks"])
-def test_a_notebook_keeps_its_parameters(name):
+@pytest.mark.parametrize(("name", "then"), each("notebooks"))
+def test_a_notebook_keeps_its_parameters(name, then):
     now = papermill.inspect_notebook(str(ROOT / "notebooks" / name))
-    assert set(RELEASED["notebooks"][name]) <= set(now)
+    assert set(then) <= set(now)
 
 
 def test_the_command_keeps_its_flags(capsys):
     with pytest.raises(SystemExit):
         reproduce.main(["reproduce", "--help"])
     words = capsys.readouterr().out.replace(",", " ").split()
-    assert set(RELEASED["flags"]) <= set(words)
+    assert all(set(offered["flags"]) <= set(words) for offered in RELEASES.values())
 
 
-@pytest.mark.parametrize("page", [page for page, code in RELEASED["examples"].items() if code])
-def test_the_released_examples_run_unchanged(page, run_examples):
-    names = run_examples(RELEASED["examples"][page])
+@pytest.mark.parametrize(("page", "blocks"), each("examples"))
+def test_the_released_examples_run_unchanged(page, blocks, run_examples):
+    names = run_examples(blocks)
     assert names["ag"] is ag
 
 
-def test_a_released_cache_opens_whole(tmp_path):
-    path = shutil.copy(HERE / "format-1.cache", tmp_path)
+@pytest.mark.parametrize("cache", sorted(path.name for path in HERE.glob("*.cache")))
+def test_a_released_cache_opens_whole(cache, tmp_path):
+    path = shutil.copy(HERE / cache, tmp_path)
     box = ag.BlackBox(lambda rows: 1 / 0, cache=path, name="m")
     assert box(CACHED_ROWS).tolist() == CACHED_SCORES
     assert box.queries == 0

@@ -2,7 +2,7 @@
 
 Run it with that release first on the path:
 
-    PYTHONPATH=path/to/checkout python tests/released/record.py
+    PYTHONPATH=path/to/checkout python tests/released/record.py COMMIT
 """
 
 import importlib
@@ -10,6 +10,7 @@ import inspect
 import json
 import pkgutil
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -74,11 +75,18 @@ def described(path, thing):
         return {path: parameters(thing)}
     methods = inspect.getmembers(thing, inspect.isfunction)
     return {path: None if issubclass(thing, Exception) else parameters(thing)} | {
-        f"{path}.{name}": parameters(method) for name, method in methods if name[0] != "_"
+        f"{path}.{name}": parameters(method)
+        for name, method in methods
+        if name[0] != "_" and not is_torchs(method)
     }
 
 
-def record():
+def is_torchs(method):
+    """What a network only inherits changes with torch's version, and is no promise of ours."""
+    return method.__module__.partition(".")[0] == "torch"
+
+
+def record(commit):
     root = Path(ag.__file__).parents[1]
     pages = [root / "README.md", *sorted((root / "docs").glob("*.md"))]
     offered = {
@@ -102,9 +110,10 @@ def record():
             sections.append(f' "{section}": {{\n' + ",\n".join(lines) + "\n }")
         else:
             sections.append(f' "{section}": {json.dumps(entries)}')
-    (HERE / "5933050.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
-    ag.BlackBox(lambda rows: CACHED_SCORES, cache=HERE / "format-1.cache", name="m")(CACHED_ROWS)
+    (HERE / f"{commit}.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
+    cache = HERE / f"{commit}.cache"
+    ag.BlackBox(lambda rows: CACHED_SCORES, cache=cache, name="m")(CACHED_ROWS)
 
 
 if __name__ == "__main__":
-    record()
+    record(sys.argv[1])
