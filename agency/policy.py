@@ -131,25 +131,16 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True)
 class Local(Policy):
-    """Eq. 2, on what `believed` says of the model. A subclass supplies that method.
-
-    A tie goes to stopping, then to the cheaper action, and then to a coin.
-    """
+    """Eq. 2, on what `believed` says of the model. A subclass supplies that method."""
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[Array | float, Array]:
         """The score before and after each step. Only the difference between them matters."""
         raise NotImplementedError
 
     def plan(self, problem: Problem) -> Choose:
-        dearness = np.unique(problem.graph.costs, return_inverse=True)[1]
-
         def choose(person: Array, state: Array, left: Array) -> Array:
             now, expected = self._outlook(problem, person, state, left)
-            best = np.fmax.reduce(expected, axis=1)
-            tied = ~np.isnan(expected) & ~beats(best[:, None], expected)
-            order = np.where(tied, dearness + coin_flips(problem, person, left), np.inf)
-            goes_on = tied.any(axis=1) & (beats(best, now) | (not problem.mdp.can_stop))
-            return np.where(goes_on, order.argmin(axis=1), STOP)
+            return best_step(problem, person, left, expected, to_beat=now)
 
         return until_reached(problem, choose)
 
@@ -225,6 +216,21 @@ def _checked_changes(answer: Any, rows: int) -> Array:
     if changes.shape != (rows,) or not np.isfinite(changes).all():
         raise ValueError(f"predict must return a finite change for each of {rows} next rows.")
     return changes
+
+
+def best_step(
+    problem: Problem, person: Array, left: Array, merit: Array, to_beat: Array | float
+) -> Array:
+    """The action with the highest merit, or STOP if none beats `to_beat` and people may stop.
+
+    NaN rules an action out. A tie goes to the cheaper action, and then to a coin.
+    """
+    dearness = np.unique(problem.graph.costs, return_inverse=True)[1]
+    best = np.fmax.reduce(merit, axis=1)
+    tied = ~np.isnan(merit) & ~beats(best[:, None], merit)
+    order = np.where(tied, dearness + coin_flips(problem, person, left), np.inf)
+    goes_on = tied.any(axis=1) & (beats(best, to_beat) | (not problem.mdp.can_stop))
+    return np.where(goes_on, order.argmin(axis=1), STOP)
 
 
 def coin_flips(problem: Problem, person: Array, left: Array) -> Array:

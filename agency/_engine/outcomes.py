@@ -56,7 +56,8 @@ def outcomes_of(problem: Problem, choose: Choose) -> pd.DataFrame:
         chance = np.bincount(merged, chance[source] * chances[row, outcome])
         lucky = np.bincount(merged, lucky[source] & (outcome == 0)) > 0
         person, state, left = person[first], state[first], left[first]
-        kept, chance = _thin(problem, person, state, left, chance, lucky)
+        spared = lucky | problem.proven[person]
+        kept, chance = thinned(problem, person, _MOST_BRANCHES, person, state, left, chance, spared)
         person, state, left, lucky = person[kept], state[kept], left[kept], lucky[kept]
 
     person, state, chance = map(np.concatenate, zip(*endings, strict=True))
@@ -89,19 +90,27 @@ def _expected(person: Array, chance: Array, values: Array) -> Array:
     return base + np.bincount(person, chance * (values - base[person]))
 
 
-def _thin(
-    problem: Problem, person: Array, state: Array, left: Array, chance: Array, lucky: Array
+def thinned(
+    problem: Problem,
+    crowd: Array,
+    most: int,
+    person: Array,
+    state: Array,
+    time: Array | int,
+    chance: Array,
+    spared: Array | bool = False,
 ) -> tuple[Array, Array]:
-    """Russian roulette. The draws depend on person and node alone, so policies share their luck."""
-    crowded = (np.bincount(person) > _MOST_BRANCHES)[person] & ~lucky & ~problem.proven[person]
-    survival = np.ones(len(person))
-    survival[crowded] = np.minimum(
-        1, chance * _MOST_BRANCHES / np.bincount(person, chance)[person]
-    )[crowded]
+    """Which branches to keep, so that each `crowd` has about `most`, and their new chances.
+
+    It is Russian roulette. A draw depends on the branch alone, so policies share their luck.
+    """
+    crowded = (np.bincount(crowd) > most)[crowd] & np.logical_not(spared)
+    survival = np.ones(len(crowd))
+    survival[crowded] = np.minimum(1, chance * most / np.bincount(crowd, chance)[crowd])[crowded]
     keys = mix(
         problem.seeds[person[crowded]],
         problem.graph.row_keys(state[crowded]),
-        left[crowded],
+        np.broadcast_to(time, len(crowd))[crowded],
         chance[crowded].view(np.uint64),
     )
     kept = ~crowded

@@ -21,7 +21,7 @@ Choose = Callable[[Array, Array, Array], Array]
 _ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
 
 
-def beats(value: Array, other: Array) -> Array:
+def beats(value: Array, other: Array | float) -> Array:
     """Greater by more than rounding error."""
     return value - other > _ROUNDING * np.abs(value)
 
@@ -51,6 +51,7 @@ class Problem:
         # A person's randomness comes from their own row, so it does not depend on the group.
         self.seeds = mix(seed, graph.row_keys(self.roots))
         self.sign = 1.0 if self.mdp.maximize else -1.0
+        self.threshold = np.inf if reach is None else self.sign * reach  # as a utility
         self.queries = Queries(graph, len(first))
         self.proven = np.zeros(len(first), bool)
 
@@ -64,4 +65,4 @@ class Problem:
 
     def is_past(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""
-        return utility > (np.inf if self.reach is None else self.sign * self.reach)
+        return utility > self.threshold

@@ -74,7 +74,7 @@ class SearchTree(Tree):
         if problem.reach is not None:
             # Getting past is worth more than any gain short of it, and the cheaper the better.
             past = problem.is_past(utility)
-            needed = np.abs(problem.sign * problem.reach - self._start[person])
+            needed = np.abs(problem.threshold - self._start[person])
             gain = np.where(past, np.where(needed > 0, needed, 1) * (_PAST - spent), gain)
             if cheapest_is_enough(problem):  # from now on, only a cheaper way is of interest
                 np.maximum.at(self._reserve, person[past], left[past] + 1)
