@@ -15,6 +15,7 @@ from agency.blackbox import BlackBox
 from agency.evaluate import advise, compare, incentives, steps
 from agency.mdp import MDP
 from agency.policies.beam import Beam
+from agency.policies.curves import Curves
 from agency.policies.dqn import DQN
 from agency.policies.exact import Exact
 from agency.policies.gradient import Gradient
@@ -35,6 +36,7 @@ __all__ = [
     "Action",
     "Beam",
     "BlackBox",
+    "Curves",
     "Exact",
     "Explainer",
     "Gradient",

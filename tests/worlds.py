@@ -13,6 +13,7 @@ EVERY_POLICY = [
     ag.Exact(),
     ag.MCTS(queries=12),
     ag.Beam(width=2),
+    ag.Curves(),
     ag.Random(),
     *LOCAL,
     ag.Lime(samples=300, tuned=False),

@@ -11,5 +11,6 @@ bellman     turns a tree into the best policy within it
 known       does that under chance, for a search that has scored only some rows
 outcomes    follows any policy through chance, to the expected final score
 
-`features` describes rows as numbers, for the policies that need slopes.
+`features` describes rows as numbers, for the policies that need slopes. `what_if` scores each
+action taken once, twice and so on, for the policies that read such curves.
 """

@@ -1,0 +1,74 @@
+"""Advice from what-if curves. It is our addition, between one-step advice and a search.
+
+A *what-if curve* shows a person's score after taking one action once, twice, and so on. It is the
+individual conditional expectation of Goldstein and others (arXiv:1309.6392), drawn along an action.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agency._engine.problem import Choose, Problem, beats
+from agency._engine.what_if import what_if
+from agency._keys import Array
+from agency.policy import Policy, best_step, until_reached
+
+
+@dataclass(frozen=True)
+class Curves(Policy):
+    """Reads one curve for each action, and picks the best counts as if their gains added up.
+
+    It takes one step, of the chosen action that gains most for its cost, and then looks again.
+    One look never scores a combination of actions. Where nobody may stop, each curve is a habit
+    that is kept up to the end, and it follows the best one.
+
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Curves())["plan"][0]
+    ('right', 'right', 'right', 'right')
+    """
+
+    def plan(self, problem: Problem) -> Choose:
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            curves = what_if(problem, person, state, left)
+            if problem.mdp.can_stop:
+                merit = np.array([_rates(problem, *own) for own in zip(curves, left, strict=True)])
+            else:
+                merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
+            return best_step(problem, person, left, merit, to_beat=0)
+
+        return until_reached(problem, choose)
+
+
+def _rates(problem: Problem, curves: Array, left: int) -> Array:
+    """What each action gains for its cost, if it is taken as often as is best. NaN if never."""
+    counts, costs = best_counts(problem, curves, left), problem.graph.ticks.prices
+    gains = curves[np.arange(len(counts)), counts] - curves[:, 0]
+    return gains / np.where(counts > 0, counts * costs, np.nan)
+
+
+def best_counts(problem: Problem, curves: Array, left: int) -> Array:
+    """How often to take each action, from one person's curves. This is a knapsack problem.
+
+    A *basket* has a count for each action. The actions join one at a time, and a basket is kept
+    only if it promises more than every cheaper one. The answer is the first that promises to get
+    past the threshold, or else the last.
+    """
+    now, costs, tries = curves[0, 0], problem.graph.costs, np.arange(curves.shape[1])
+    counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
+    for action in np.flatnonzero(beats(curves.max(axis=1), now)):
+        basket, count = np.nonzero(tries <= ((left - spent) // costs[action])[:, None])
+        spent = spent[basket] + count * costs[action]
+        promise = promise[basket] + (curves[action, count] - now)
+        kept = _worth_their_cost(spent, promise)
+        counts, spent, promise = counts[basket[kept]], spent[kept], promise[kept]
+        counts[:, action] = count[kept]
+    past = counts[beats(promise, problem.threshold)]
+    return past[0] if len(past) else counts[-1]
+
+
+def _worth_their_cost(spent: Array, promise: Array) -> Array:
+    """The baskets that promise more than all cheaper ones, the cheapest first."""
+    order = np.lexsort((-promise, spent))
+    record = np.maximum.accumulate(promise[order])
+    return order[np.append(True, beats(record[1:], record[:-1]))]
