@@ -1,5 +1,6 @@
 """The few plots that users, reports and notebooks share. Each policy has one colour and marker."""
 
+from collections.abc import Sequence
 from itertools import cycle, pairwise
 from typing import Any
 
@@ -11,6 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from agency._what_if import marked_curves
+from agency.mdp import MDP
+
 # Okabe and Ito's colour-blind-safe palette. Markers repeat the distinction for print.
 POLICY_STYLES = {
     "random": ("#999999", "x"),
@@ -21,10 +25,13 @@ POLICY_STYLES = {
     "MCTS": ("#0072B2", "o"),
     "DQN": ("#009E73", "P"),
     "exact": ("#000000", ""),
-    "SHAP": ("#882255", "<"),  # these two are Paul Tol's, since the palette above is used up
+    "SHAP": ("#882255", "<"),  # the rest are Paul Tol's, since the palette above is used up
     "reasons": ("#999933", ">"),
+    "curves": ("#117733", "d"),
 }
 NEUTRAL = "#56677A"
+_CURVE_COLORS = ["#332288", "#CC6677", "#44AA99", "#AA4499", "#997700", "#6699CC", "#661100"]
+_FAINT = "#C9D0D8"
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -109,4 +116,41 @@ def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = N
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1))
     ax.set(xlabel="score", ylim=(len(steps) - 0.5, -0.5))
     ax.grid(axis="y")
+    return ax
+
+
+def what_if(
+    mdp: MDP,
+    person: pd.DataFrame,
+    budget: float,
+    *,
+    plan: Sequence[str] | None = None,
+    reach: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One person's what-if curves: the expected score after each action is tried so many times.
+
+    A ring marks how often `plan` takes each action; by default it is the plan that `Curves`
+    advises. The plan's actions and the best of the rest are named, and any others are grey.
+    """
+    scores, counts = marked_curves(mdp, person, budget, plan, reach)
+    ax = ax or plt.subplots(figsize=(8, 4), layout="constrained")[1]
+    named, labels = [], []
+    for place, (action, count) in enumerate(counts.items()):
+        curve = scores[action].dropna()
+        if place >= len(_CURVE_COLORS) and not count:
+            ax.plot(curve, color=_FAINT, linewidth=1, zorder=1)
+            continue
+        labels.append(plain(f"{action} (plan: {count})" if count else action))
+        color = _CURVE_COLORS[place % len(_CURVE_COLORS)]
+        named += ax.plot(curve, ".-", color=color, lw=2.2 if count else 1, label=labels[-1])
+        if count:
+            ax.scatter(count, curve[count], 150, "none", edgecolors=color, lw=2, zorder=3)
+    if reach is not None:
+        labels.append(f"threshold, {reach:g}")
+        named.append(ax.axhline(reach, color=NEUTRAL, linestyle=":"))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="times that the action is tried", ylabel="score")
+    ax.grid(axis="y")
+    ax.legend(named, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
