@@ -117,3 +117,60 @@ def test_runs_with_different_seeds_share_no_fit():
 )
 def test_a_verdict_needs_four_fits_in_five(holding, word):
     assert verdicts.word(pd.Series(np.arange(10) < holding)) == word
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_a_dependence_plot_of_a_linear_model_gives_the_best_plan(maximize):
+    mdp, applicant = world(maximize), person(savings=5, debts=6, age=20, job="a")
+    plan = ag.advise(mdp, applicant, 3, policy=explanations.dependence_advice(mdp))["plan"][0]
+    assert plan == ("job c", "debts -1", "debts -1")
+
+
+def test_a_notice_of_changeable_factors_passes_over_age():
+    mdp, applicant = world(), person(savings=9, debts=7, age=20, job="c")
+    useful = explanations.reasons_advice(mdp, count=1, changeable=True)
+    assert ag.advise(mdp, applicant, 2, policy=useful)["plan"][0] == ("debts -1",) * 2
+
+
+SCHEMES = {
+    "SHAP": lambda mdp: explanations.shap_advice(mdp, background=20, orders=1),
+    "dependence": lambda mdp: explanations.dependence_advice(mdp, people=30),
+    "reasons": explanations.reasons_advice,
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_text_and_other_odd_columns_give_the_advice_of_a_clean_table(scheme, dtype):
+    def plans(people):
+        mdp = ag.from_table(people, score, actions=ACTIONS)
+        return ag.advise(mdp, people.head(5), 2, policy=scheme(mdp))["plan"].tolist()
+
+    odd = PEOPLE.astype({"job": dtype, "savings": "Float64"})
+    extras = {
+        "since": pd.Timestamp("2020-01-01"),
+        "owner": True,
+        "cars": pd.array([None] * 200, "Int64"),
+    }
+    assert plans(odd.assign(**extras)) == plans(PEOPLE.assign(since=0, owner=1, cars=0))
+
+
+@pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
+def test_explanations_allow_hidden_columns_and_leave_numpys_generator_alone(scheme):
+    people = PEOPLE.assign(cash=1)
+    repay = ag.Action("repay", add={"debts": -1, "cash": -1}, when=lambda s: s["cash"] > 0)
+    mdp = ag.from_table(people, score, actions=[repay], features=list(PEOPLE))
+    applicant = person(savings=9, debts=7, age=20, job="c").assign(cash=2)
+    state = np.random.get_state()  # noqa: NPY002
+    assert ag.advise(mdp, applicant, 3, policy=scheme(mdp))["plan"][0] == ("repay",) * 2
+    np.testing.assert_equal(np.random.get_state(), state)  # noqa: NPY002
+
+
+def test_a_gap_is_left_out_of_the_average_that_others_are_held_to():
+    people = pd.DataFrame({"debt": [9, 1, 2, np.nan], "job": ["a", "b", None, "b"]})
+    mdp = ag.from_table(
+        people,
+        lambda rows: 3.0 * (rows["job"] == "b") - rows["debt"].fillna(100),
+        actions=[ag.Action("repay", add={"debt": -1})],
+    )
+    assert explanations.notice(mdp, people.head(1)).to_dict() == {"debt": 9 - 4, "job": 2}

@@ -10,75 +10,78 @@ The second line stands for common knowledge, such as that savings help. For a nu
 of its rank correlation with the applicants' scores. For a category it is the level whose applicants
 have the best mean score. SHAP rates every factor, so its reader goes on while there is a step to
 take. A notice names only a few, so its reader stops when none of those can be improved.
+
+That judges one person's explanation. A SHAP *dependence plot* is another use of SHAP, which shows
+every applicant's value of a factor. It has a direction of its own, and needs no such rule.
 """
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import agency as ag
+from agency._engine.groups import Limits
+from agency._engine.problem import Problem
+from agency._keys import first_of_each, rank_within
+from agency.policy import Local, Steps
+from agency.studies._applicants import Applicants, Array
 
-Array = NDArray[Any]
 Score = Callable[[pd.DataFrame], Array]
 
-
-class _Applicants:
-    """The MDP's people as the model sees them, with each level written as its number."""
-
-    def __init__(self, mdp: ag.MDP) -> None:
-        if mdp.people is None or mdp.outcomes > 1:
-            raise ValueError(
-                "These explanations need the MDP's people, and actions that never fail."
-            )
-        rows = mdp.observe(mdp.start(mdp.people))
-        self.sign, self._dtypes = 1 if mdp.maximize else -1, rows.dtypes
-        self.points = self.encode(rows)
-        merit = pd.Series(self.sign * np.asarray(mdp.decision(rows)))
-        self.directions = np.zeros(rows.shape[1])
-        self.standing: dict[int, Array] = {}  # for a category, each level's rank from 0 to 1
-        for factor, dtype in enumerate(self._dtypes):
-            values = pd.Series(self.points[:, factor])
-            if dtype == "category" and not dtype.ordered:
-                means = merit.groupby(values).mean().reindex(range(len(dtype.categories)))
-                self.standing[factor] = means.rank(pct=True).fillna(0).to_numpy()
-            elif values.nunique() > 1:
-                self.directions[factor] = np.sign(values.corr(merit, method="spearman"))
-
-    def encode(self, rows: pd.DataFrame) -> Array:
-        columns = [c.cat.codes if c.dtype == "category" else c for _, c in rows.items()]
-        return np.column_stack(columns).astype(float)
-
-    def decode(self, points: Array) -> pd.DataFrame:
-        """The nearest valid rows: a count or a level is rounded."""
-
-        def column(values: Array, dtype: Any) -> Any:
-            if dtype == "category":
-                return pd.Categorical.from_codes(np.rint(values).astype(int), dtype=dtype)
-            return (values if dtype.kind == "f" else np.rint(values)).astype(dtype)
-
-        pairs = zip(self._dtypes.items(), points.T, strict=True)
-        return pd.DataFrame({name: column(values, dtype) for (name, dtype), values in pairs})
-
-    def appeal(self, urgency: Array, here: Array, there: Array) -> Array:
-        """The rule above, for steps from `here` to `there`. A step with no appeal has 0.
-
-        `urgency` ranks the factors from 1 upwards, and is 0 for one that is not named.
-        """
-        improves, bonus = self.directions * (there - here) > 0, np.zeros(there.shape)
-        for factor, standing in self.standing.items():
-            old, new = (standing[points[:, factor].astype(int)] for points in (here, there))
-            improves[:, factor] = new > old
-            bonus[:, factor] = new / 2  # picks among levels, and never outranks another factor
-        return np.where(improves & (urgency > 0), urgency + bonus, 0).max(axis=1)
+_ROWS_A_CALL = 250_000  # over all who get SHAP values at once
+_MOST_KNOTS = 20  # of the line that is drawn through a dependence plot
+_EARLIER = 1e-9  # of two steps with the same appeal, a notice's reader takes the one listed first
 
 
 def _ranks(blame: Array) -> Array:
     """1 for the factor that counts least against a person, and upwards from there."""
     return blame.argsort(axis=-1, kind="stable").argsort(axis=-1) + 1
+
+
+class _Shap:
+    """The `shap` package's permutation explainer, with one call to the model for many people."""
+
+    def __init__(self, applicants: Applicants, background: int, orders: int, seed: int) -> None:
+        with warnings.catch_warnings():  # it asks for notebook widgets, for bars that we never show
+            warnings.filterwarnings("ignore", "IProgress not found")
+            import shap
+
+        sample = np.random.default_rng(seed).permutation(applicants.points)[:background]
+        masker = shap.maskers.Independent(sample, max_samples=background)
+        self._explainer = partial(shap.PermutationExplainer, masker=masker, seed=seed)
+        self._decode, self._orders = applicants.decode, orders
+
+    def values(self, points: Array, score: Callable[[Array, pd.DataFrame], Array]) -> Array:
+        """`score(whose, rows)` also gets the position among `points` that each row is for.
+
+        Which rows shap asks about does not depend on the answers. So it runs twice: once to have
+        its questions noted, and once, after they have been scored together, to get its answers.
+        """
+        whose, asked = [], []
+
+        def note(position: int, probes: Array) -> Array:
+            whose.append(np.full(len(probes), position))
+            asked.append(probes.copy())
+            return np.zeros(len(probes))
+
+        for position, point in enumerate(points):
+            self._explain(point, partial(note, position))
+        scores = score(np.concatenate(whose), self._decode(np.vstack(asked)))
+        answers = iter(np.split(scores, np.cumsum([len(probes) for probes in asked])))
+        return np.array([self._explain(point, lambda _: next(answers)) for point in points])
+
+    def _explain(self, point: Array, model: Callable[[Array], Array]) -> Array:
+        callers_draws = np.random.get_state()  # noqa: NPY002 (shap seeds the global generator)
+        try:
+            evaluations = self._orders * (2 * len(point) + 1)
+            return self._explainer(model)(point[None], max_evals=evaluations, silent=True).values[0]
+        finally:
+            np.random.set_state(callers_draws)  # noqa: NPY002
 
 
 def shap_advice(mdp: ag.MDP, *, background: int = 100, orders: int = 10, seed: int = 0) -> Any:
@@ -87,38 +90,80 @@ def shap_advice(mdp: ag.MDP, *, background: int = 100, orders: int = 10, seed: i
     It is the package's permutation explainer. That compares the person with `background`
     applicants, changing the factors in `orders` random orders, each forwards and backwards.
     """
-    with warnings.catch_warnings():  # it asks for notebook widgets, for bars that we never show
-        warnings.filterwarnings("ignore", "IProgress not found")
-        import shap
+    applicants = Applicants(mdp)
+    rows_each = background * orders * (2 * applicants.points.shape[1] + 1)
+    return _ShapValues(applicants, _Shap(applicants, background, orders, seed), rows_each)
 
-    applicants = _Applicants(mdp)
-    sample = np.random.default_rng(seed).permutation(applicants.points)[:background]
-    masker = shap.maskers.Independent(sample, max_samples=background)
 
-    def predict(row: pd.DataFrame, next_rows: pd.DataFrame, score: Score) -> Array:
-        here = applicants.encode(row)
-        explain = shap.PermutationExplainer(
-            lambda points: score(applicants.decode(points)), masker, seed=seed
-        )
-        values = explain(here, max_evals=orders * (2 * row.shape[1] + 1), silent=True).values
-        urgency = _ranks(-applicants.sign * values)
-        return applicants.sign * applicants.appeal(urgency, here, applicants.encode(next_rows))
+@dataclass(frozen=True, eq=False)
+class _ShapValues(Local):
+    applicants: Applicants
+    shap: _Shap
+    rows_each: int
+
+    def limits(self) -> Limits:
+        return Limits(people=max(1, _ROWS_A_CALL // self.rows_each))
+
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
+        def score(position: Array, rows: pd.DataFrame) -> Array:
+            return problem.queries.of_rows(steps.person[first[position]], rows)[0]
+
+        whose, first = first_of_each(steps.decision)
+        sign, observe = self.applicants.sign, problem.graph.observe
+        here, there = (self.applicants.encode(observe(s)) for s in (steps.state, steps.next_state))
+        urgency = _ranks(-sign * self.shap.values(here[first], score))
+        return 0, sign * self.applicants.appeal(urgency[whose], here, there)
+
+
+def dependence_advice(
+    mdp: ag.MDP, *, people: int = 200, background: int = 20, seed: int = 0
+) -> Any:
+    """A policy that takes the step that looks best on SHAP dependence plots of some `people`.
+
+    A factor's plot has a dot for each of them, at their value of it and their SHAP value. We draw
+    a line through the dots' means, which is level beyond them, and read a step's gain off it. The
+    lender draws the plots once, so their rows are not among the person's `queries`.
+    """
+    applicants = Applicants(mdp)
+    dots = np.random.default_rng(seed).permutation(applicants.points)[::-1][:people]
+    model = ag.BlackBox(mdp.decision)
+    values = _Shap(applicants, background, 1, seed).values(dots, lambda _, rows: model(rows))
+    lines = [
+        _line_through(dots[:, factor], values[:, factor], factor in applicants.standing)
+        for factor in range(dots.shape[1])
+    ]
+
+    def predict(row: pd.DataFrame, next_rows: pd.DataFrame, _: Score) -> Array:
+        points = applicants.encode(pd.concat([row, next_rows]))
+        heights = np.array([line(x) for line, x in zip(lines, points.T, strict=True)])
+        return np.nansum(heights[:, 1:] - heights[:, :1], axis=0)
 
     return ag.Explainer(predict)
 
 
-def _shortfalls(mdp: ag.MDP, applicants: _Applicants, rows: pd.DataFrame) -> Array:
+def _line_through(x: Array, y: Array, is_category: bool) -> Callable[[Array], Array]:
+    """The height at any x. It is NaN for a gap, and for a level that has no dot."""
+    dots = pd.DataFrame({"x": x, "y": y}).dropna()
+    if is_category or dots.empty:
+        means = dots.groupby("x")["y"].mean()
+        return lambda at: means.reindex(at).to_numpy()
+    knots = dots.groupby(np.ceil(dots["x"].rank(method="dense", pct=True) * _MOST_KNOTS)).mean()
+    return lambda at: np.interp(at, knots["x"], knots["y"])
+
+
+def _shortfalls(mdp: ag.MDP, applicants: Applicants, rows: pd.DataFrame) -> Array:
     """(rows, factors): the score gained by setting each factor to the average of all applicants.
 
     A category has no average level, so its gain is the mean over the applicants' levels.
+    Applicants for whom a factor is missing are left out of its average.
     """
     settings = []  # of a factor, a value and a weight
     for factor, values in enumerate(applicants.points.T):
         if factor in applicants.standing:
             shares = pd.Series(values).value_counts(normalize=True)
             settings += [(factor, level, share) for level, share in shares.items()]
-        else:
-            settings.append((factor, values.mean(), 1.0))
+        elif len(known := values[np.isfinite(values)]):
+            settings.append((factor, known.mean(), 1.0))
     probes = np.tile(applicants.encode(rows), (len(settings) + 1, 1, 1))
     for probe, (factor, value, _) in zip(probes[1:], settings, strict=True):
         probe[:, factor] = value
@@ -133,29 +178,35 @@ def _shortfalls(mdp: ag.MDP, applicants: _Applicants, rows: pd.DataFrame) -> Arr
 def notice(mdp: ag.MDP, person: pd.DataFrame, count: int = 4) -> pd.Series:
     """One person's principal reasons, the worst first, each with the score that it costs them."""
     rows = mdp.observe(mdp.start(person))
-    gains = pd.Series(_shortfalls(mdp, _Applicants(mdp), rows)[0], rows.columns)
+    gains = pd.Series(_shortfalls(mdp, Applicants(mdp), rows)[0], rows.columns)
     return gains[gains > 0].nlargest(count)
 
 
-def reasons_advice(mdp: ag.MDP, *, count: int | None = 4) -> Any:
+def reasons_advice(mdp: ag.MDP, *, count: int | None = 4, changeable: bool = False) -> Any:
     """A policy that follows a notice of `count` reasons, which is issued again after every step.
 
     With `count=None` the notice ranks every factor, even those on which the person is above the
-    average. The lender works the notice out, so its rows are not among the person's `queries`.
+    average. With `changeable` it names only factors that some action changes. The lender works
+    the notice out, so its rows are not among the person's `queries`.
     """
-    applicants = _Applicants(mdp)
+    applicants = Applicants(mdp)
+    return _Notices(mdp, applicants, count, applicants.changeable() if changeable else True)
 
-    def choose(rows: pd.DataFrame, _: Array, allowed: pd.DataFrame) -> pd.Index:
-        gains, here = _shortfalls(mdp, applicants, rows), applicants.encode(rows)
+
+@dataclass(frozen=True, eq=False)
+class _Notices(Local):
+    mdp: ag.MDP
+    applicants: Applicants
+    count: int | None
+    may_be_named: Array | bool
+
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
+        whose, first = first_of_each(steps.decision)
+        rows, encode = problem.graph.observe(steps.state[first]), self.applicants.encode
+        gains = np.where(self.may_be_named, _shortfalls(self.mdp, self.applicants, rows), -np.inf)
         urgency = _ranks(gains)
-        if count is not None:
-            urgency *= (gains > 0) & (urgency > rows.shape[1] - count)
-        states, appeal = mdp.start(rows), np.zeros(allowed.shape)
-        for action, (name, able) in enumerate(allowed.items()):
-            if (able := able.to_numpy()).any():
-                after = np.asarray(mdp.transition(states[able], name))
-                there = applicants.encode(mdp.observe(after))
-                appeal[able, action] = applicants.appeal(urgency[able], here[able], there)
-        return allowed.columns[appeal.argmax(axis=1)].where(appeal.any(axis=1), None)
-
-    return ag.Rule(choose)
+        if self.count is not None:
+            urgency *= (gains > 0) & (urgency > rows.shape[1] - self.count)
+        there = encode(problem.graph.observe(steps.next_state))
+        appeal = self.applicants.appeal(urgency[whose], encode(rows)[whose], there)
+        return 0, self.applicants.sign * (appeal - _EARLIER * rank_within(whose))
