@@ -1,23 +1,26 @@
 """Where does local advice fail? Three data sets, four kinds of model, and several fits of each."""
 
 import warnings
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import agency as ag
-from agency.studies import adult, compas, explanations, german
+from agency._checks import unknown
+from agency._columns import Column
+from agency.studies import _deployed, adult, compas, explanations, german
 from agency.studies._forest import random_forest
 
 DATA = ["COMPAS", "German credit", "Adult"]
@@ -30,16 +33,23 @@ MODELS: dict[str, Callable[[int], Any]] = {
         learning_rate=0.05, max_depth=3, random_state=seed
     ),
 }
+DEPLOYED_MODELS: dict[str, Callable[[int], Any]] = {
+    "cross-validated boosting": _deployed.ValidatedBoosting,
+    "monotone boosting": _deployed.MonotoneBoosting,
+    "scorecard": _deployed.Scorecard,
+}
 _MOST_TRAINING_ROWS = 5000
 _TIE = 1e-9  # scores are probabilities, and closer ones than this are equal
 
 
-class _Task(NamedTuple):
+class Task(NamedTuple):
+    """A data set for the map. The score is the predicted chance that `label` is true, or 1."""
+
     table: pd.DataFrame
     label: pd.Series
-    actions: list[ag.Action]
-    bounds: dict[str, Any]
-    maximize: bool
+    actions: Sequence[ag.Action]
+    bounds: Mapping[str, Any] | None = None
+    maximize: bool = True
 
 
 class Fit(NamedTuple):
@@ -51,47 +61,73 @@ class Fit(NamedTuple):
 
 
 @cache
-def _task(data: str) -> _Task:
+def _task(data: str) -> Task:
     if data == "COMPAS":
         table, bounds = (
             compas.load(compas.TWO_YEARS),
             dict.fromkeys(compas.COUNTS.values(), (0, None)),
         )
-        return _Task(table[compas.FEATURES], table[compas.LABEL], compas.actions(), bounds, False)
+        return Task(table[compas.FEATURES], table[compas.LABEL], compas.actions(), bounds, False)
     if data == "German credit":
         table = german.load()
         label = table.pop("outcome") == "good"
-        return _Task(table.drop(columns="sex"), label, german.actions(), german.BOUNDS, True)
+        return Task(table.drop(columns="sex"), label, german.actions(), german.BOUNDS, True)
     if data == "Adult":
         table = adult.load()
         label = table.pop(adult.LABEL)
-        return _Task(table, label, adult.actions(table), adult.BOUNDS, True)
-    raise ValueError(f"data must be one of {DATA}, not {data!r}.")
+        return Task(table, label, adult.actions(table), adult.BOUNDS, True)
+    raise ValueError(f"data must be a Task or one of {DATA}, not {data!r}.")
 
 
-def _as_numbers(rows: pd.DataFrame) -> Any:
-    """An ordered category becomes its rank, and any other a 0 or 1 for each level."""
-
-    def numbers(column: pd.Series) -> Any:
-        if column.dtype != "category":
-            return column
-        codes = column.cat.codes
-        return codes if column.cat.ordered else np.eye(len(column.cat.categories))[codes]
-
-    return np.column_stack([numbers(column) for _, column in rows.items()])
+def _checked(task: Task) -> Task:
+    """The label as 0 and 1, matched to the table's rows by position."""
+    table, label = task.table.reset_index(drop=True), pd.Series(task.label)
+    if not task.table.index.equals(label.index) and set(task.table.index) == set(label.index):
+        raise ValueError("label has the table's rows in another order. Use label[table.index].")
+    if len(label) != len(table) or set(label) != {0, 1}:
+        raise ValueError("label must be True or False for each row, as in outcome == 'good'.")
+    return task._replace(table=table, label=label.reset_index(drop=True).astype(int))
 
 
-def fit(data: str, model: str, seed: int, people: int) -> Fit:
-    """Train on one half of the data. The people come from the worse-scored half of the rest."""
-    table, label, actions, bounds, maximize = _task(data)
+def _as_numbers(columns: dict[Any, Column], rows: pd.DataFrame) -> Any:
+    """An ordered category becomes its rank, and any other, or text, a 0 or 1 for each level."""
+
+    def numbers(column: Column, values: pd.Series) -> Any:
+        codes = column.encode(values)
+        return codes if column.is_ordered else codes[:, None] == np.arange(len(column.levels))
+
+    return np.column_stack([numbers(column, rows[name]) for name, column in columns.items()])
+
+
+def _pipeline(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
+    if isinstance(model, Pipeline):
+        return clone(model)
+    known = MODELS | DEPLOYED_MODELS
+    if isinstance(model, str) and model not in known:
+        raise ValueError(
+            f"model must be a classifier, or else a name: {unknown('model', model, known)}"
+        )
+    encode = partial(_as_numbers, {name: Column(values) for name, values in table.items()})
+    classifier = known[model](seed) if isinstance(model, str) else clone(model)
+    return make_pipeline(FunctionTransformer(encode), StandardScaler(), classifier)
+
+
+def fit(data: str | Task, model: Any, seed: int, people: int) -> Fit:
+    """Train on one half of the data. The people come from the worse-scored half of the rest.
+
+    `data` is a name from `DATA`, or a `Task`. `model` is a name from `MODELS` or `DEPLOYED_MODELS`,
+    or a scikit-learn classifier, of which a copy is fitted. A Pipeline gets the table as it is,
+    and any other model gets it as standardised numbers.
+    """
+    table, label, actions, bounds, maximize = _checked(
+        _task(data) if isinstance(data, str) else data
+    )
     train, test = train_test_split(table, test_size=0.5, stratify=label, random_state=seed)
     train = train.head(_MOST_TRAINING_ROWS)
-    pipeline = make_pipeline(
-        FunctionTransformer(_as_numbers), StandardScaler(), MODELS[model](seed)
-    )
+    pipeline = _pipeline(model, seed, table)
     with warnings.catch_warnings():  # the network is stopped after a fixed number of passes
         warnings.simplefilter("ignore", ConvergenceWarning)
-        pipeline.fit(train, label[train.index].astype(int))
+        pipeline.fit(train, label[train.index])
     mdp = ag.from_table(
         train, pipeline, target=1, actions=actions, bounds=bounds, maximize=maximize
     )
@@ -107,6 +143,7 @@ def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
     """The map's kinds of advice. LIME and SHAP take fewer samples than their packages would."""
     return {
         "MCTS": ag.MCTS(prove=False),
+        "curves": ag.Curves(),
         "greedy": ag.Greedy(),
         "gradient": ag.Gradient(),
         "LIME": ag.Lime(samples=2000, levels="each"),

@@ -5,7 +5,7 @@ and also serves as its alt text.
 """
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -33,7 +33,7 @@ def panels(
     """A figure with this title, and its axes. `height` is that of a row, in inches."""
     lines = textwrap.wrap(title, _TITLE_LETTERS)
     size = _WIDTH, rows * height + _TITLE_LINE * len(lines)
-    plt.rcParams.update(_TYPE)
+    plt.rcParams.update(plots.STYLE | _TYPE)
     figure, axes = plt.subplots(rows, columns, figsize=size, **options)
     figure.suptitle(plots.plain("\n".join(lines)), x=0.01, ha="left", size=12, weight="bold")
     return figure, axes
@@ -115,18 +115,29 @@ def _apart(heights: list[float], gap: float) -> np.ndarray:
 
 
 def dots(
-    ax: Axes, table: pd.DataFrame, x: str, y: str, shown: str = "{:.1f}", intervals: bool = True
+    ax: Axes,
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    shown: str = "{:.1f}",
+    intervals: bool = True,
+    order: Sequence[Any] | None = None,
 ) -> None:
-    """A row for each `y`: a pale dot for each fit, and their mean with its 95% interval."""
-    means = table.groupby(y, sort=False)[x].mean()
-    rows = {"x": x, "y": y, "hue": y, "palette": {name: color_of(name) for name in means.index}}
+    """A row for each `y`: a pale dot for each fit, and their mean with its 95% interval.
+
+    Panels that share their rows need the same `order`, in case one of them lacks a row.
+    """
+    means = table.groupby(y, sort=False)[x].mean().reindex(order)
+    palette = {name: color_of(name) for name in means.index}
+    rows = {"x": x, "y": y, "hue": y, "palette": palette, "order": list(palette)}
     sns.stripplot(table, **rows, jitter=False, alpha=0.3 if intervals else 0.6, legend=False, ax=ax)
     if intervals:
         look = {"linestyle": "none", "linewidth": 1.6, "marker": "D"}
         sns.pointplot(table, **rows, **look, errorbar=interval_ends, legend=False, ax=ax)
     for row, mean in enumerate(means):
-        text = plots.plain(shown.format(mean))
+        text = "" if np.isnan(mean) else plots.plain(shown.format(mean))
         ax.text(1.02, row, text, va="center", transform=ax.get_yaxis_transform())
+    ax.set_yticks(range(len(means)), map(plots.plain, means.index))
     ax.set(ylabel="", ylim=(len(means) - 0.5, -0.5))
     ax.grid(axis="x")
 
