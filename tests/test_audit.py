@@ -45,7 +45,7 @@ def test_gains_verdicts_and_actions(report):
         "down": {"first": 0, "never": True},
     }
     assert report.plans.index.equals(PEOPLE.index)
-    assert report.advice["loss"].to_dict() == {"greedy": 0, "LIME": 0}
+    assert report.advice["loss"].to_dict() == {"greedy": 0, "LIME": 0, "curves": 0}
 
 
 def test_groups_that_the_model_does_not_see(report):
@@ -306,3 +306,12 @@ def test_ratio_intervals_cover_the_truth_95_times_in_100():
         means = interval(rng.normal(6, 2, 40)).over(interval(rng.normal(3, 2, 60)))
         covered.append([shares.low < 0.5 < shares.high, means.low < 2 < means.high])
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.02)
+
+
+@pytest.mark.parametrize(("step", "kept"), [(1, "0%"), (2, "100%")])
+def test_the_finding_on_greedy_advice_says_that_it_depends_on_the_step(step, kept):
+    people, up = pd.DataFrame({"x": [0]}), ag.Action("up", add={"x": step}, cost=step)
+    mdp = ag.from_table(people, lambda rows: rows["x"] // 2, actions=[up])
+    finding = ag.audit(mdp, people, 4, lime_people=0).findings[-1]
+    assert f"keeps {kept} of" in finding and "size of a step" in finding
+    assert finding.endswith("keeps 100%.")

@@ -28,6 +28,7 @@ from agency.audit._tables import (
 )
 from agency.evaluate import advise, compare
 from agency.mdp import MDP, check_mdp
+from agency.policies.curves import Curves
 from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policy import Policy
@@ -164,7 +165,7 @@ def _local_advice(
         draws = mix(options["seed"], row_keys(mdp.observe(mdp.start(people))))
         sample = people.take(np.argsort(draws, kind="stable")[:lime_people])
         local["LIME"] = advise(mdp, sample, budget, policy=Lime(), **options)
-    return local
+    return local | {"curves": advise(mdp, people, budget, policy=Curves(), **options)}
 
 
 def _budgets(mdp: MDP, budget: float) -> list[float]:
