@@ -36,6 +36,9 @@ from agency.table._models import description, rival_decision
 
 __all__ = ["audit"]
 
+_MOST_BUDGETS, _PLACES = 10, 12  # in the table of gains
+_NEARLY = 1e-6  # of a step; a budget so near to the whole one is left out
+
 
 def audit(
     mdp: MDP,
@@ -173,8 +176,10 @@ def _budgets(mdp: MDP, budget: float) -> list[float]:
     cheapest = min(mdp.costs.get(name, 1) for name in mdp.actions)
     if not isinstance(budget, int | float | np.number) or not cheapest < budget < np.inf:
         return [budget]
-    step = cheapest * np.ceil(budget / cheapest / 10)
-    return [*np.arange(step, budget - step / 1e6, step).round(12).tolist(), budget]
+    step = cheapest * np.ceil(budget / cheapest / _MOST_BUDGETS)
+    exact = step * np.arange(1, np.ceil(budget / step - _NEARLY))
+    neat = exact.round(_PLACES)  # 0.3 for three of 0.1, but a third must not be rounded down
+    return [*np.where(abs(neat - exact) <= np.spacing(exact), neat, exact).tolist(), budget]
 
 
 def _rival(mdp: MDP, model: Any, people: pd.DataFrame) -> MDP:
