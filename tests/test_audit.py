@@ -323,3 +323,8 @@ def test_each_budget_in_the_gains_buys_one_more_step(cost):
     mdp = ag.from_table(people, lambda r: r["x"], actions=[ag.Action("up", add={"x": 1}, cost=cost)])
     gains = ag.audit(mdp, people, 9 * cost, lime_people=0).gains["gain"]
     assert gains.tolist() == list(range(1, 10)) and (cost != 0.1 or gains[0.3] == 3)
+
+
+def test_a_policy_that_proves_nothing_does_not_blame_the_options():
+    finding = ag.audit(MDP, PEOPLE, 1, reach=50, policy=ag.Greedy(), lime_people=0).findings[0]
+    assert "7 (100.0%) is undecided: the planner found no way in" in finding
