@@ -328,3 +328,11 @@ def test_each_budget_in_the_gains_buys_one_more_step(cost):
 def test_a_policy_that_proves_nothing_does_not_blame_the_options():
     finding = ag.audit(MDP, PEOPLE, 1, reach=50, policy=ag.Greedy(), lime_people=0).findings[0]
     assert "7 (100.0%) is undecided: the planner found no way in" in finding
+
+
+def test_a_group_may_be_called_everyone():
+    people = PEOPLE.assign(group=["(everyone)"] * 2 + ["z"] * 5)
+    report = ag.audit(MDP, people, 2, reach=4, by="group", without=["down"], lime_people=0)
+    sizes = report.without["people"].xs("with", level="actions").to_dict()
+    assert sizes == {"((everyone))": 7, "z": 5, "(everyone)": 2}
+    assert "((everyone))" in report._repr_html_()

@@ -104,9 +104,12 @@ def without_table(
 ) -> pd.DataFrame:
     """Everyone and then each group, `with` and `without` the named actions."""
     parts = [] if names is None else [(name, names == name) for name in _largest_first(names)]
+    everyone = "(everyone)"
+    while everyone in dict(parts):  # a group may have any name
+        everyone = f"({everyone})"
     rows = [
         {"group": name, "actions": label} | _row(plans[who], with_gain)
-        for name, who in [("(everyone)", pd.Series(True, full.index)), *parts]
+        for name, who in [(everyone, pd.Series(True, full.index)), *parts]
         for label, plans in {"with": full, "without": fewer}.items()
     ]
     return pd.DataFrame(rows).set_index(["group", "actions"])
