@@ -1,6 +1,8 @@
+import base64
 import math
 import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -336,3 +338,13 @@ def test_a_group_may_be_called_everyone():
     sizes = report.without["people"].xs("with", level="actions").to_dict()
     assert sizes == {"((everyone))": 7, "z": 5, "(everyone)": 2}
     assert "((everyone))" in report._repr_html_()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["收入", "आय", ODD_ACTION, ODD_GROUP])
+def test_a_name_in_any_script_is_text_in_the_charts(name):
+    people = pd.DataFrame({"x": [0]})
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=[ag.Action(name, add={"x": 1})])
+    page = ag.audit(mdp, people, 2, lime_people=0)._repr_html_()
+    chart = base64.b64decode(re.findall('base64,([^"]*)', page)[-1])
+    assert name in ElementTree.fromstring(chart).itertext()

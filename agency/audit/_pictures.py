@@ -1,7 +1,11 @@
-"""The report's figures, each as a PNG file in base64."""
+"""The report's figures, each as an SVG file in base64.
+
+Their text stays text, so that the reader's browser draws names in any script with its own fonts.
+"""
 
 import base64
 import io
+import warnings
 from collections.abc import Callable
 from itertools import product
 
@@ -16,15 +20,17 @@ from agency import plots
 
 _WIDTH, _HEIGHT, _ROW = 6, 3, 0.27  # inches
 _MOST_BARS, _LETTERS = 25, 30
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "agency"}  # the salt makes a rerun's bytes equal
 _LOOKS = list(product(["-", "--", ":", "-.", (0, (8, 2))], sns.color_palette("colorblind")))
 
 
-def _png(draw: Callable[[Axes], object], height: float = _HEIGHT) -> str:
-    with rc_context(plots.STYLE):
-        figure, png = Figure(figsize=(_WIDTH, height)), io.BytesIO()
+def _svg(draw: Callable[[Axes], object], height: float = _HEIGHT) -> str:
+    with rc_context(plots.STYLE | _SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|.* not support .* natively")
+        figure, svg = Figure(figsize=(_WIDTH, height)), io.BytesIO()
         draw(figure.subplots())
-        figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(png.getvalue()).decode()
+        figure.savefig(svg, format="svg", metadata={"Creator": None, "Date": None})
+    return base64.b64encode(svg.getvalue()).decode()
 
 
 def _short(name: str) -> str:
@@ -37,12 +43,12 @@ def bars(table: pd.DataFrame, column: str, label: str) -> str:
         if label.startswith("share"):
             ax.xaxis.set_major_formatter(PercentFormatter(1))
 
-    return _png(draw, 1 + _ROW * min(len(table), _MOST_BARS))
+    return _svg(draw, 1 + _ROW * min(len(table), _MOST_BARS))
 
 
 def gains(table: pd.DataFrame) -> str:
     rows, lowest = table.reset_index().assign(policy="best plan"), min(0, table["gain"].min())
-    return _png(lambda ax: plots.curves(rows, "gain", ax=ax).set_ylim(bottom=lowest))
+    return _svg(lambda ax: plots.curves(rows, "gain", ax=ax).set_ylim(bottom=lowest))
 
 
 def efforts(refused: pd.DataFrame) -> str:
@@ -63,4 +69,4 @@ def efforts(refused: pd.DataFrame) -> str:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")
 
-    return _png(draw, _HEIGHT + _ROW * len(set(names)) / 2)
+    return _svg(draw, _HEIGHT + _ROW * len(set(names)) / 2)
