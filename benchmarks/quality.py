@@ -17,6 +17,7 @@ def on_problem(name: str) -> list[dict[str, Any]]:
 
     best = run("exact", "", ORACLE)["change"]
     run("greedy", "", ag.Greedy())
+    run("curves", "", ag.Curves())
     for queries in (100, 300, 1000, 3000):
         run("MCTS", queries, ag.MCTS(queries=queries, prove=False))
     for width in (4, 16, 64):

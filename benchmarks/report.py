@@ -156,12 +156,12 @@ def targets() -> pd.DataFrame:
 def draw() -> str:
     """Save the figure, and return its title."""
     plt.rcParams.update(plots.STYLE)
-    runs = quality[quality["method"].isin(["greedy", "beam", "MCTS"])]
-    # Greedy advice has no use for more rows, so its line is level.
-    level = runs.query("method == 'greedy'").assign(
+    runs = quality[quality["method"].isin(["greedy", "curves", "beam", "MCTS"])]
+    # Greedy advice and curves have no use for more rows, so their lines are level.
+    level = runs.query("method in ['greedy', 'curves']").assign(
         **{"rows a person": runs["rows a person"].max()}
     )
-    runs, looks = pd.concat([runs, level]), {"greedy": {"markevery": [0]}}
+    runs, looks = pd.concat([runs, level]), dict.fromkeys(["greedy", "curves"], {"markevery": [0]})
     usual = runs.query("method == 'MCTS' and setting == 1000")["share"]
     title = (
         f"With a limit of 1,000 rows, MCTS gets at least 98% of the optimum on "
@@ -190,7 +190,7 @@ def hardware() -> str:
 
 if __name__ == "__main__":
     shown = quality.query(
-        "method in ['exact', 'greedy'] or (method == 'beam' and setting == 16) "
+        "method in ['exact', 'greedy', 'curves'] or (method == 'beam' and setting == 16) "
         "or (method == 'MCTS' and setting in [300, 1000])"
     )
     sections = {

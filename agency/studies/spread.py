@@ -28,14 +28,16 @@ def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) ->
     return pd.DataFrame(rows)
 
 
-def leads(table: pd.DataFrame, by: Sequence[str], maximize: bool = True) -> pd.Series:
-    """By what share of its own gain MCTS leads the best local policy, in each group of `table`.
+def leads(
+    table: pd.DataFrame, by: Sequence[str], maximize: bool = True, rivals: Sequence[str] = LOCAL
+) -> pd.Series:
+    """By what share of its own gain MCTS leads the best of its rivals, in each group of `table`.
 
     Each policy's `change` is first averaged over the budgets. A variant such as "greedy, never
-    stopping" counts as a local policy too.
+    stopping" counts as a rival too.
     """
     gains = table.pivot_table("change", list(by), "policy") * (1 if maximize else -1)
-    local = gains[[name for name in gains if str(name).partition(",")[0] in LOCAL]]
+    local = gains[[name for name in gains if str(name).partition(",")[0] in rivals]]
     return ((gains["MCTS"] - local.max(axis=1)) / gains["MCTS"].abs()).fillna(0).rename("lead")
 
 

@@ -29,12 +29,16 @@ class _Finding(NamedTuple):
     measured: str
     holds: pd.Series  # True or False for each fit
     challenges: dict[str, pd.Series]  # the same, after each change of assumption
+    with_curves: str  # what our own kind of advice changes; it has no part in the verdict
 
 
 def table(margin: float) -> pd.DataFrame:
     """A verdict for each claim. `margin` is the share of a gain whose loss counts as clear."""
     return pd.DataFrame(
-        found.claim._asdict() | {"what we measure": found.measured} | _judged(found.holds)
+        found.claim._asdict()
+        | {"what we measure": found.measured}
+        | _judged(found.holds)
+        | {"with curves": found.with_curves}
         for found in _findings(margin)
     ).set_index("where")
 
@@ -89,7 +93,12 @@ def _planning_wins(
         change: spread.leads(own, ["fit"], maximize) >= _SLIGHT for change, own in others.items()
     }
     measured = f"The planner’s lead is {_span(leads)}."
-    return _Finding(claim, measured, leads >= _SLIGHT, changed)
+    narrower = spread.leads(rows, ["fit"], maximize, [*spread.LOCAL, "curves"])
+    with_curves = (
+        f"If curves count as a rival too, the median lead is {narrower.median():z.1%}, and the "
+        f"claim holds in {spread.count(narrower >= _SLIGHT)}."
+    )
+    return _Finding(claim, measured, leads >= _SLIGHT, changed, with_curves)
 
 
 def _figure_3(margin: float) -> Iterator[_Finding]:
@@ -151,6 +160,8 @@ def _search() -> _Finding:
         f"We count {_NEAR_OPTIMAL:.0%} or more as close.",
         shares["MCTS"] >= _NEAR_OPTIMAL,
         {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
+        f"Curves get a median of {shares['curves'].median():.1%}, and are close in "
+        f"{spread.count(shares['curves'] >= _NEAR_OPTIMAL)}.",
     )
 
 
@@ -174,7 +185,12 @@ def _explainers(margin: float) -> Iterator[_Finding]:
         )
         words = f"Advice from {name} falls clearly short under non-linear models"
         claim = _Claim(f"Conclusions, on {name}", words, quote, "advice_map", "09_local_advice")
-        yield _Finding(claim, measured, fails, changed)
+        curves = _map()["curves"].drop("logistic regression")
+        with_curves = (
+            f"Curves get a median of {curves.median():.1%}, and fall clearly short in "
+            f"{spread.count(curves <= 1 - margin)}."
+        )
+        yield _Finding(claim, measured, fails, changed, with_curves)
 
 
 def _learning(margin: float) -> Iterator[_Finding]:
@@ -196,4 +212,6 @@ def _learning(margin: float) -> Iterator[_Finding]:
         words = f"A network that learns to give advice, from {name}, does worse than greedy steps"
         where = f"Experiments, on learning from {name}"
         claim = _Claim(where, words, quote, "learned_advice", "10_learned_advice")
-        yield _Finding(claim, measured, deficit > 0, changed)
+        beaten = spread.count(own["share, curves"] > own["share"])
+        with_curves = f"Curves, which need no training, beat the network in {beaten}."
+        yield _Finding(claim, measured, deficit > 0, changed, with_curves)
