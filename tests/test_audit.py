@@ -322,7 +322,9 @@ def test_the_finding_on_greedy_advice_says_that_it_depends_on_the_step(step, kep
 @pytest.mark.parametrize("cost", [1 / 3, 1 / 7, 0.1, 0.7, 2**0.5, 1e-13, 1e9 / 3])
 def test_each_budget_in_the_gains_buys_one_more_step(cost):
     people = pd.DataFrame({"x": [0]})
-    mdp = ag.from_table(people, lambda r: r["x"], actions=[ag.Action("up", add={"x": 1}, cost=cost)])
+    mdp = ag.from_table(
+        people, lambda r: r["x"], actions=[ag.Action("up", add={"x": 1}, cost=cost)]
+    )
     gains = ag.audit(mdp, people, 9 * cost, lime_people=0).gains["gain"]
     assert gains.tolist() == list(range(1, 10)) and (cost != 0.1 or gains[0.3] == 3)
 

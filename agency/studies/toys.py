@@ -1,4 +1,4 @@
-"""The two small worlds of Figures 1 and 2, and one whose non-linearity can be turned up.
+"""The two small worlds of Figures 1 and 2, one of combinations, and one of waves.
 
 The poster gives captions and not formulas, so the first two are built to match the captions.
 """
@@ -47,6 +47,29 @@ def grid() -> ag.MDP:
     )
 
 
+def boxes(people: int = 100, seed: int = 0) -> tuple[ag.MDP, pd.DataFrame]:
+    """A sum of 20 random rules over six columns. A rule pays only if three thresholds all hold."""
+    rng = np.random.default_rng(seed)
+    columns = np.array([rng.choice(6, 3, replace=False) for _ in range(20)])
+    corners, sides = rng.integers(2, 10, (20, 3)), rng.choice([-1, 1], (20, 3))
+    worth = rng.normal(size=20)
+    table = pd.DataFrame(rng.integers(0, 12, (max(people, 500), 6)), columns=list("abcdef"))
+
+    def decision(rows: pd.DataFrame) -> Any:
+        return ((sides * (rows.to_numpy()[:, columns] - corners) > 0).all(axis=2) * worth).sum(
+            axis=1
+        )
+
+    bounds = dict.fromkeys(table, (0, 11))
+    return ag.from_table(table, decision, actions=_both_ways(table), bounds=bounds), table.head(
+        people
+    )
+
+
+def _both_ways(table: pd.DataFrame) -> list[ag.Action]:
+    return [ag.Action(f"{name} {step:+}", add={name: step}) for name in table for step in (1, -1)]
+
+
 def waves(strength: float, people: int = 100, seed: int = 0) -> tuple[ag.MDP, pd.DataFrame]:
     """A plane over four columns, plus random waves whose slopes are `strength` times its own."""
     rng = np.random.default_rng(seed)
@@ -58,8 +81,6 @@ def waves(strength: float, people: int = 100, seed: int = 0) -> tuple[ag.MDP, pd
     def decision(rows: pd.DataFrame) -> Any:
         return rows @ slopes + height * np.sin(rows.to_numpy() @ ripples + phases).sum(axis=1)
 
-    actions = [
-        ag.Action(f"{name} {step:+}", add={name: step}) for name in table for step in (1, -1)
-    ]
+    actions = _both_ways(table)
     bounds = dict.fromkeys(table, (-100, 100))  # wide, so that probes may leave the sample's range
     return ag.from_table(table, decision, actions=actions, bounds=bounds), table.head(people)
