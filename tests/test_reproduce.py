@@ -138,3 +138,9 @@ def test_importing_the_library_is_light():
         subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip()
         == "set()"
     )
+
+
+def test_the_package_runs_as_the_command():
+    command = [sys.executable, "-m", "agency", "reproduce", "no such notebook"]
+    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert ran.returncode == 2 and "agency reproduce: error: unknown notebook" in ran.stderr

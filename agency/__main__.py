@@ -1,0 +1,8 @@
+"""`python -m agency` is the `agency` command."""
+
+import sys
+
+from agency.reproduce import main
+
+if __name__ == "__main__":
+    sys.exit(main())
