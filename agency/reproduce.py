@@ -21,6 +21,7 @@ from agency._checks import optional_import, unknown
 from agency._paper_files import IS_CHECKOUT, ROOT
 
 _INDEX = "00_index"
+_FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 _LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
@@ -132,7 +133,15 @@ def _destination(out: Path | None, altered: bool) -> Path:
         raise ValueError(
             "--quick and -p never overwrite the committed paper. Choose another --out."
         )
-    out.mkdir(parents=True, exist_ok=True)
+    for folder in (out / name for name in _FOLDERS):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            for path in folder.iterdir():
+                if path.is_file():
+                    path.open("ab").close()
+        except OSError as error:
+            raise ValueError(f"Cannot write to {folder} ({error}). Choose another --out.") from None
     return out
 
 

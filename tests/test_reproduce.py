@@ -144,3 +144,13 @@ def test_the_package_runs_as_the_command():
     command = [sys.executable, "-m", "agency", "reproduce", "no such notebook"]
     ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert ran.returncode == 2 and "agency reproduce: error: unknown notebook" in ran.stderr
+
+
+@pytest.mark.parametrize("obstacle", ["there", "there/figures", "there/data"])
+def test_an_out_that_cannot_be_written_is_refused_before_anything_runs(paper, capsys, obstacle):
+    (paper / obstacle).parent.mkdir(exist_ok=True)
+    (paper / obstacle).write_text("a file, where a folder must go")
+    with pytest.raises(SystemExit):
+        reproduce.main(["reproduce", "--out", "there"])
+    said = capsys.readouterr()
+    assert "Choose another --out" in said.err and not said.out
