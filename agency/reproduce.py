@@ -18,10 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from agency._checks import optional_import, unknown
-from agency._paper_files import IS_CHECKOUT, ROOT
+from agency._paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 
 _INDEX = "00_index"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
+_TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 _LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
@@ -164,7 +165,7 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
         os.environ["JUPYTER_PATH"] = scratch
 
         def run(path: Path) -> str | None:
-            return _run(path, runs[path], Path(scratch, path.stem), out)
+            return _run(path, runs[path], Path(scratch, path.stem), out, any(runs.values()))
 
         queue = sorted(runs, key=lambda path: [*_SLOWEST, path.stem[:2]].index(path.stem[:2]))
         passed = _side_by_side(run, [path for path in queue if path.stem != _INDEX], jobs)
@@ -201,7 +202,9 @@ def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: in
     return passed
 
 
-def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> str | None:
+def _run(
+    path: Path, parameters: dict[str, Any], stage: Path, out: Path, altered: bool
+) -> str | None:
     """Run in `stage`, and copy to `out` once every cell has passed. If one fails, say how."""
     import nbformat
     import papermill
@@ -226,9 +229,15 @@ def _run(path: Path, parameters: dict[str, Any], stage: Path, out: Path) -> str 
         )
     except RuntimeError as error:  # the kernel died, as when memory runs out
         return f"{path.stem}: FAILED: {error}"
+    report = [f"done in {time.monotonic() - started:.0f} s"]
+    for cell in notebook.cells:
+        if altered and cell.cell_type == "markdown":
+            cell.source += _TEXT_MARK
+        notes = (output.get("metadata", {}) for output in cell.get("outputs", []))
+        report += [note[FAILED_CLAIM] for note in notes if FAILED_CLAIM in note]
     nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
     shutil.copytree(stage, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    print(f"{path.stem}: done in {time.monotonic() - started:.0f} s\n", end="", flush=True)
+    print("".join(f"{path.stem}: {line}\n" for line in report), end="", flush=True)
     return None
 
 

@@ -7,10 +7,11 @@ import time
 import nbformat
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from agency import reproduce
 from agency._paper_files import ROOT
+from agency.studies.paper import accept
 
 CELLS = [
     'size = 5  # how many (quick: 2)\nscorer_url = ""  # where',
@@ -154,3 +155,48 @@ def test_an_out_that_cannot_be_written_is_refused_before_anything_runs(paper, ca
         reproduce.main(["reproduce", "--out", "there"])
     said = capsys.readouterr()
     assert "Choose another --out" in said.err and not said.out
+
+
+CLAIMING = """
+from agency.studies import figures, paper
+paper.accept(globals(), size=(1, 8))
+paper.claim(size > LEAST, "the size is large")
+paper.save("picture", figures.panels("The size is large")[0], __import__("pandas").DataFrame())
+"""
+
+
+def with_claim(paper, least):
+    path = paper / "notebooks" / "00_index.ipynb"
+    notebook = nbformat.read(path, 4)
+    notebook.cells[1:] = [
+        new_code_cell(CLAIMING.replace("LEAST", least)),
+        new_markdown_cell("Big."),
+    ]
+    nbformat.write(notebook, path)
+
+
+def test_with_other_parameters_a_failed_claim_is_reported_and_the_text_is_marked(paper, capsys):
+    with_claim(paper, least="3")
+    assert reproduce.main(["reproduce", "--quick"]) == 0
+    assert "the size is large. In this run that does not hold." in capsys.readouterr().out
+    assert (paper / "out" / "figures" / "picture.png").exists()
+    *_, code, text = nbformat.read(paper / "out" / "notebooks" / "00_index.ipynb", 4).cells
+    banner, claim, picture = code.outputs
+    assert (
+        "`size = 2`" in banner.data["text/markdown"] and "not hold" in claim.data["text/markdown"]
+    )
+    assert "default parameters" in picture.metadata["image/png"]["alt"]
+    assert text.source.startswith("Big.") and "default parameters" in text.source
+
+
+@pytest.mark.parametrize("arguments", [[], ["-p", "size", "5"]])
+def test_with_the_defaults_a_failed_claim_fails_the_run(paper, capsys, arguments):
+    with_claim(paper, least="7")
+    assert reproduce.main(["reproduce", *arguments]) == 1
+    assert "says that the size is large, but that no longer holds" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("value", [0, 9, 2.5, True, "3", float("nan")])
+def test_a_value_out_of_range_is_refused_with_the_range(value):
+    with pytest.raises(ValueError, match="size must be a whole number from 1 to 8, not"):
+        accept({"size": value}, size=(1, 8))

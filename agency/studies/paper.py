@@ -4,7 +4,10 @@
 never changes the committed paper.
 """
 
+import ast
+import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +17,59 @@ from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 from agency import plots
-from agency._paper_files import IS_CHECKOUT, ROOT
+from agency._checks import is_count, is_number
+from agency._paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 from agency.audit._report import readable
 
 _SAVED_DPI, _SHOWN_DPI = 150, 95
+_TITLE_MARK = "(Worded for the default parameters, with this run's numbers.)"
+_changed: dict[str, Any] = {}  # the parameters of this run that are not at their defaults
 
 
 def set_up() -> None:
     plt.rcParams.update(plots.STYLE | {"figure.figsize": (7, 3.8), "figure.dpi": 90})
     pd.set_option("display.max_colwidth", None, "display.max_columns", 40, "display.width", 200)
+
+
+def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) -> None:
+    """Refuse a parameter that is outside its (lowest, highest), and note any that was changed.
+
+    `notebook` is the notebook's `globals()`. A whole number as the lowest asks for a whole number.
+    """
+    for name, (low, high) in ranges.items():
+        value, whole = notebook[name], isinstance(low, int)
+        fits = is_count(value, int(low)) if whole else is_number(value) and value >= low
+        if not fits or value > (math.inf if high is None else high):
+            span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+            raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+    _changed.clear()
+    _changed.update({n: notebook[n] for n, usual in _defaults(notebook) if notebook[n] != usual})
+    if _changed:
+        settings = ", ".join(f"`{name} = {value!r}`" for name, value in _changed.items())
+        say(
+            f"**This run has {settings}.** Its tables, figures and computed sentences are its "
+            "own. The rest of the text describes a run with the default parameters."
+        )
+
+
+def _defaults(notebook: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The constants in the first cell that was run. papermill puts its values in a later one."""
+    first = ast.parse("".join(notebook.get("In", [])[1:2]))
+    return [
+        (ast.unparse(line.targets[0]), line.value.value)
+        for line in first.body
+        if isinstance(line, ast.Assign) and isinstance(line.value, ast.Constant)
+    ]
+
+
+def claim(holds: Any, words: str) -> None:
+    """Check something that the text says. With changed parameters, a failure is only reported."""
+    if holds:
+        return
+    if not _changed:
+        raise AssertionError(f"The text says that {words}, but that no longer holds.")
+    sentence = f"With the default parameters, {words}. In this run that does not hold."
+    display(Markdown(f"**{sentence}**"), metadata={FAILED_CLAIM: sentence})
 
 
 def output(name: str) -> Path:
@@ -45,6 +92,9 @@ def save_table(name: str, table: pd.DataFrame) -> None:
 def save(name: str, figure: Figure, table: pd.DataFrame) -> None:
     """Write a figure and the table behind it, and show the figure with its title as alt text."""
     save_table(name, table)
+    if _changed:
+        for title in (text for text in figure.texts if text.get_text() == figure.get_suptitle()):
+            title.set_text(f"{title.get_text()}\n{_TITLE_MARK}")
     png = output(f"figures/{name}.png")
     figure.savefig(png, dpi=_SAVED_DPI, metadata={"Software": None})
     figure.savefig(
