@@ -8,6 +8,7 @@ import io
 import warnings
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -20,7 +21,7 @@ from agency import plots
 
 _WIDTH, _HEIGHT, _ROW = 6, 3, 0.27  # inches
 _MOST_BARS, _LETTERS = 25, 30
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "agency"}  # the salt makes a rerun's bytes equal
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "agency"}  # same bytes each run
 _LOOKS = list(product(["-", "--", ":", "-.", (0, (8, 2))], sns.color_palette("colorblind")))
 
 

@@ -43,7 +43,9 @@ def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) ->
             span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
             raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
     _changed.clear()
-    _changed.update({n: notebook[n] for n, usual in _defaults(notebook) if notebook[n] != usual})
+    _changed.update(
+        {n: notebook[n] for n, usual in _defaults(notebook) if notebook.get(n, usual) != usual}
+    )
     if _changed:
         settings = ", ".join(f"`{name} = {value!r}`" for name, value in _changed.items())
         say(
