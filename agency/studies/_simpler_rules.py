@@ -1,38 +1,60 @@
-"""Rules that are simpler than `Curves`, to see whether its parts are needed."""
+"""Rules that are simpler than `Curves` or a search, to see whether those are needed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from agency._engine.graph import NONE
+from agency._engine.outcomes import outcomes_of
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.what_if import what_if
 from agency._keys import Array
-from agency.policy import Policy, best_step
+from agency.policy import Policy, Rule, best_step, until_reached
 from agency.table._rules import declared_actions
 
 
 @dataclass(frozen=True)
-class BestPoint(Policy):
-    """Steps towards the best point on any one curve, and looks again. It has no knapsack.
+class BestCurve(Policy):
+    """Takes a step on the curve that is best by some `point` of it, and looks again.
 
-    The best point is the highest or, with `by_cost`, the one that gains most for its cost.
-    `ahead` is the most tries that it looks at, so that at 1 it is greedy advice.
+    It has no knapsack. The point is the curve's "highest", or its "last" within the budget.
     """
 
-    by_cost: bool = False
-    ahead: int | None = None
+    point: Literal["highest", "last"]
 
     def plan(self, problem: Problem) -> Choose:
-        graph = problem.graph
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            curves = what_if(problem, person, state, left)
+            merit = curves.max(axis=2) if self.point == "highest" else curves[:, :, -1]
+            merit = np.where(problem.graph.allowed(state, left), merit, np.nan)
+            return best_step(problem, person, left, merit, to_beat=curves[:, 0, 0])
+
+        return until_reached(problem, choose)
+
+
+@dataclass(frozen=True)
+class OnceThenHabit(Policy):
+    """Tries each action once and then a fixed habit to the end, takes the best, and looks again.
+
+    The habit is the first allowed action of `preferred`, or else of all. Every action must cost 1.
+    """
+
+    preferred: Sequence[str]
+
+    def plan(self, problem: Problem) -> Choose:
+        graph, order = problem.graph, list(dict.fromkeys([*self.preferred, *problem.mdp.actions]))
+        habit = Rule(lambda rows, left, allowed: allowed[order].idxmax(axis=1))
 
         def choose(person: Array, state: Array, left: Array) -> Array:
-            seen = left if self.ahead is None else np.minimum(left, self.ahead * graph.costs.max())
-            curves = what_if(problem, person, state, seen)
-            gains = (curves - curves[:, :, :1])[:, :, 1:][:, :, : self.ahead]
-            if self.by_cost:
-                gains /= np.outer(graph.ticks.prices, np.arange(gains.shape[2]) + 1)
-            merit = np.where(graph.allowed(state, left), gains.max(axis=2, initial=0), np.nan)
-            return best_step(problem, person, left, merit, to_beat=0)
+            children, chances = graph.moves(state, left)
+            possible, after = children != NONE, np.zeros(children.shape)
+            if possible.any():  # everyone has taken as many steps, so they have as much left
+                rest = Problem(graph, children[possible], left[0] - graph.costs[0], problem.seed)
+                after[possible] = problem.sign * outcomes_of(rest, habit.plan(rest))["after"]
+            merit = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
+            return best_step(problem, person, left, merit, to_beat=problem.ask(person, state))
 
         return choose
 

@@ -1,7 +1,9 @@
 """Results over several *fits*: repeats of an experiment with another split, model and people."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import joblib
 import pandas as pd
 
 from agency.summary import interval
@@ -12,6 +14,16 @@ LOCAL = ["greedy", "gradient", "LIME"]
 def seeds(seed: int, fits: int) -> range:
     """A seed for each fit. Runs with different seeds have no fit in common."""
     return range(seed * fits, (seed + 1) * fits)
+
+
+def each(experiment: Callable[..., Any], keys: Iterable[Any], n_jobs: int = -1) -> dict[Any, Any]:
+    """`experiment(key)` for each key, on all the cores. A key that is a tuple is unpacked.
+
+    The experiment may run in another process, so it must return whatever it finds.
+    """
+    keys = list(keys)
+    calls = (joblib.delayed(experiment)(*k if isinstance(k, tuple) else [k]) for k in keys)
+    return dict(zip(keys, joblib.Parallel(n_jobs)(calls), strict=True))
 
 
 def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
