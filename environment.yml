@@ -24,12 +24,17 @@ dependencies:
   - papermill
   - psutil
   # Tests
+  - catboost
   - distributed
   - hypothesis
   - lightgbm
   - nbval
+  - polars
+  - py-xgboost-cpu
+  - pyarrow
   - pytest
   - pytest-xdist
+  - statsmodels
   - pip
   - pip:
       - -e .

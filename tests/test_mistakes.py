@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.svm import LinearSVC
@@ -86,7 +87,7 @@ def test_the_message_names_the_cause(call, message):
 
 
 def test_a_polars_frame_is_sent_to_pandas():
-    people = pytest.importorskip("polars").DataFrame(PEOPLE.to_dict("list"))
+    people = polars.DataFrame(PEOPLE.to_dict("list"))
     message = r"from pandas, not polars\.DataFrame\. Use people\.to_pandas\(\)"
     with pytest.raises(TypeError, match=message):
         ag.from_table(people, scaled(1), actions=[UP])

@@ -3,11 +3,15 @@
 import pickle
 import sys
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as formulas
 import torch
+import xgboost
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
@@ -37,20 +41,18 @@ def lightgbm_booster(rows, outcome=GOOD, **settings):
 
 
 def xgboost_booster(rows, outcome=GOOD, **settings):
-    xgboost = pytest.importorskip("xgboost")
     data = xgboost.DMatrix(rows, outcome, enable_categorical=True)
     model = xgboost.train({"nthread": 1} | settings, data, 5)
     return model, model.predict(data)
 
 
 def catboost_regressor(rows):
-    catboost = pytest.importorskip("catboost")
     model = catboost.CatBoostRegressor(5, verbose=0, allow_writing_files=False).fit(rows, MERIT)
     return model, model.predict(rows)
 
 
 def statsmodels_fit(rows):
-    model = pytest.importorskip("statsmodels.api").Logit(GOOD, rows).fit(disp=0)
+    model = sm.Logit(GOOD, rows).fit(disp=0)
     return model, model.predict()
 
 
@@ -116,13 +118,11 @@ def test_a_booster_with_three_classes_takes_a_position(fit, objective):
 
 
 def test_a_statsmodels_formula_picks_its_own_columns():
-    formulas = pytest.importorskip("statsmodels.formula.api")
     model = formulas.logit("good ~ debt + np.exp(years)", FITTED.assign(good=GOOD)).fit(disp=0)
     np.testing.assert_allclose(scores(UNTIDY, model), model.predict())
 
 
 def test_a_catboost_classifier_takes_a_label():
-    catboost = pytest.importorskip("catboost")
     model = catboost.CatBoostClassifier(5, verbose=0, allow_writing_files=False)
     model.fit(FITTED, np.where(GOOD, "approve", "reject"))
     truth = model.predict_proba(FITTED)[:, 0]
