@@ -17,8 +17,15 @@ _COLUMN_NAMES = {
 
 
 def _statsmodels_names(model: Any) -> Any:
-    by_name = getattr(model, "formula", None) is not None  # a formula picks its own columns
-    return None if by_name else getattr(model.data.orig_exog, "columns", None)
+    if getattr(model, "formula", None) is not None:  # a formula picks its own columns
+        return None
+    if isinstance(data := model.data.orig_exog, pd.Series):
+        return None if data.name is None else [data.name]
+    if data is not None:
+        return getattr(data, "columns", None)
+    names = model.exog_names or []  # after remove_data(), these are left if they were ever read
+    names = names[: len(names) - getattr(model, "k_extra", 0)]  # less any that are not columns
+    return names if type(model.data).__name__ == "PandasData" else None
 
 
 def library_of(model: Any) -> str | None:
@@ -33,13 +40,8 @@ def library_input(model: Any, rows: pd.DataFrame) -> Any:
     return rows
 
 
-def fitted_columns(model: Any, people: pd.DataFrame) -> list[Any]:
-    """The columns that the model was fitted on, as `people` spells them. Empty if unknown."""
+def column_names(model: Any) -> list[Any] | None:
+    """The names that the model keeps. None if it never had any, and empty if it has lost them."""
     library = library_of(model)
     names = _COLUMN_NAMES[library](model) if library else getattr(model, "feature_names_in_", None)
-    # Libraries turn names into text, and LightGBM puts underscores for spaces.
-    spelling = {str(name).replace(" ", "_"): name for name in people} | {n: n for n in people}
-    fitted = [spelling.get(name, name) for name in ([] if names is None else names)]
-    # After a fit on an array, LightGBM makes up Column_0, Column_1, ..., and CatBoost 0, 1, ...
-    made_up = all(name in (f"Column_{i}", str(i)) for i, name in enumerate(fitted))
-    return [] if made_up and not set(fitted) <= set(people) else fitted
+    return None if names is None else list(names)

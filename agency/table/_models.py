@@ -16,7 +16,8 @@ from agency._columns import Column
 from agency._keys import Array
 from agency.blackbox import Decision
 from agency.blackbox._box import unboxed
-from agency.table._libraries import fitted_columns, library_input, library_of
+from agency.table._fitted_columns import fitted_columns
+from agency.table._libraries import library_input, library_of
 
 _OR_A_FUNCTION = (
     "pass a function from a DataFrame to one score a row, such as "
@@ -26,30 +27,22 @@ _OR_A_FUNCTION = (
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
     """The columns that the model sees, in the order that it was fitted on."""
-    model = unboxed(model)
-    model = getattr(model, "__self__", model)  # a method, such as decision_function
-    fitted = fitted_columns(model, people)
-    if features is None and library_of(model) and _are_renamed(fitted, list(people)):
-        features = list(people)
-        warnings.warn(
-            f"The model was fitted on {fitted}, and gets {features} in their place. "
-            "Pass features=, in the model's order, to confirm or correct that.",
-            stacklevel=3,
-        )
     if features is None:
-        features = fitted or list(people)
-    features = [features] if isinstance(features, str) else list(features)
-    for name in features:
-        if name not in people.columns:
-            raise ValueError(f"The model needs an {unknown('column', name, people.columns)}")
+        features, doubt = fitted_columns(model, people)
+        if doubt:
+            advice = "Pass features=, in the model's order, to confirm or correct that."
+            warnings.warn(f"{doubt} {advice}", stacklevel=3)
+        return _present(features or list(people), people)
+    features = _present([features] if isinstance(features, str) else list(features), people)
+    fitted, _ = fitted_columns(model, people[list(dict.fromkeys(features))])
     return fitted if set(fitted) == set(features) else features
 
 
-def _are_renamed(fitted: list[Any], columns: list[Any]) -> bool:
-    """Some names differ, and each name that the two share is in the same place."""
-    if len(fitted) != len(columns) or fitted == columns:
-        return False
-    return all(old == new or old not in columns for old, new in zip(fitted, columns, strict=True))
+def _present(features: list[Any], people: pd.DataFrame) -> list[Any]:
+    for name in features:
+        if name not in people.columns:
+            raise ValueError(f"The model needs an {unknown('column', name, people.columns)}")
+    return features
 
 
 def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
