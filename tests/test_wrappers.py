@@ -42,6 +42,10 @@ def trees():
     return LGBMClassifier(n_estimators=5, min_child_samples=5, verbose=-1, n_jobs=1)
 
 
+def catboost():
+    return CatBoostClassifier(5, verbose=0, allow_writing_files=False)
+
+
 def piped(final=None):
     return make_pipeline(Step(), trees() if final is None else final)
 
@@ -60,7 +64,7 @@ WRAPPED = {
     "a step": piped,
     "a model that checks": lambda: piped(LogisticRegression()),
     "XGBoost": lambda: piped(XGBClassifier(n_estimators=5, n_jobs=1)),
-    "CatBoost": lambda: piped(CatBoostClassifier(5, verbose=0, allow_writing_files=False)),
+    "CatBoost": lambda: piped(catboost()),
     "a scaler second": lambda: make_pipeline(Step(), StandardScaler(), LogisticRegression()),
     "passthrough": lambda: make_pipeline("passthrough", None, trees()),
     "nested": lambda: make_pipeline(make_pipeline(Step(), "passthrough"), piped()),
@@ -70,6 +74,7 @@ WRAPPED = {
     "frozen": lambda: CalibratedClassifierCV(FrozenEstimator(piped().fit(FITTED, GOOD))),
     "a threshold": lambda: FixedThresholdClassifier(piped()),
     "bagged": lambda: piped(BaggingClassifier(n_estimators=2, random_state=0)),
+    "bagged CatBoost": lambda: BaggingClassifier(catboost(), n_estimators=2, random_state=0),
     "a vote": lambda: VotingClassifier([("a", piped()), ("b", trees())], voting="soft"),
     "stacked": lambda: StackingClassifier([("a", piped()), ("b", piped())], cv=2),
 }

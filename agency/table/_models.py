@@ -16,8 +16,10 @@ from agency._columns import Column
 from agency._keys import Array
 from agency.blackbox import Decision
 from agency.blackbox._box import unboxed
+from agency.table._caveats import caveats
 from agency.table._fitted_columns import fitted_columns
 from agency.table._libraries import library_input, library_of
+from agency.table._wrappers import parts
 
 _OR_A_FUNCTION = (
     "pass a function from a DataFrame to one score a row, such as "
@@ -47,6 +49,8 @@ def _present(features: list[Any], people: pd.DataFrame) -> list[Any]:
 
 def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
     """The model's decision function, and its gradient if it has one."""
+    for caveat in caveats(model):
+        warnings.warn(caveat, stacklevel=3)
     if labels := _labels(model):
         if target not in labels:
             raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
@@ -125,8 +129,8 @@ class _Margin(_Probability):
 def _label_score(model: Any) -> type[_Probability]:
     if hasattr(model, "predict_proba"):
         return _Probability
-    settings = model.get_params().values() if hasattr(model, "get_params") else []
-    by_pairs = len(_labels(model)) > 2 and "ovo" in map(str, settings)  # one against one
+    shapes = [getattr(part.model, "decision_function_shape", None) for part in parts(model)]
+    by_pairs = len(_labels(model)) > 2 and "ovo" in shapes  # one against one
     if by_pairs or not hasattr(model, "decision_function"):
         raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
     return _Margin
