@@ -32,7 +32,8 @@ class Column:
         self.is_category = isinstance(self.dtype, pd.CategoricalDtype)
         self.is_ordered = self.is_number or (self.is_category and self.dtype.ordered)
         self.is_whole = self.dtype.kind != "f"
-        self.is_single = not self.is_whole and np.dtype(self.dtype.type).itemsize < 8
+        stored_as = getattr(self.dtype, "numpy_dtype", self.dtype.type)
+        self.is_single = not self.is_whole and np.dtype(stored_as).itemsize < 8
         self.holds_gaps = not (isinstance(self.dtype, np.dtype) and self.dtype.kind in "biu")
         self.levels: pd.Index = pd.Index([])
         self.low, self.high = -np.inf, np.inf
@@ -44,7 +45,7 @@ class Column:
         elif not self.is_number:
             self.levels = pd.Index(sample.dropna().unique(), dtype=self.dtype)
         elif self.is_whole:
-            limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype.type))
+            limits = np.iinfo(stored_as)
             self.low, self.high = max(limits.min, 1 - 2**53), min(limits.max, 2**53 - 1)
         # An encoder may tell None from NaN, so an object column keeps its own kind of gap.
         self._gap = next(iter(sample[sample.isna()]), np.nan) if self.dtype == object else None

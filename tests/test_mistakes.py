@@ -56,7 +56,7 @@ def test_a_method_sees_the_columns_that_its_estimator_was_fitted_on(wrap):
     np.testing.assert_allclose(ag.advise(mdp, people, 1)["before"], model.decision_function(PEOPLE))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float32", "float32[pyarrow]"])
 @pytest.mark.parametrize("step", [{"add": {"x": 0.1}}, {"set": {"x": lambda s: s["x"] + 0.1}}])
 def test_tenths_land_on_a_bound_taken_from_the_table(dtype, step):
     people = pd.DataFrame({"x": [0.1, 0.2, 0.7, 0.3]}, dtype=dtype)
