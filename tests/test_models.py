@@ -14,9 +14,11 @@ import torch
 import xgboost
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OutputCodeClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from torch.nn.utils import prune
 
 import agency as ag
 
@@ -183,6 +185,7 @@ def test_a_network_is_scored_and_differentiated_at_its_target_output():
         (torch.nn.Linear(3, 1), 0, "one output.*Leave out target"),
         (SVC(decision_function_shape="ovo").fit(FITTED, BAND), 1, "each label.*lambda rows"),
         (OutputCodeClassifier(SVC(), random_state=0).fit(FITTED, BAND), 1, "lambda rows"),
+        (KNeighborsClassifier().fit(FITTED, np.c_[GOOD, BAND]), 1, "2 outputs.*lambda rows"),
         (LogisticRegression(), 1, "Fit it first.*lambda rows"),
         ("model.pickle", None, "not a fitted estimator.*lambda rows"),
     ],
@@ -190,6 +193,50 @@ def test_a_network_is_scored_and_differentiated_at_its_target_output():
 def test_a_model_that_cannot_be_read_says_what_to_pass(model, target, message):
     with pytest.raises((TypeError, ValueError), match=message):
         scores(FITTED, model, target=target)
+
+
+@pytest.mark.parametrize("columns", [["bad", "good"], ["good", "bad"], [0, 1]], ids=str)
+def test_probabilities_may_come_as_a_table(columns):
+    plain = LogisticRegression().fit(FITTED, np.where(GOOD, "good", "bad"))
+
+    def tabled(rows):
+        bad, good = plain.predict_proba(rows).T
+        return pd.DataFrame({"bad": bad, "good": good, 0: bad, 1: good})[columns]
+
+    model = Holder(classes_=plain.classes_, predict_proba=tabled)
+    advice = ag.advise(ag.from_table(FITTED, model, target="good", actions=[REPAY]), FITTED, 1)
+    np.testing.assert_allclose(advice["before"], plain.predict_proba(FITTED)[:, 1])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "Int64"])
+def test_statsmodels_takes_dummies_of_any_dtype(dtype):
+    people = FITTED.assign(owns=FITTED["years"] > 0).astype({"owns": dtype})
+    model, truth = statsmodels_fit(people.astype(float))
+    np.testing.assert_allclose(scores(people, model), truth)
+
+
+class Squeezed(torch.nn.Linear):
+    def forward(self, rows):
+        return super().forward(rows).squeeze()
+
+
+@pytest.mark.parametrize(("outputs", "target"), [(1, None), (3, 2)])
+@pytest.mark.parametrize("policy", [None, ag.Gradient()])
+def test_a_lone_row_may_be_squeezed(outputs, target, policy):
+    network, person = Squeezed(3, outputs).double(), FITTED.head(1)
+    truth = person.to_numpy()[0] @ network.weight[-1].tolist() + network.bias[-1].item()
+    mdp = ag.from_table(FITTED, network, target=target, actions=[REPAY])
+    advice = ag.advise(mdp, person, 2, policy=policy, reach=99)
+    assert advice["before"].item() == pytest.approx(truth)
+    assert ag.BlackBox(lambda rows: rows["debt"].squeeze())(person) == person["debt"].item()
+
+
+def test_a_pruned_network_is_copied_with_its_mask():
+    network = torch.nn.Linear(3, 1, bias=False).double()
+    network.weight.data = torch.tensor([[3, -2, 0.5]]).double()
+    prune.l1_unstructured(network, "weight", amount=1)
+    np.testing.assert_allclose(scores(FITTED, network), FITTED @ [3, -2, 0], atol=1e-12)
+    assert network.training
 
 
 POINTS = pd.Series([700.0, 600.0, 500.0])

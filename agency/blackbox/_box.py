@@ -34,7 +34,7 @@ def checked_scores(answer: Any, rows: int) -> Array:
         scores = np.asarray(answer, dtype=float)
     except (TypeError, ValueError):
         raise ValueError(f"{expected} values that are not numbers: {answer!r:.80}") from None
-    if scores.shape not in [(rows,), (rows, 1)]:
+    if np.atleast_1d(scores).shape not in [(rows,), (rows, 1)]:
         hint = " Return only the column of the class you want." if scores.ndim == 2 else ""
         raise ValueError(f"{expected} shape {scores.shape}.{hint}")
     if bad := np.count_nonzero(~np.isfinite(scores)):

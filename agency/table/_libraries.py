@@ -37,6 +37,8 @@ def library_input(model: Any, rows: pd.DataFrame) -> Any:
     """`rows` as the model's `predict` takes them."""
     if library_of(model) == "xgboost.Booster":
         return sys.modules["xgboost"].DMatrix(rows, enable_categorical=True)
+    if "statsmodels" in str(library_of(model)) and getattr(model.model, "formula", None) is None:
+        return rows.astype(float)  # booleans beside numbers would become an array of objects
     return rows
 
 

@@ -103,6 +103,8 @@ def description(decision: Any) -> str:
 def _labels(model: Any) -> list[Any]:
     """A classifier's labels. A CatBoost regressor has the attribute too, but empty."""
     labels = getattr(model, "classes_", None)
+    if isinstance(labels, list) and any(isinstance(own, np.ndarray) for own in labels):
+        raise ValueError(f"This classifier has {len(labels)} outputs; {_OR_A_FUNCTION}")
     return [] if labels is None else np.asarray(labels).tolist()
 
 
@@ -113,14 +115,17 @@ class _Probability:
     position: int
 
     def __call__(self, rows: pd.DataFrame) -> Array:
-        return self.model.predict_proba(rows)[:, self.position]
+        chances = self.model.predict_proba(rows)
+        if isinstance(chances, pd.DataFrame) and set(chances) == set(_labels(self.model)):
+            return chances[self.target].to_numpy()
+        return np.asarray(chances)[:, self.position]
 
 
 class _Margin(_Probability):
     """How far the target leads the best other label, so that above 0 it is the prediction."""
 
     def __call__(self, rows: pd.DataFrame) -> Array:
-        scores = self.model.decision_function(rows)
+        scores = np.asarray(self.model.decision_function(rows))
         if scores.ndim == 1:  # the second label's lead over the first
             return scores if self.position else -scores
         return scores[:, self.position] - np.delete(scores, self.position, axis=1).max(axis=1)
@@ -137,11 +142,13 @@ def _label_score(model: Any) -> type[_Probability]:
 
 
 def _library_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
-    return _target_output(np.asarray(model.predict(library_input(model, rows))), target)
+    return _target_output(np.asarray(model.predict(library_input(model, rows))), target, len(rows))
 
 
-def _target_output(outputs: Any, target: Any) -> Any:
+def _target_output(outputs: Any, target: Any, rows: int) -> Any:
     """The score, from an array or tensor that has one output, or one for each class."""
+    if rows == 1 and outputs.ndim < 2:  # squeeze() drops the axis of a lone row
+        outputs = outputs.reshape(1, -1)
     count = outputs.shape[1] if outputs.ndim == 2 else 1
     if count == 1 and target is not None:
         raise ValueError("This model has one output, which is its score. Leave out target.")
@@ -157,7 +164,16 @@ class _Network:
     """A copy of a torch module in evaluation mode. It is given one tensor (rows, columns)."""
 
     def __init__(self, module: Any, target: Any) -> None:
-        self._module, self._target = copy.deepcopy(module).eval(), target
+        import torch
+
+        # Pruning and weight_norm keep computed tensors, which refuse to be copied until detached.
+        kept = (value for layer in module.modules() for value in vars(layer).values())
+        copies = {
+            id(value): value.detach().clone()
+            for value in filter(torch.is_tensor, kept)
+            if not value.is_leaf
+        }
+        self._module, self._target = copy.deepcopy(module, copies).eval(), target
 
     def _tensor(self, rows: pd.DataFrame) -> Any:
         import torch
@@ -178,12 +194,13 @@ class _Network:
         import torch
 
         with torch.no_grad():
-            return _target_output(self._module(self._tensor(rows)), self._target).cpu().numpy()
+            outputs = self._module(self._tensor(rows))
+            return _target_output(outputs, self._target, len(rows)).cpu().numpy()
 
     def gradient(self, rows: pd.DataFrame) -> Array:
         import torch
 
         with torch.enable_grad():
             inputs = self._tensor(rows).requires_grad_()
-            scores = _target_output(self._module(inputs), self._target)
+            scores = _target_output(self._module(inputs), self._target, len(rows))
             return torch.autograd.grad(scores.sum(), inputs)[0].cpu().numpy()
