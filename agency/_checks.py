@@ -24,6 +24,13 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_flags(settings: object, *names: str) -> None:
+    """Text such as "False" would count as true."""
+    for name in names:
+        if (value := getattr(settings, name)) not in (True, False):
+            raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_positive(name: str, value: Any) -> None:
     if not is_number(value) or value <= 0:
         raise ValueError(f"{name} must be a positive number, not {value!r}.")

@@ -22,7 +22,7 @@ from typing import Any
 
 import pandas as pd
 
-from agency._checks import check_count, is_number
+from agency._checks import check_count, check_flags, is_number
 from agency._keys import Array
 from agency.blackbox import Decision
 
@@ -80,6 +80,7 @@ class MDP:
     def __post_init__(self) -> None:
         object.__setattr__(self, "actions", tuple(self.actions))
         check_count("outcomes", self.outcomes)
+        check_flags(self, "maximize", "can_stop")
         if not self.actions:
             raise ValueError("Give at least one action.")
         for name, count in Counter(self.actions).items():

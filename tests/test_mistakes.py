@@ -97,3 +97,15 @@ def test_a_polars_frame_is_sent_to_pandas():
 
 def test_a_plan_may_be_one_name():
     assert ag.steps(MDP, PEOPLE.head(1), "up")["score"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("value", ["False", None, -1])
+def test_a_switch_takes_only_true_or_false(value):
+    for settings, name in [(MDP, "maximize"), (MDP, "can_stop"), (ag.Lime(), "replan")]:
+        with pytest.raises(ValueError, match=f"{name} must be True or False"):
+            replace(settings, **{name: value})
+
+
+@pytest.mark.parametrize(("value", "steps"), [(0, 0), (np.False_, 0), (1, 1), (np.True_, 1)])
+def test_zero_and_one_are_switches_too(value, steps):
+    assert (ag.advise(replace(MDP, maximize=value), PEOPLE, 1)["cost"] == steps).all()

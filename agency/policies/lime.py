@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count, check_positive
+from agency._checks import check_count, check_flags, check_positive
 from agency._engine.graph import Graph
 from agency._engine.groups import Limits
 from agency._engine.problem import Choose, Problem
@@ -52,6 +52,7 @@ class Lime(Local):
 
     def __post_init__(self) -> None:
         check_count("samples", self.samples, least=2)
+        check_flags(self, "tuned", "replan")
         if self.kernel_width is not None:
             check_positive("kernel_width", self.kernel_width)
         if self.levels not in ("same", "each"):
