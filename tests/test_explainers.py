@@ -167,3 +167,20 @@ def test_too_many_levels_and_wrong_settings_are_refused():
         ag.Lime(levels="all")
     with pytest.raises(ValueError, match="tuned=True"):
         ag.Lime(levels="each", tuned=False)
+
+
+@pytest.mark.parametrize("replan", [True, False])
+@pytest.mark.parametrize("holders", [0, 1], ids=["in no row", "too rare to be drawn"])
+def test_lime_expects_nothing_of_a_level_that_it_never_scored(holders, replan):
+    codes = [0, 1] * 5000 + [2] * holders
+    people = pd.DataFrame({"home": pd.Categorical.from_codes(codes, ["rent", "own", "none"])})
+    spy = Spy(lambda rows: np.array([1.0, 2, -9])[rows["home"].cat.codes])
+    actions = [ag.Action(level, set={"home": level}) for level in ("own", "none")]
+    mdp, lime = (
+        ag.from_table(people, spy, actions=actions),
+        ag.Lime(50, levels="each", replan=replan),
+    )
+    changes = lime.predicted_changes(mdp, people.head(1)).iloc[0]
+    assert "none" not in set(pd.concat(spy.seen)["home"])
+    assert changes["none"] == 0 and changes["own"] > 0.5
+    assert ag.advise(mdp, people.head(2), 2, policy=lime)["plan"].tolist() == [("own",), ()]

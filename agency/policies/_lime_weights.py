@@ -59,6 +59,8 @@ class Explanations:
         )
         self._explained: dict[int, _Explanation] = {}
         self._levels = self._all_levels() if each_level and not self._ordered.all() else None
+        if self._levels is not None:  # everyone draws the same levels, after their own row
+            self._drawn = [np.unique(own[1:]) for own in _Draw(self, self._filler).samples]
 
     def _all_levels(self) -> Array:
         """The levels that lime can draw, as a row of columns and a row of codes."""
@@ -88,6 +90,10 @@ class Explanations:
         """The change in score that an explanation made at `here` predicts for `there`."""
         here, there = self._filled(here), self._filled(there)
         if self._levels is not None:
+            for j in np.flatnonzero(~self._ordered):  # of a level never scored, nothing is known
+                there[:, j] = np.where(
+                    np.isin(there[:, j], self._drawn[j]), there[:, j], here[:, j]
+                )
             moved = ((there - here) / self._lime.scaler.scale_).T
             terms = (self._with_levels(moved, there.T) - self._with_levels(0 * moved, here.T)).T
         elif self._tuned:
