@@ -19,7 +19,7 @@ from urllib3.util import Retry
 from agency._checks import check_count, check_positive
 from agency._keys import Array, row_keys
 from agency.blackbox import Decision
-from agency.blackbox._box import checked_scores
+from agency.blackbox._box import all_finite, as_scores
 from agency.blackbox._store import plain_rows, to_json
 
 _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
@@ -134,8 +134,12 @@ class _Service:
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         starts = range(0, len(rows), self.batch_size)
-        batches = [self._score(rows.iloc[start : start + self.batch_size]) for start in starts]
-        scores = np.concatenate([np.empty(0), *batches])
+        batches = (rows.iloc[start : start + self.batch_size] for start in starts)
+        return np.concatenate([np.empty(0), *map(all_finite, map(self.one_request, batches))])
+
+    def one_request(self, rows: pd.DataFrame) -> Array:
+        """The scores as they came, NaN included, so that a `BlackBox` can keep the good ones."""
+        scores = self._score(rows)
         if len(self._first_scores) < _ROWS_TO_JUDGE:
             self._first_scores.update(zip(row_keys(rows).tolist(), scores.tolist(), strict=True))
             self._warn_of_labels()
@@ -171,7 +175,7 @@ class _Service:
                 problem += f" (Retry-After: {wait}; the longest wait is {_LONGEST_PAUSE} s)"
             if response.status_code == 200:
                 try:
-                    return checked_scores(self._decode(json.loads(text)), len(rows))
+                    return as_scores(self._decode(json.loads(text)), len(rows))
                 except json.JSONDecodeError:
                     problem = "sent a body that is not JSON"
                 except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:

@@ -177,3 +177,41 @@ def test_a_killed_run_resumes_without_repeating_a_row(serve, tmp_path):
     assert len(server.scored) == 10
     assert float(subprocess.check_output(command)) == 60
     assert sorted(server.scored) == [(x,) for x in range(31)]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("on_disk", [False, True])
+@pytest.mark.parametrize("served", [False, True])
+def test_only_the_row_with_no_finite_score_is_paid_for_again(serve, tmp_path, served, on_disk, bad):
+    rows, faults = pd.DataFrame({"x": np.arange(9) / 4}), {1.0: bad}
+    spy = Spy(lambda rows: [faults.get(x, 2 * x) for x in rows["x"]])
+    model = ag.remote(serve(spy).url) if served else spy
+    box = ag.BlackBox(model, name="m", cache=tmp_path / "cache" if on_disk else None)
+    for _ in range(2):
+        with pytest.raises(RuntimeError if served else ValueError, match="infinity for 1 of"):
+            box(rows)
+    faults.clear()
+    if on_disk:
+        box = ag.BlackBox(model, name="m", cache=tmp_path / "cache")
+    assert box(rows).tolist() == double(rows).tolist()
+    assert list(map(len, spy.seen)) == [9, 1, 1]
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+@pytest.mark.parametrize("failure", [RuntimeError, KeyboardInterrupt])
+def test_requests_that_were_answered_before_a_failure_are_kept(serve, tmp_path, on_disk, failure):
+    server, rows = serve(double), pd.DataFrame({"x": np.arange(10) / 4})
+
+    def decode(answer):
+        if len(server.requests) == 3:
+            raise failure
+        return answer["predictions"]
+
+    service = ag.remote(server.url, batch_size=3, decode=decode)
+    box = ag.BlackBox(service, cache=tmp_path / "cache" if on_disk else None, batch_size=50)
+    with pytest.raises(failure):
+        box(rows)
+    if on_disk:
+        box = ag.BlackBox(service, cache=tmp_path / "cache")
+    assert box(rows).tolist() == double(rows).tolist()
+    assert len(server.scored) == 10 + 3

@@ -27,8 +27,12 @@ class QueryLimitError(RuntimeError):
     """A `BlackBox` would have to score more rows than its `max_queries`."""
 
 
-def checked_scores(answer: Any, rows: int) -> Array:
-    """A decision function's answer as one finite float a row."""
+class NotFiniteError(ValueError, RuntimeError):
+    """A model gave NaN or infinity. It is a bad value, and also a service's failure."""
+
+
+def as_scores(answer: Any, rows: int) -> Array:
+    """A decision function's answer as one float a row."""
     expected = f"Expected one finite number for each of {rows} rows, but the model returned"
     try:
         scores = np.asarray(answer, dtype=float)
@@ -37,9 +41,16 @@ def checked_scores(answer: Any, rows: int) -> Array:
     if np.atleast_1d(scores).shape not in [(rows,), (rows, 1)]:
         hint = " Return only the column of the class you want." if scores.ndim == 2 else ""
         raise ValueError(f"{expected} shape {scores.shape}.{hint}")
-    if bad := np.count_nonzero(~np.isfinite(scores)):
-        raise ValueError(f"{expected} NaN or infinity for {bad} of them.")
     return scores.reshape(rows)
+
+
+def all_finite(scores: Array) -> Array:
+    if bad := np.count_nonzero(~np.isfinite(scores)):
+        raise NotFiniteError(
+            f"Expected one finite number for each of {len(scores)} rows, but the model returned "
+            f"NaN or infinity for {bad} of them."
+        )
+    return scores
 
 
 class BlackBox:
@@ -70,6 +81,8 @@ class BlackBox:
         if batch_size is None:  # with a cache, a killed run loses at most one batch
             batch_size = getattr(fn, "batch_size", 200_000 if cache is None else 1000)
         check_count("batch_size", batch_size)
+        if hasattr(fn, "one_request"):  # a service's answers are kept as each request ends
+            batch_size = min(batch_size, fn.batch_size)  # type: ignore[attr-defined]
         if max_queries is not None:
             check_count("max_queries", max_queries, least=0)
         early_name = name or getattr(fn, "early_name", "")
@@ -112,7 +125,9 @@ class BlackBox:
             for start in range(0, len(missing), size):
                 batch = missing[start : start + size]
                 scores = self._fetch(rows_at(batch).reset_index(drop=True))
-                self._remember(known, keys[batch], scores)
+                good = np.isfinite(scores)  # these were paid for, whatever the others are
+                self._remember(known, keys[batch[good]], scores[good])
+                all_finite(scores)
             return self._scores[known.find(keys)]
 
     def _known_keys(self) -> KeyTable:
@@ -142,7 +157,8 @@ class BlackBox:
         if len(new := np.flatnonzero(np.isnan(scores))):
             self._store.claim(rows)
             scores[new] = self._ask(rows.take(new).reset_index(drop=True))
-            self._store.write(rows.take(new), scores[new])
+            good = new[np.isfinite(scores[new])]
+            self._store.write(rows.take(good), scores[good])
         return scores
 
     def _ask(self, rows: pd.DataFrame) -> Array:
@@ -153,7 +169,7 @@ class BlackBox:
                 self._lone_answer = self._send(rows.iloc[part].reset_index(drop=True))
             return self._lone_answer
 
-        return checked_scores(in_row_order(answer), len(rows))
+        return as_scores(in_row_order(answer), len(rows))
 
     def _send(self, rows: pd.DataFrame) -> Any:
         count = len(rows)
@@ -164,7 +180,7 @@ class BlackBox:
             )
         self.queries += count
         self.calls += 1
-        return self._fn(rows)
+        return getattr(self._fn, "one_request", self._fn)(rows)
 
 
 class _Doubting(BlackBox):
@@ -178,9 +194,9 @@ class _Doubting(BlackBox):
         count = min(_REPEATED_ROWS, self._batch_size)
         again = np.linspace((len(rows) - 1) // 2, 0, count).astype(int)
         sample = rows.take(again).reset_index(drop=True)
-        scores = super()._ask(rows).copy()  # a model may write each answer to one buffer
+        scores = all_finite(super()._ask(rows)).copy()  # a model may reuse one buffer
         rounding = _RELATIVE_ROUNDING * np.abs(scores).max() + _ABSOLUTE_ROUNDING
-        if np.abs(super()._ask(sample) - scores[again]).max() > rounding:
+        if np.abs(all_finite(super()._ask(sample)) - scores[again]).max() > rounding:
             warnings.warn(
                 "The model gave the same row different scores, so no plan is really proven. Turn "
                 "off anything random, such as dropout, and score a row without the others.",
