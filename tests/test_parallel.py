@@ -62,3 +62,15 @@ def test_progress_shows_only_where_someone_watches(monkeypatch, terminal, settin
     monkeypatch.setenv("AGENCY_PROGRESS", setting)
     ag.advise(MDP, PEOPLE.head(5), 1)
     assert ("0/5" in screen.getvalue()) == shown
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_box_with_no_file_warns_that_processes_lose_its_answers(tmp_path):
+    def ways(model):
+        mdp = ag.from_table(PEOPLE, model, actions=ACTIONS)
+        return ag.alternatives(mdp, PEOPLE.head(2), 1, reach=3, n_jobs=2)
+
+    ways(MDP.decision)
+    ways(ag.BlackBox(MDP.decision, cache=tmp_path / "cache", name="m"))
+    with pytest.warns(UserWarning, match="Give it a cache file"):
+        ways(ag.BlackBox(MDP.decision))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from tqdm import tqdm
 
 from agency._engine.graph import Graph, TooLargeError
 from agency._keys import Array
-from agency.blackbox._box import as_black_box, has_limit
+from agency.blackbox._box import as_black_box, has_limit, is_only_in_memory
 from agency.mdp import MDP
 
 
@@ -43,6 +44,12 @@ def run(mdp: MDP, states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.Da
     """One table for each job, indexed and sorted by position in `states`."""
     if n_jobs != 1 and (has_limit(mdp.decision) or any(job.limits.capped for job in jobs)):
         raise ValueError("max_queries cannot be kept across processes. Use n_jobs=1.")
+    if n_jobs != 1 and is_only_in_memory(mdp.decision):
+        warnings.warn(
+            "A BlackBox does not get back the answers of other processes, and will pay for them "
+            "again. Give it a cache file, or use n_jobs=1.",
+            stacklevel=1,
+        )
     order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
     tables: list[list[pd.DataFrame]] = [[] for _ in jobs]

@@ -231,3 +231,8 @@ def unboxed(model: Any) -> Any:
 
 def has_limit(decision: Decision) -> bool:
     return isinstance(decision, BlackBox) and decision._max_queries is not None
+
+
+def is_only_in_memory(decision: Decision) -> bool:
+    """Whether this is a box of the user's own, with no file."""
+    return type(decision) is BlackBox and decision._store is None
