@@ -80,8 +80,17 @@ def remote(
         check_positive("requests_per_second", requests_per_second)
     session = requests.Session()
     session.headers.update({"Content-Type": "application/json", **(headers or {})})
+    # Unless a session has an auth of its own, requests lets .netrc replace the caller's.
+    if session.headers.get("Authorization"):
+        session.auth = _as_given
+    elif any(in_url := requests.utils.get_auth_from_url(url)):
+        session.auth = in_url
     pause = 1 / requests_per_second if requests_per_second else 0
     return _Service(url, session, encode, decode, batch_size, pause, timeout, retries)
+
+
+def _as_given(request: requests.PreparedRequest) -> requests.PreparedRequest:
+    return request
 
 
 def _public_names(url: str) -> tuple[str, str]:

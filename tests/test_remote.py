@@ -1,6 +1,8 @@
+import base64
 import contextlib
 import gzip
 import json
+import pickle
 import shutil
 import sqlite3
 import time
@@ -237,3 +239,27 @@ def test_the_credit_study_runs_against_a_service(serve, tmp_path, monkeypatch):
     )
     pd.testing.assert_frame_equal(served, local)
     assert server.requests[0][0]["Authorization"] == f"Bearer {SECRET}"
+
+
+def basic(pair):
+    return f"Basic {base64.b64encode(pair.encode()).decode()}"
+
+
+@pytest.mark.parametrize(
+    ("headers", "login", "sent"),
+    [
+        ({"Authorization": "Bearer mine"}, "", "Bearer mine"),
+        ({"authorization": "Bearer mine"}, "me:word@", "Bearer mine"),
+        ({}, "me:w%40rd@", basic("me:w@rd")),
+        ({"X-Key": "mine"}, "", basic("filed:away")),
+    ],
+)
+def test_given_credentials_go_before_a_netrc_file(
+    serve, tmp_path, monkeypatch, headers, login, sent
+):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login filed password away")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    server = serve(bumps)
+    model = ag.remote(server.url.replace("//", f"//{login}"), headers=headers)
+    pickle.loads(pickle.dumps(model))(PEOPLE)
+    assert server.requests[0][0]["Authorization"] == sent
