@@ -166,6 +166,12 @@ class _Service:
 
     def _score(self, rows: pd.DataFrame) -> Array:
         body = to_json(self._encode(rows))
+        if "Infinity" in body and (infinite := rows.isin([np.inf, -np.inf]).any()).any():
+            warnings.warn(
+                f"Column {infinite.idxmax()!r} holds infinity, which is not JSON, though a service "
+                "in Python may read it. Clip the column, or pass an encode that replaces it.",
+                stacklevel=1,
+            )
         time.sleep(max(0, self._next_request - time.monotonic()))
         self._next_request = time.monotonic() + self._pause
         try:

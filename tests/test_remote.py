@@ -263,3 +263,13 @@ def test_given_credentials_go_before_a_netrc_file(
     model = ag.remote(server.url.replace("//", f"//{login}"), headers=headers)
     pickle.loads(pickle.dumps(model))(PEOPLE)
     assert server.requests[0][0]["Authorization"] == sent
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("dtype", ["float64", "Float32", object])
+def test_an_infinite_cell_is_named(serve, dtype):
+    model = ag.remote(serve(lambda rows: [0.5] * len(rows)).url)
+    rows = pd.DataFrame({"car": "Infinity", "ratio": pd.Series([1, -float("inf")], dtype=dtype)})
+    model(rows.head(1))
+    with pytest.warns(UserWarning, match="'ratio' holds infinity"):
+        model(rows)
