@@ -1,7 +1,7 @@
 """Answers for one person: other ways past a threshold, and the row that a plan leads to."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table
-from agency._keys import Array
+from agency._engine.bans import without_actions
 from agency.blackbox._box import as_black_box
 from agency.evaluate import followed, replay, warn_if_undecided
 from agency.mdp import MDP, check_mdp
@@ -20,17 +20,6 @@ _DIGITS = 12  # ways that agree to this many are equally good
 
 Banned = frozenset[str]
 Way = dict[Any, Any]
-
-
-def without_actions(mdp: MDP, names: Collection[str]) -> MDP:
-    """The same MDP, in which nobody may take these actions."""
-
-    def allowed(states: Array, action: str) -> Array:
-        if action in names or mdp.allowed is None:
-            return np.full(len(states), action not in names)
-        return mdp.allowed(states, action)
-
-    return replace(mdp, allowed=allowed)
 
 
 def alternatives(

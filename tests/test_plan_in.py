@@ -107,3 +107,18 @@ def test_a_step_that_only_the_other_world_allows_is_named():
     real = table_world(people, 1, bounds={"y": (0, 1)})
     with pytest.raises(ValueError, match="'bet' where it is not allowed"):
         ag.advise(real, people, 2, policy=ag.PlanIn(table_world(people, 1)))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_the_planner_knows_which_actions_are_left_out(nested):
+    people = pd.DataFrame({"stake": [2], "x": 0, "y": 0})
+    real, hopeful = table_world(people, 0.5), table_world(people, 1)
+    policy = ag.PlanIn(real, ag.PlanIn(hopeful)) if nested else ag.PlanIn(hopeful)
+    ways = ag.alternatives(real, people, 2, reach=1.5, policy=policy)
+    assert ways[["plan", "probability"]].to_numpy().tolist() == [
+        [("work", "work"), 1],
+        [("bet",), 0.75],
+    ]
+    report = ag.audit(real, people, 1, reach=1.5, policy=policy, without=["bet"], lime_people=0)
+    verdicts = report.plans.loc[0, ["verdict", "verdict without"]]
+    assert verdicts.tolist() == ["can get past", "none found, unproven"]

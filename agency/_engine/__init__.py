@@ -12,5 +12,6 @@ known       does that under chance, for a search that has scored only some rows
 outcomes    follows any policy through chance, to the expected final score
 
 `features` describes rows as numbers, for the policies that need slopes. `what_if` scores each
-action taken once, twice and so on, for the policies that read such curves.
+action taken once, twice and so on, for the policies that read such curves. `bans` takes actions
+out of an MDP.
 """

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from agency._engine.bans import banned_in, without_actions
 from agency._engine.graph import Graph
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
@@ -50,7 +51,7 @@ class PlanIn(Policy):
         for name, theirs in _terms(self.other_mdp).items():
             if theirs != _terms(mdp)[name]:
                 raise ValueError(f"PlanIn needs two MDPs with the same {name}.")
-        other = replace(self.other_mdp, actions=mdp.actions)
+        other = without_actions(replace(self.other_mdp, actions=mdp.actions), banned_in(mdp))
         real, believed = (np.asarray(world.start(people), float) for world in (mdp, other))
         if not np.array_equal(real[:, 1:], believed[:, 1:], equal_nan=True):
             raise ValueError(_UNSHARED)

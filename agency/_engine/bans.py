@@ -1,0 +1,29 @@
+"""An MDP with some actions forbidden, which remembers which, so that a planner can be told."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agency._keys import Array
+from agency.mdp import MDP
+
+
+@dataclass(frozen=True)
+class _Ban:
+    names: frozenset[str]
+    allowed: Callable[[Array, str], Array] | None
+
+    def __call__(self, states: Array, action: str) -> Array:
+        if action in self.names or self.allowed is None:
+            return np.full(len(states), action not in self.names)
+        return self.allowed(states, action)
+
+
+def without_actions(mdp: MDP, names: Collection[str]) -> MDP:
+    """The same MDP, in which nobody may take these actions."""
+    return replace(mdp, allowed=_Ban(banned_in(mdp).union(names), mdp.allowed))
+
+
+def banned_in(mdp: MDP) -> frozenset[str]:
+    return mdp.allowed.names if isinstance(mdp.allowed, _Ban) else frozenset()
