@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from worlds import RandomWorld, bumpy
+from worlds import RandomWorld, bumps, bumpy
 
 import agency as ag
 
@@ -122,3 +122,46 @@ def test_the_planner_knows_which_actions_are_left_out(nested):
     report = ag.audit(real, people, 1, reach=1.5, policy=policy, without=["bet"], lime_people=0)
     verdicts = report.plans.loc[0, ["verdict", "verdict without"]]
     assert verdicts.tolist() == ["can get past", "none found, unproven"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [[{"tries": 2}, {}], [{"add": {"y": 1}}, {"add": {"y": 2}, "tries": 2}]],
+    ids=["tries", "columns"],
+)
+def test_states_that_only_start_alike_are_refused(changes):
+    people = pd.DataFrame({"x": [0], "y": 0})
+    actions = [ag.Action("walk", add={"x": 1}), ag.Action("run", add={"x": 2}, tries=2)]
+    others = [
+        replace(actions[0], **changes[0]),
+        replace(actions[1], **{"tries": None} | changes[1]),
+    ]
+    real, believed = (ag.from_table(people, bumps, actions=own) for own in (actions, others))
+    for policy in (ag.PlanIn(believed), ag.PlanIn(real, ag.PlanIn(believed))):
+        with pytest.raises(ValueError, match="share their states"):
+            ag.advise(real, people, 3, policy=policy)
+
+
+def test_columns_and_levels_are_matched_by_name():
+    def world(columns, levels):
+        people = pd.DataFrame({"x": [0], "y": 0, "job": pd.Categorical(["none"], levels)})[columns]
+        actions = [
+            ag.Action("train", set={"job": "trainee"}),
+            ag.Action("x", add={"x": 1}, when=lambda s: s["job"] == "trainee"),
+            ag.Action("y", add={"y": 5}, when=lambda s: s["x"] > 0),
+        ]
+        return ag.from_table(people, lambda rows: rows["x"] + rows["y"], actions=actions), people
+
+    real, people = world(["x", "y", "job"], ["none", "trainee", "staff"])
+    believed, _ = world(["y", "x", "job"], ["none", "staff", "trainee"])
+    assert ag.advise(real, people, 3, policy=ag.PlanIn(believed))["plan"][0] == ("train", "x", "y")
+
+
+def test_dates_are_matched_by_value():
+    people = pd.DataFrame({"day": pd.to_datetime(["2030-01-01"])})
+
+    def world(days):
+        wait = ag.Action("wait", add={"day": pd.Timedelta(days=days)})
+        return ag.from_table(people, lambda rows: -abs(rows["day"].dt.day - 7), actions=[wait])
+
+    assert ag.advise(world(3), people, 9, policy=ag.PlanIn(world(1)))["plan"][0] == ("wait",) * 2

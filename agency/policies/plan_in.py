@@ -1,6 +1,7 @@
 """Advice from a wrong action model: plan in one MDP, and live in another."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,7 @@ class PlanIn(Policy):
                 raise ValueError(f"PlanIn needs two MDPs with the same {name}.")
         other = without_actions(replace(self.other_mdp, actions=mdp.actions), banned_in(mdp))
         real, believed = (np.asarray(world.start(people), float) for world in (mdp, other))
+        real = _adopted(real, mdp, other)
         if not np.array_equal(real[:, 1:], believed[:, 1:], equal_nan=True):
             raise ValueError(_UNSHARED)
         labels = None
@@ -67,6 +69,17 @@ class PlanIn(Policy):
 def _terms(mdp: MDP) -> dict[str, object]:
     costs = {name: mdp.costs.get(name, 1) for name in mdp.actions}
     return {"actions": set(mdp.actions), "costs": costs, "can_stop": mdp.can_stop}
+
+
+def _adopted(states: Array, real: MDP, believed: MDP) -> Array:
+    """Two tables match their states by name. Any other MDPs must lay theirs out alike."""
+    source: Any = getattr(real.start, "__self__", None)
+    target: Any = getattr(believed.start, "__self__", None)
+    if not (hasattr(source, "adopt") and hasattr(target, "adopt")):
+        return states
+    if (adopted := target.adopt(states, source)) is None:
+        raise ValueError(_UNSHARED)
+    return adopted
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,8 @@ class _Believer(Policy):
         beliefs = Graph(self.believed, box, graph.states.shape[1], self.limits().most_megabytes)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
-            action, starts = np.full(len(state), STOP), beliefs.add(self._seen(graph.states[state]))
+            seen = self._seen(_adopted(graph.states[state], problem.mdp, self.believed))
+            action, starts = np.full(len(state), STOP), beliefs.add(seen)
             for budget in np.unique(left).tolist():
                 who = np.flatnonzero(left == budget)
                 afresh = Problem(beliefs, starts[who], budget, problem.seed, problem.reach)

@@ -161,6 +161,21 @@ class Rules:
             columns.append(values)
         return np.column_stack([*columns, np.zeros((len(people), len(self._tries)))])
 
+    def adopt(self, states: Array, source: "Rules") -> Array | None:
+        """Another table's states in this one's terms, but for the profile. None if they cannot be.
+
+        Each table has its own order of columns, and its own numbers for levels and dates.
+        """
+        if set(self._changed) != set(source._changed) or set(self._tries) != set(source._tries):
+            return None
+        adopted = states.copy()
+        for name, column in self._changed.items():
+            values = states[:, source._position[name]]
+            if not (column.is_number and source._changed[name].is_number):
+                values = column.encode(source.column(states, name))
+            adopted[:, self._position[name]] = values
+        return adopted
+
     def column(self, states: Array, name: Any) -> pd.Series:
         if name in self._changed:
             return self._changed[name].decode(states[:, self._position[name]])
