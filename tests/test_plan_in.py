@@ -165,3 +165,14 @@ def test_dates_are_matched_by_value():
         return ag.from_table(people, lambda rows: -abs(rows["day"].dt.day - 7), actions=[wait])
 
     assert ag.advise(world(3), people, 9, policy=ag.PlanIn(world(1)))["plan"][0] == ("wait",) * 2
+
+
+@pytest.mark.parametrize("chance", [1, 0.5])
+@pytest.mark.parametrize("policy", [None, ag.Exact()])
+def test_a_proven_plan_is_made_once_if_it_allowed_for_what_happens(chance, policy):
+    people = pd.DataFrame({"stake": [3], "x": 0, "y": 0})
+    real, believed = table_world(people, chance**2), table_world(people, chance)
+    once = ag.advise(believed, people, 20, policy=policy)
+    followed = ag.advise(real, people, 20, policy=ag.PlanIn(believed, policy))
+    assert followed["queries"].item() == once["queries"].item()
+    assert followed["plan"].item() == ("bet",) * 20

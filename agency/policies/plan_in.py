@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from agency._engine.bans import banned_in, without_actions
-from agency._engine.graph import Graph
+from agency._engine.bellman import UNKNOWN
+from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
-from agency._keys import Array
+from agency._keys import Array, KeyTable, grown, mix
 from agency.blackbox._box import as_black_box, has_limit
 from agency.mdp import MDP, check_mdp
 from agency.policies.mcts import Default
@@ -28,7 +29,8 @@ class PlanIn(Policy):
 
     After each step it plans again, from wherever the person has really landed. The two MDPs share
     their states, actions and costs. They may differ in the actions' effects and odds, and in the
-    model. Its `queries` add up those of every new plan.
+    model. A proven plan is kept while the person lands where it allowed for, since planning again
+    would give the same. Its `queries` add up those of every new plan.
 
     >>> import agency as ag
     >>> people = pd.DataFrame({"pay": [0]})
@@ -101,15 +103,19 @@ class _Believer(Policy):
         graph, decision = problem.graph, self.believed.decision
         box = graph.box if decision is problem.mdp.decision else as_black_box(decision)
         beliefs = Graph(self.believed, box, graph.states.shape[1], self.limits().most_megabytes)
+        settled = _Settled(beliefs)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             seen = self._seen(_adopted(graph.states[state], problem.mdp, self.believed))
-            action, starts = np.full(len(state), STOP), beliefs.add(seen)
-            for budget in np.unique(left).tolist():
-                who = np.flatnonzero(left == budget)
+            starts = beliefs.add(seen)
+            action = settled.actions(person, starts, left)
+            for budget in np.unique(left[action == UNKNOWN]).tolist():
+                who = np.flatnonzero((left == budget) & (action == UNKNOWN))
                 afresh = Problem(beliefs, starts[who], budget, problem.seed, problem.reach)
-                own = afresh.person_of_start
-                action[who] = self.policy.plan(afresh)(own, starts[who], left[who])
+                own, planned = afresh.person_of_start, self.policy.plan(afresh)
+                action[who] = planned(own, starts[who], left[who])
+                nodes = np.array([person[who], own, starts[who], left[who]])
+                settled.add(planned, nodes[:, afresh.proven[own]])
                 np.add.at(problem.queries.counts, person[who], afresh.queries.counts[own])
             graph.hold(int(beliefs.megabytes * 2**20))
             return np.where(graph.allowed(state, left).any(axis=1), action, STOP)
@@ -122,3 +128,25 @@ class _Believer(Policy):
         if (labels := self.labels.reindex(states[:, 0])).isna().any():
             raise ValueError(_UNSHARED)
         return np.column_stack([labels, states[:, 1:]])
+
+
+class _Settled:
+    """The steps of proven plans, wherever they expect to lead. The rest of a best plan is best."""
+
+    def __init__(self, beliefs: Graph) -> None:
+        self._beliefs, self._table, self._actions = beliefs, KeyTable(), np.full(1, UNKNOWN)
+
+    def actions(self, person: Array, state: Array, left: Array) -> Array:
+        places = self._table.find(mix(person, state, left))
+        return np.where(places == NONE, UNKNOWN, self._actions[places])
+
+    def add(self, planned: Choose, nodes: Array) -> None:
+        """`nodes` has four rows: person, their number in the plan, state and budget left."""
+        while nodes.size:
+            places, new = self._table.add(mix(nodes[0], nodes[2], nodes[3]))
+            nodes, self._actions = nodes[:, new], grown(self._actions, self._table.size, UNKNOWN)
+            self._actions[places[new]] = action = planned(*nodes[1:])
+            (person, own, state, left), action = nodes[:, action > STOP], action[action > STOP]
+            children, left = self._beliefs.step(state, action), left - self._beliefs.costs[action]
+            row, outcome = np.nonzero(children != NONE)
+            nodes = np.array([person[row], own[row], children[row, outcome], left[row]])
