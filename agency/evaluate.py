@@ -16,6 +16,7 @@ from agency._engine.groups import Job, run
 from agency._engine.outcomes import outcomes_of
 from agency._engine.problem import Problem
 from agency._engine.queries import Queries
+from agency._first_steps import first_steps
 from agency._keys import Array, row_keys
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
@@ -132,7 +133,7 @@ def incentives(
     if not len(people):
         return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
     [ready] = policies
-    job = Job(partial(_first_steps, budget, seed, ready), ready.limits())
+    job = Job(partial(first_steps, budget, seed, ready), ready.limits())
     return run(mdp, states, [job], n_jobs)[0].set_axis(people.index)
 
 
@@ -284,17 +285,3 @@ def _follow(
         # A total is rounded in its last digit, which must not lift it over the budget.
         tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))
     return pd.concat(tables)
-
-
-def _first_steps(
-    budget: float, seed: int, policy: Policy, graph: Graph, roots: Array
-) -> pd.DataFrame:
-    children, chances = graph.moves(roots, np.full(len(roots), graph.ticks.of_budget(budget)))
-    possible, after = children != NONE, np.zeros(children.shape)
-    for action, cost in enumerate(graph.costs):
-        if len(starts := children[:, action][possible[:, action]]):
-            problem = Problem(graph, starts, graph.ticks.of_budget(budget) - cost, seed)
-            advice = outcomes_of(problem, policy.plan(problem))
-            after[:, action][possible[:, action]] = advice["after"]
-    values = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
-    return pd.DataFrame(values, columns=list(graph.mdp.actions))

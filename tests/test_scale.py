@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from worlds import Spy
+from worlds import Spy, bumpy
 
 import agency as ag
 from agency._engine import groups
@@ -43,3 +43,20 @@ def test_a_wide_table_reaches_the_model_in_shorter_batches(monkeypatch):
     advice = ag.advise(mdp, people, 4)
     assert (advice["after"] - advice["before"] == 4).all()
     assert max(rows.size for rows in spy.seen) == 2000
+
+
+@pytest.mark.parametrize(
+    ("policy", "cost_step"), [(None, 0), (None, 0.01), (ag.Exact(), 0.01), (ag.Greedy(), 0)]
+)
+def test_incentives_asks_about_as_often_as_advise_however_many_actions(policy, cost_step):
+    people, spy, sizes = pd.DataFrame({"x": [0]}), Spy(lambda rows: rows["x"]), range(1, 31)
+    actions = [ag.Action(str(n), add={"x": n}, cost=1 + n * cost_step) for n in sizes]
+    values = ag.incentives(ag.from_table(people, spy, actions=actions), people, 2.9, policy=policy)
+    assert values.iloc[0].tolist() == [n + 30 for n in sizes]
+    assert len(spy.seen) <= 3
+
+
+def test_incentives_are_the_same_where_one_solution_does_not_fit():
+    mdp, people = bumpy(4, chance=0.5)
+    few, many = (ag.incentives(mdp, people, 3, policy=ag.MCTS(queries=n)) for n in (50, 500))
+    pd.testing.assert_frame_equal(few, many)

@@ -29,7 +29,7 @@ class Walk:
     The walk gives up on a person whose endings need more than `most_rows` rows. With no such
     limit and `together`, all nodes belong to person 0, so that people share them. With `within`,
     a tree of one node a state, it goes on only from states in that tree, and gives up on a person
-    whose nodes fill too much memory.
+    whose nodes fill too much memory. With `detours`, it keeps the dearer ways to a state as well.
     """
 
     def __init__(
@@ -39,9 +39,12 @@ class Walk:
         most_rows: float = np.inf,
         together: bool = False,
         within: Tree | None = None,
+        detours: bool = False,
     ) -> None:
         apart = not together or len(problem.people) == 1
-        self.tree = Tree(problem, richest_only=apart and cheapest_is_enough(problem))
+        self.tree = Tree(
+            problem, richest_only=apart and not detours and cheapest_is_enough(problem)
+        )
         self.owner = problem.people if apart else np.zeros_like(problem.people)
         self.fits = np.ones(len(problem.people), bool)
         self._problem, self._most_rows = problem, most_rows

@@ -23,6 +23,7 @@ from agency._engine.ways_in import ways_in
 from agency.policy import Policy
 
 _USUAL_MEGABYTES = 100  # for a group of people: small trees stay near the processor's cache
+_ROWS_A_MEGABYTE = 50
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Exact(Policy):
 
     def __post_init__(self) -> None:
         check_positive("megabytes", self.megabytes)
+
+    def _rows_to_prove(self) -> float:
+        """For a walk that may be given up, and so must leave most of the memory free."""
+        return self.megabytes * _ROWS_A_MEGABYTE
 
     def limits(self) -> Limits:
         usual = min(self.megabytes, _USUAL_MEGABYTES)
