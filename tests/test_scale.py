@@ -8,6 +8,7 @@ from worlds import Spy, bumpy
 import agency as ag
 from agency._engine import groups
 from agency.blackbox import _box
+from agency.policies.mcts import Default
 
 
 def wide(people, columns, touched):
@@ -60,3 +61,16 @@ def test_incentives_are_the_same_where_one_solution_does_not_fit():
     mdp, people = bumpy(4, chance=0.5)
     few, many = (ag.incentives(mdp, people, 3, policy=ag.MCTS(queries=n)) for n in (50, 500))
     pd.testing.assert_frame_equal(few, many)
+
+
+@pytest.mark.parametrize("planned_in", [False, True])
+def test_the_default_policy_searches_if_a_proof_would_not_fit_in_memory(monkeypatch, planned_in):
+    monkeypatch.setattr(Default, "limits", lambda _: groups.Limits(125, 5, 5))
+    people = pd.DataFrame({"x": [0, 1, 2], "open": [True, False, True]})
+    actions = [
+        ag.Action(str(n), add={"x": n}, tries=1, when=lambda s: s["open"]) for n in range(1, 41)
+    ]
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions)
+    advice = ag.advise(mdp, people, 3, policy=ag.PlanIn(mdp) if planned_in else None)
+    assert advice["after"].tolist() == [40 + 39 + 38, 1, 2 + 40 + 39 + 38]
+    assert advice["proven"].tolist() == [False, not planned_in, False]

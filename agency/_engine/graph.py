@@ -29,6 +29,7 @@ class Graph:
         self.costs = self.ticks.costs
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
+        self.proof_share = 1.0  # of the rows that a search may walk, in the hope of a proof
         self._table = KeyTable()
         self._row_keys = np.zeros(0, np.uint64)
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)

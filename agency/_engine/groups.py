@@ -25,6 +25,7 @@ class Limits(NamedTuple):
     usual_megabytes: float = 400
     most_megabytes: float = np.inf  # for one person alone; only a planner has cause to refuse
     capped: bool = False  # it asks a box of its own, which has `max_queries`
+    must_prove: bool = False  # it has no search to turn to
 
 
 class Job(NamedTuple):
@@ -37,6 +38,7 @@ class Job(NamedTuple):
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
 _FILL = 0.35  # the share of its memory that a group aims for, since people differ in size
 _GROWTH = 16  # a group is at most this many times the last, which may have been untypical
+_PROOF_SHARES: tuple[float, ...] = (1, 0.1, 0.01)  # tried in turn, until one person's states fit
 _QUIET_SECONDS = 2  # a shorter call shows no progress bar
 
 
@@ -92,22 +94,24 @@ def _chunk(
     mdp: MDP, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box = as_black_box(mdp.decision)
-    for which, (work, (most, usual, largest, _)) in enumerate(jobs):
+    for which, (work, (most, usual, largest, _, must_prove)) in enumerate(jobs):
         most = min(most, _CHUNK)
-        done, size = 0, most
+        done, size, shares = 0, most, _PROOF_SHARES
         while done < len(states):
             group = slice(done, done + size)
             # The first group is a guess, so it is given up early. Later ones are sized to fit.
             megabytes = usual if not done and len(states[group]) > 1 else largest
             graph = Graph(mdp, box, states.shape[1], megabytes)
+            graph.proof_share = shares[0]
             try:
                 table = work(graph, graph.add(states[group]))
             except TooLargeError:
-                if len(states[group]) == 1:
+                if len(states[group]) > 1:
+                    size, most = 1, min(most, len(states[group]) * 2 // 3)
+                elif must_prove or not (shares := shares[1:]):
                     raise
-                size, most = 1, min(most, len(states[group]) * 2 // 3)
                 continue
             yield which, table.set_axis(positions[group][table.index])
-            done += size
+            done, shares = done + size, _PROOF_SHARES
             fitting = size * _FILL * usual / graph.megabytes
             size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))

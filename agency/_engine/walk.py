@@ -47,9 +47,9 @@ class Walk:
         )
         self.owner = problem.people if apart else np.zeros_like(problem.people)
         self.fits = np.ones(len(problem.people), bool)
-        self._problem, self._most_rows = problem, most_rows
+        self._problem, self._most_rows = problem, most_rows * problem.graph.proof_share
         self._within = within
-        self._most_nodes = _NODES_PER_ROW * most_rows
+        self._most_nodes = _NODES_PER_ROW * self._most_rows
         if within is not None:
             self._most_nodes = _BYTES_WITHIN / self.tree.node_bytes
         self._finished = np.zeros(len(problem.people), bool)

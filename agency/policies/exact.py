@@ -50,7 +50,7 @@ class Exact(Policy):
 
     def limits(self) -> Limits:
         usual = min(self.megabytes, _USUAL_MEGABYTES)
-        return Limits(usual_megabytes=usual, most_megabytes=self.megabytes)
+        return Limits(usual_megabytes=usual, most_megabytes=self.megabytes, must_prove=True)
 
     def plan(self, problem: Problem) -> Choose:
         if problem.is_unlimited:

@@ -111,6 +111,7 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
         end=mdp.end and (lambda states: mdp.end(states[:, :-1])),  # type: ignore[misc]
     )
     beliefs = Graph(believed, BlackBox(lambda rows: rows["change"]), graph.states.shape[1] + 1, 600)
+    beliefs.proof_share = graph.proof_share
 
     def tagged(person: Array, state: Array) -> Array:
         return beliefs.add(np.column_stack([graph.states[state], person]))

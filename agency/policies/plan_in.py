@@ -103,7 +103,7 @@ class _Believer(Policy):
         graph, decision = problem.graph, self.believed.decision
         box = graph.box if decision is problem.mdp.decision else as_black_box(decision)
         beliefs = Graph(self.believed, box, graph.states.shape[1], self.limits().most_megabytes)
-        settled = _Settled(beliefs)
+        settled, beliefs.proof_share = _Settled(beliefs), graph.proof_share
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             seen = self._seen(_adopted(graph.states[state], problem.mdp, self.believed))
