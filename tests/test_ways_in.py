@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -250,3 +251,28 @@ def test_plans_that_may_belong_to_other_people_are_refused():
     for wrong in (plans.head(1), ["up", "up"], [None, ()]):
         with pytest.raises(ValueError, match="a list of actions for each of the 2 rows"):
             ag.apply(mdp, people, wrong)
+
+
+@pytest.mark.parametrize("budget", [2, math.inf])
+@pytest.mark.parametrize("chance", [1e-9, 1e-17, 1e-150])
+def test_a_tiny_chance_keeps_its_digits_and_its_rank(chance, budget):
+    rare = replace(UP, chance=chance, tries=2)
+    mdp, people = ladder(replace(rare, name="rarer", chance=chance / 2), rare, bounds={"x": (0, 2)})
+    best = ag.advise(mdp, people.head(1), 2, reach=1.5).iloc[0]
+    assert best["proven"] and best["plan"] == ("up", "up")
+    assert best["probability"] == pytest.approx(chance**2, rel=1e-12, abs=0)
+    alone = ag.advise(ladder(rare)[0], people.head(1), budget, reach=1.5).iloc[0]
+    assert alone["probability"] == pytest.approx(chance**2, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("budget", [3, math.inf])
+@pytest.mark.parametrize("policy", [None, ag.Exact()])
+def test_a_way_too_rare_for_floats_is_still_a_way(budget, policy):
+    mdp, people = ladder(replace(UP, chance=1e-200, tries=3))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        way, none = (
+            ag.advise(mdp, people.head(1), budget, reach=reach, policy=policy).iloc[0]
+            for reach in (2.5, 3)
+        )
+    assert way["reached"] and way["plan"] == ("up",) * 3 and not way["proven"]
+    assert none["proven"] and not none["reached"]

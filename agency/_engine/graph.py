@@ -12,6 +12,8 @@ from agency.blackbox._box import check_columns, rows_at_once
 from agency.mdp import MDP
 
 NONE = -1  # no such outcome, or no action
+RARE = 1e-6  # a smaller chance loses its digits if it is worked out as 1 less the others
+LEAST = np.finfo(float).smallest_subnormal  # stands for any chance that is too small for floats
 _UNEXPLORED = -2
 _BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
 
@@ -33,7 +35,7 @@ class Graph:
         self._table = KeyTable()
         self._row_keys = np.zeros(0, np.uint64)
         self._children = np.zeros((0, len(mdp.actions), mdp.outcomes), np.int32)
-        self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes - 1))
+        self._chances = np.zeros((0, len(mdp.actions), mdp.outcomes if mdp.outcomes > 1 else 0))
         self.state_bytes = 8 * width + 48 + len(mdp.actions) * (12 * mdp.outcomes - 8)
         self._most_megabytes, self._extra_bytes, self._charged_bytes = megabytes, 0, 0
 
@@ -81,8 +83,12 @@ class Graph:
 
     def chances(self, ids: Array, actions: Array | int) -> Array:
         """The probabilities of the next states that `step` has given, (n, outcomes)."""
-        others = self._chances[ids, actions]
-        return np.column_stack([1 - others.sum(axis=1), others])
+        if self.mdp.outcomes == 1:
+            return np.ones((len(ids), 1))
+        chances = self._chances[ids, actions]
+        is_rare = (chances[:, 0] > 0) & (chances[:, 0] < RARE)
+        chances[:, 0] = np.where(is_rare, chances[:, 0], 1 - chances[:, 1:].sum(axis=1))
+        return chances
 
     def moves(self, ids: Array, left: Array) -> tuple[Array, Array]:
         """`step` and `chances` for each action that `left` pays for: (n, actions, outcomes)."""
@@ -132,9 +138,8 @@ class Graph:
             edge, slot, chance = map(np.concatenate, zip(*edges, strict=True))
             children = self.add(np.concatenate(arrivals))
             self._children.reshape(-1, self.mdp.outcomes)[edge, slot] = children
-            if (later := slot > 0).any():
-                chances = self._chances.reshape(-1, self.mdp.outcomes - 1)
-                chances[edge[later], slot[later] - 1] = chance[later]
+            if self.mdp.outcomes > 1:
+                self._chances.reshape(-1, self.mdp.outcomes)[edge, slot] = chance
 
     def _outcomes(self, states: Array, name: str) -> list[tuple[Array, Array]]:
         result = self.mdp.transition(states, name)

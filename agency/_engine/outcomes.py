@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._engine.graph import NONE
+from agency._engine.graph import LEAST, NONE, RARE
 from agency._engine.problem import STOP, Choose, Problem
 from agency._engine.queries import Queries
 from agency._engine.ticks import total
@@ -53,7 +53,7 @@ def outcomes_of(problem: Problem, choose: Choose) -> pd.DataFrame:
         state, source = children[row, outcome], going[row]
         person, left = person[source], left[source] - problem.charges[action[source]]
         merged, first = first_of_each(mix(person, state, left))
-        chance = np.bincount(merged, chance[source] * chances[row, outcome])
+        chance = np.bincount(merged, np.maximum(chance[source] * chances[row, outcome], LEAST))
         lucky = np.bincount(merged, lucky[source] & (outcome == 0)) > 0
         person, state, left = person[first], state[first], left[first]
         spared = lucky | problem.proven[person]
@@ -74,9 +74,11 @@ def outcomes_of(problem: Problem, choose: Choose) -> pd.DataFrame:
         "queries": problem.queries.counts,
     }
     if problem.reach is not None:
-        probability = _expected(
-            person, chance, 1.0 * problem.is_past(problem.sign * scores[count:])
-        )
+        past = 1.0 * problem.is_past(problem.sign * scores[count:])
+        summed = np.bincount(person, chance * past)
+        probability = np.where(summed < RARE, summed, _expected(person, chance, past))
+        # Ways that are all too rare for floats cannot be ranked.
+        columns["proven"] = problem.proven & ((summed == 0) | (summed >= np.finfo(float).tiny))
         columns |= {"reached": probability > 0, "probability": probability}
         columns["expected cost"] = (uses * graph.ticks.prices).sum(axis=1)
         columns["uses"] = [frozenset(compress(problem.mdp.actions, own)) for own in uses]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._engine.graph import NONE
+from agency._engine.graph import LEAST, NONE
 from agency._engine.problem import Problem
 from agency._keys import Array, KeyTable, grown, mix
 
@@ -103,6 +103,8 @@ class Tree:
             known = ~np.isnan(worth)
             total += np.where(known, worth * chance, 0)
             weight += known * chance
+            if self.problem.reach is not None:  # a way in must not underflow to none
+                total[(worth * chance == 0) & (worth > 0) & (chance > 0)] += LEAST
         return total / np.where(weight > 0, weight, np.nan)
 
     def layers(self, node: Array) -> list[Array]:
