@@ -16,6 +16,7 @@ from agency.mdp import MDP, check_mdp
 from agency.policy import Policy
 
 _WAY = {"plan": object, "cost": float, "after": float, "probability": float, "proven": bool}
+_AFTER_FAILURE = {"expected cost": float, "fallback": object}
 _DIGITS = 12  # ways that agree to this many are equally good
 
 Banned = frozenset[str]
@@ -35,9 +36,11 @@ def alternatives(
 ) -> pd.DataFrame:
     """Up to `count` different ways past `reach` for each person, the best first.
 
-    Columns: `person`, `rank` (from 1), `plan`, `cost`, `after`, `probability` and `proven`. Each
-    way is the best one that leaves out at least one action of every way before it, counting the
-    actions that those fall back on after a failure. Someone with no way in has no row.
+    Columns: `person`, `rank` (from 1), `plan`, `cost`, `after`, `probability`, `proven`,
+    `expected cost`, which counts failed tries, and `fallback`, the actions that are advised only
+    after a failure. The likeliest way is best, and then the one of least `expected cost`. Each
+    leaves out at least one action of every way before it, in its plan or its fallback. Someone
+    with no way in has no row.
 
     >>> from agency.studies import toys
     >>> alternatives(toys.line(), toys.LINE_START, budget=4, reach=4)[["rank", "plan"]]
@@ -67,11 +70,13 @@ def alternatives(
     proven = [all(way["proven"] for way in own.values()) for own in found]
     warn_if_undecided(pd.DataFrame({"budget": budget, "proven": np.array(proven, bool)}))
     rows = [
-        way | {"person": person, "rank": rank, "proven": proven[person] or _is_optimum(way, own)}
+        way
+        | {"person": person, "rank": rank, "proven": proven[person] or _is_optimum(way, own)}
+        | {"fallback": tuple(sorted(way["uses"] - set(way["plan"])))}
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
     ]
-    dtypes = {"person": int, "rank": int} | _WAY
+    dtypes = {"person": int, "rank": int} | _WAY | _AFTER_FAILURE
     table = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
     return table.assign(person=people.index.to_flat_index().take(table["person"]))
 

@@ -276,3 +276,16 @@ def test_a_way_too_rare_for_floats_is_still_a_way(budget, policy):
         )
     assert way["reached"] and way["plan"] == ("up",) * 3 and not way["proven"]
     assert none["proven"] and not none["reached"]
+
+
+def test_two_ways_with_one_plan_show_what_each_falls_back_on():
+    ask = ag.Action("ask", add={"x": 1}, chance=0.5, tries=1)
+    mdp, people = ladder(ask, replace(UP, name="borrow", cost=3), replace(UP, name="sell", cost=4))
+    ways = ag.alternatives(mdp, people.head(1), 5, reach=0.5, count=9)
+    assert ways[["plan", "fallback", "cost", "expected cost"]].to_numpy().tolist() == [
+        [("ask",), ("borrow",), 1, 2.5],
+        [("borrow",), (), 3, 3],
+        [("ask",), ("sell",), 1, 3],
+        [("sell",), (), 4, 4],
+        [("ask",), (), 1, 1],
+    ]
