@@ -1,6 +1,7 @@
 """Random tables, actions and models. Plain pandas replays each plan, and tries to beat it."""
 
 import functools
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -171,6 +172,24 @@ class World:
             if total <= budget and (after := self.take(row, action)) is not None:
                 yield from self.every_plan(after, budget, (*plan, action.name), total)
 
+    def outcomes(self, row, action, used):
+        """The success and the failure of a try, with their chances. None if it is forbidden."""
+        after = self.take(row, action)
+        if after is None or used.count(action.name) == action.tries:
+            return None
+        return [(action.chance, after), (1 - action.chance, row)][: 1 + (action.chance < 1)]
+
+    def best_expected(self, row, left, worth, used=()):
+        """The most `worth` that a person can expect, if they choose again after every try."""
+        offers = [worth(self.model(row).item())]
+        for action in self.actions:
+            rest, tried = round(left - action.cost, 6), (*used, action.name)
+            if rest >= 0 and (outcomes := self.outcomes(row, action, used)):
+                offers.append(
+                    sum(p * self.best_expected(r, rest, worth, tried) for p, r in outcomes)
+                )
+        return max(offers)
+
 
 @pytest.mark.parametrize("seed", range(2 * len(KINDS)))
 def test_plans_replay_in_pandas_and_none_beats_a_proven_one(seed):
@@ -194,3 +213,28 @@ def test_plans_replay_in_pandas_and_none_beats_a_proven_one(seed):
         passing = [cost for score, cost in plans.values() if sign * (score - threshold) > 0]
         assert cheapest["reached"].iloc[i] == bool(passing)
         assert not passing or cheapest["cost"].iloc[i] == min(passing)
+
+
+@pytest.mark.parametrize("seed", range(len(KINDS)))
+def test_actions_that_can_fail_are_worth_what_pandas_says(seed):
+    world = World(seed)
+    people, sign, rng, budget = world.people, world.sign, world.rng, 2.2
+    world.actions = [
+        replace(action, chance=pick(rng, [0.3, 0.8, 1]), tries=pick(rng, [None, 1, 2]))
+        for action in world.actions
+    ]
+    mdp = ag.from_table(
+        people, world.model, actions=world.actions, bounds=world.bounds, maximize=sign > 0
+    )
+    threshold = world.model(people).mean() + 0.123 * world.scale
+    best, likeliest = (ag.advise(mdp, people, budget, reach=reach) for reach in (None, threshold))
+    lucky = world.model(ag.apply(mdp, people, list(best["plan"])))
+    close = functools.partial(pytest.approx, abs=1e-9 * world.scale)
+    assert best["proven"].all() and likeliest["proven"].all()
+    for i in range(PEOPLE):
+        row = people.iloc[[i]].reset_index(drop=True)
+        most = world.best_expected(row, budget, lambda score: sign * score)
+        chance = world.best_expected(row, budget, lambda score: sign * (score - threshold) > 0)
+        assert sign * best["after"].iloc[i] == close(most)
+        assert likeliest["probability"].iloc[i] == pytest.approx(float(chance))
+        assert lucky[i] == close(dict(world.every_plan(row, budget))[best["plan"].iloc[i]][0])
