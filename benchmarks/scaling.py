@@ -1,0 +1,47 @@
+"""How `incentives` grows with the actions, and `PlanIn` with the budget, as ratios of times."""
+
+import time
+import timeit
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from measure import save
+
+import agency as ag
+
+PERSON = pd.DataFrame({"x": [0]})
+REPEATS = 5  # the quickest is kept, since other work can only slow a call
+
+
+def ladder(actions: int) -> ag.MDP:
+    steps = [ag.Action(f"add {size}", add={"x": size}) for size in range(1, actions + 1)]
+    return ag.from_table(PERSON, lambda rows: rows["x"], actions=steps)
+
+
+def timed(call: Callable[[], Any], baseline: Callable[[], Any]) -> dict[str, float]:
+    seconds, base = (
+        min(timeit.repeat(own, timer=time.process_time, number=1, repeat=REPEATS))
+        for own in (call, baseline)
+    )
+    return {"seconds": seconds, "baseline seconds": base, "ratio": seconds / base}
+
+
+def incentives_against_advise(actions: int) -> dict[str, Any]:
+    problem = ladder(actions), PERSON, 2
+    times = timed(partial(ag.incentives, *problem), partial(ag.advise, *problem))
+    return {"call": "incentives", "actions": actions, "budget": 2, "baseline": "advise"} | times
+
+
+def plan_in_against_a_tenth_of_the_budget(budget: int) -> dict[str, Any]:
+    mdp = ladder(1)
+    advise = partial(ag.advise, mdp, PERSON, policy=ag.PlanIn(mdp))
+    times = timed(partial(advise, budget), partial(advise, budget // 10))
+    baseline = "a tenth of the budget"
+    return {"call": "PlanIn", "actions": 1, "budget": budget, "baseline": baseline} | times
+
+
+if __name__ == "__main__":
+    rows = [incentives_against_advise(actions) for actions in (20, 80, 200)]
+    save("scaling", rows + [plan_in_against_a_tenth_of_the_budget(budget) for budget in (100, 500)])
