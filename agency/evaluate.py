@@ -179,24 +179,29 @@ def _change(old: Any, new: Any) -> str:
 
 
 def replay(
-    mdp: MDP, people: pd.DataFrame, plans: Sequence[Sequence[str]]
+    mdp: MDP, people: pd.DataFrame, plans: Sequence[Sequence[str]], *, strict: bool = True
 ) -> tuple[Graph, Array, Array]:
-    """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put."""
+    """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put.
+
+    Unless `strict`, a step that cannot be taken is no error, and the states are NONE from there.
+    """
     states = np.asarray(mdp.start(people), float)
     graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
     path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
     chances = np.ones(path.shape)
     for step in range(path.shape[1] - 1):
-        who = np.flatnonzero([len(plan) > step for plan in plans])
+        who = np.flatnonzero([len(plan) > step for plan in plans] & (path[:, step] != NONE))
         names = [plans[i][step] for i in who.tolist()]
-        if strangers := [name for name in names if name not in mdp.actions]:
+        if strict and (strangers := [name for name in names if name not in mdp.actions]):
             raise ValueError(f"The plan has an {unknown('action', strangers[0], mdp.actions)}")
-        actions = np.array([mdp.actions.index(name) for name in names])
+        actions = pd.Index(mdp.actions).get_indexer(names)
+        path[who[actions == NONE], step + 1 :] = NONE
+        who, actions = who[actions != NONE], actions[actions != NONE]
         children, chance = (
             graph.step(path[who, step], actions),
             graph.chances(path[who, step], actions),
         )
-        if (children[:, 0] == NONE).any():
+        if strict and (children[:, 0] == NONE).any():
             raise ValueError(
                 f"Action {names[children[:, 0].argmin()]!r} is not allowed at step {step + 1}."
             )

@@ -350,3 +350,17 @@ def test_a_name_in_any_script_is_text_in_the_charts(name):
     page = ag.audit(mdp, people, 2, lime_people=0)._repr_html_()
     chart = base64.b64decode(re.findall('base64,([^"]*)', page)[-1])
     assert name in ElementTree.fromstring(chart).itertext()
+
+
+@pytest.mark.parametrize(("reach", "working"), [(4, 1), (None, 2)])
+def test_a_plan_that_another_mdp_forbids_does_not_work_under_it(reach, working):
+    # Only the person at 3 gets past 4 in two steps, and only those at 9 have a one-step best plan.
+    def rival(*actions):
+        return ag.from_table(PEOPLE, MDP.decision, actions=actions, features=["x"])
+
+    models = {
+        "strict": rival(replace(ACTIONS[0], tries=2 if reach else 1)),
+        "bare": rival(ACTIONS[1]),
+    }
+    checks = ag.audit(MDP, PEOPLE, 3, reach=reach, models=models, lime_people=0).checks["plans"]
+    assert checks[["still works under strict", "still works under bare"]].tolist() == [working, 0]

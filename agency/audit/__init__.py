@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table, unknown
+from agency._engine.bans import without_actions
 from agency._keys import mix, row_keys
-from agency._recourse import without_actions
 from agency.audit._groups import group_names, groups_table, reference_name, without_table
 from agency.audit._report import Report
 from agency.audit._tables import (

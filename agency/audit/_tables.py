@@ -140,8 +140,9 @@ def checks_table(
                     leaves |= changed & ~inside.to_numpy(bool, na_value=False)
             passes["leaves the range of the data"] = leaves
         for name, rival in rivals.items():
-            graph, path, _ = replay(rival, people, followed.tolist())
-            before, after = Queries(graph).of_states(0, path[:, [0, -1]].ravel()).reshape(-1, 2).T
+            graph, path, _ = replay(rival, people, followed.tolist(), strict=False)
+            ends = np.where(path[:, -1] == NONE, path[:, 0], path[:, -1])  # forbidden: no change
+            before, after = Queries(graph).of_states(0, np.append(path[:, 0], ends)).reshape(2, -1)
             works = sign(rival) * (after - (before if reach is None else reach)) > 0
             if reach is not None:  # a plan gets no credit for someone whom the rival approves as is
                 passes[f"already past under {name}"] = already = sign(rival) * (before - reach) > 0
