@@ -33,6 +33,7 @@ site: .venv/ready
 bench: .venv/ready .venv-peers/ready
 	$(BIN)/python benchmarks/quality.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scaling.py
 	$(PEERS)/python benchmarks/peer_uct.py
 	$(PEERS)/python benchmarks/peer_dice.py
 	$(BIN)/python benchmarks/report.py

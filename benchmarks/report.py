@@ -13,9 +13,9 @@ from agency import plots
 from agency.studies import figures
 
 DOCS = Path(__file__).parents[1] / "docs"
-quality, speed, audit, no_budget, uct, dice = (
+quality, speed, audit, no_budget, uct, dice, scaling = (
     pd.read_csv(RESULTS / f"{name}.csv")
-    for name in ("quality", "speed", "audit", "no_budget", "uct", "dice")
+    for name in ("quality", "speed", "audit", "no_budget", "uct", "dice", "scaling")
 )
 
 
@@ -217,6 +217,7 @@ if __name__ == "__main__":
             speed.drop(columns=["change", "rows a person"])
         ),
         "No budget, on refused applicants": markdown(no_budget.drop(columns="change")),
+        "How `incentives` and `PlanIn` scale": markdown(scaling),
     }
     page = DOCS / "benchmarks.md"
     method = page.read_text(encoding="utf-8").partition("## Results\n")[0]
