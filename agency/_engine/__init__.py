@@ -8,7 +8,9 @@ queries     is the door through which a problem asks the model, and counts the r
 tree        holds what a planner has looked at: a node for each person, state and budget left
 walk        grows a tree in full, the cheapest nodes first
 bellman     turns a tree into the best policy within it
-known       does that under chance, for a search that has scored only some rows
+steps_table does the work of those three without a tree, for sure steps of equal cost
+ways_in     does it for a threshold, without walking everything
+known       finds the best policy under chance, for a search that has scored only some rows
 outcomes    follows any policy through chance, to the expected final score
 
 `features` describes rows as numbers, for the policies that need slopes. `what_if` scores each

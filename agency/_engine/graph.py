@@ -42,6 +42,9 @@ class Graph:
     def __len__(self) -> int:
         return self._table.size
 
+    def empty_twin(self) -> "Graph":
+        return Graph(self.mdp, self.box, self.states.shape[1], self._most_megabytes)
+
     def hold(self, used_bytes: int = 0, charged_bytes: int = 0) -> None:
         """Note what a planner holds beside the states, and refuse if it is charged too much."""
         self._extra_bytes = max(self._extra_bytes, used_bytes)

@@ -28,9 +28,14 @@ class Queries:
 
     def of_rows(self, person: Array | int, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The scores of any rows, such as an explainer's samples, and their keys for `charge`."""
+        scores, keys = self.shared(rows)
+        self.charge(person, keys)
+        return scores, keys
+
+    def shared(self, rows: pd.DataFrame) -> tuple[Array, Array]:
+        """The same, for a policy that works out each person's share of the rows itself."""
         check_columns(self._graph.box, rows)
         keys = row_keys(rows)
-        self.charge(person, keys)
         return scores_by_key(self._graph.box, keys, rows.take), keys
 
     def charge(self, person: Array | int, keys: Array) -> None:

@@ -18,6 +18,7 @@ from agency._checks import check_positive
 from agency._engine.bellman import best_actions, follow
 from agency._engine.groups import Limits
 from agency._engine.problem import Choose, Problem
+from agency._engine.steps_table import StepsTable, suits_table
 from agency._engine.walk import Walk, cheapest_is_enough
 from agency._engine.ways_in import ways_in
 from agency.policy import Policy
@@ -55,13 +56,29 @@ class Exact(Policy):
     def plan(self, problem: Problem) -> Choose:
         if problem.is_unlimited:
             return ways_in(problem, np.inf, self.megabytes)[0]
-        # The cheapest way to a state differs between people, so only the full walk is shared.
-        walk = Walk(problem, together=not cheapest_is_enough(problem))
-        choose = solve(problem, walk)
-        endings = walk.tree.state[walk.endings(walk.nodes())]
-        rows = len(pd.unique(problem.graph.row_keys(endings)))
-        problem.queries.counts[:] = rows / len(problem.person_of_start)
+        choose, rows = _by_table(problem) if suits_table(problem) else _by_tree(problem)
+        problem.queries.counts[:], problem.proven[:] = rows / len(problem.person_of_start), True
         return choose
+
+
+def _by_table(problem: Problem) -> tuple[Choose, int]:
+    """A call's largest budget comes first, and its table serves the others."""
+    table = problem.graph.memo.get(StepsTable)
+    if (
+        table is None
+        or table.budget < problem.budget
+        or not np.isin(problem.roots, table.roots).all()
+    ):
+        table = problem.graph.memo[StepsTable] = StepsTable(problem)
+    return table.policy(), table.rows(problem.budget)
+
+
+def _by_tree(problem: Problem) -> tuple[Choose, int]:
+    # The cheapest way to a state differs between people, so only the full walk is shared.
+    walk = Walk(problem, together=not cheapest_is_enough(problem))
+    choose = solve(problem, walk)
+    endings = walk.tree.state[walk.endings(walk.nodes())]
+    return choose, len(pd.unique(problem.graph.row_keys(endings)))
 
 
 def solve(problem: Problem, walk: Walk, rows_on_the_way: float = np.inf) -> Choose:

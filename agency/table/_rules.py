@@ -52,6 +52,9 @@ class Rules:
     ) -> None:
         self.dtypes, self._features = people.dtypes.to_dict(), features
         self.actions = {action.name: action for action in actions}
+        # With no function to read the profile, an action does the same whatever the profile is.
+        parts = [(a.when, a.chance, *a.add.values(), *a.set.values()) for a in actions]
+        self.treats_all_alike = not any(callable(part) for own in parts for part in own)
         # In the table's order, so that MDPs with the same actions in another order share states.
         targets = {name for action in actions for name in (*action.add, *action.set)}
         changed = [name for name in people if name in targets]
