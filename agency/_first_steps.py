@@ -6,7 +6,8 @@ import pandas as pd
 from agency._engine.graph import NONE, Graph
 from agency._engine.outcomes import outcomes_of
 from agency._engine.problem import Choose, Problem
-from agency._engine.walk import Walk
+from agency._engine.tree import Tree
+from agency._engine.walk import RowLimitedWalk
 from agency._keys import Array
 from agency.policies.exact import Exact, solve
 from agency.policies.mcts import MCTS
@@ -19,7 +20,8 @@ def first_steps(
     """One exact solution holds what follows every first step. Failing that, `policy` plans it."""
     whole, limits = Problem(graph, roots, graph.ticks.of_budget(budget), seed), policy.limits()
     if isinstance(policy, Exact) or (isinstance(policy, MCTS) and policy.prove):
-        best = solve(whole, Walk(whole, most_rows=policy._rows_to_prove(), detours=True))
+        # A first step may be a detour, so the tree keeps the dearer ways to a state as well.
+        best = solve(whole, RowLimitedWalk(Tree(whole), policy._rows_to_prove()))
     children, chances = graph.moves(roots, np.full(len(roots), whole.budget))
     after = np.zeros(children.shape)
     root, action, outcome = np.nonzero(children != NONE)

@@ -9,6 +9,8 @@ from agency._engine.tree import Tree
 from agency._engine.walk import Walk
 from agency._keys import Array
 
+_MOST_BYTES = 150e6  # of a person's walk; uneven costs can give a few states countless budgets
+
 
 def best_known(tree: Tree, explored: Array) -> Choose:
     """The best policy in a search's tree, whose `explored` nodes lead to scored endings.
@@ -19,11 +21,26 @@ def best_known(tree: Tree, explored: Array) -> Choose:
     problem = tree.problem
     if not problem.mdp.can_stop:
         return _solved(tree)
-    walk = Walk(problem, within=states_of(tree, explored))
+    walk = _WalkWithin(states_of(tree, explored))
     for _ in walk:
         pass
     widest = _solved(walk.tree)
     return widest if walk.fits.all() else either(walk.fits, widest, _solved(tree))
+
+
+class _WalkWithin(Walk):
+    """Takes only the moves that start in one of the known states, and succeed into another."""
+
+    def __init__(self, known: Tree) -> None:
+        tree, self._known = Tree(known.problem), known
+        super().__init__(tree, most_nodes=_MOST_BYTES / tree.node_bytes)
+
+    def _grow(self, node: Array, action: int) -> None:
+        node = node[self._known.find(*self.tree.situations(node)) != NONE]
+        person, state, left = self.tree.situations(node)
+        arrival = self.tree.graph.step(state, action)[:, 0]
+        stays = (arrival != NONE) & (self._known.find(person, arrival, left) != NONE)
+        super()._grow(node[stays], action)
 
 
 def states_of(tree: Tree, node: Array) -> Tree:

@@ -19,6 +19,7 @@ from agency._engine.bellman import best_actions, follow
 from agency._engine.groups import Limits
 from agency._engine.problem import Choose, Problem
 from agency._engine.steps_table import StepsTable, suits_table
+from agency._engine.tree import Tree
 from agency._engine.walk import Walk, cheapest_is_enough
 from agency._engine.ways_in import ways_in
 from agency.policy import Policy
@@ -74,8 +75,10 @@ def _by_table(problem: Problem) -> tuple[Choose, int]:
 
 
 def _by_tree(problem: Problem) -> tuple[Choose, int]:
-    # The cheapest way to a state differs between people, so only the full walk is shared.
-    walk = Walk(problem, together=not cheapest_is_enough(problem))
+    if cheapest_is_enough(problem):  # the cheapest way to a state differs between people
+        walk = Walk(Tree(problem, richest_only=True))
+    else:
+        walk = Walk(Tree(problem), owner=np.zeros_like(problem.people))
     choose = solve(problem, walk)
     endings = walk.tree.state[walk.endings(walk.nodes())]
     return choose, len(pd.unique(problem.graph.row_keys(endings)))

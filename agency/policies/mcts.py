@@ -30,7 +30,8 @@ import numpy as np
 from agency._checks import check_count
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem, either
-from agency._engine.walk import Walk, cheapest_is_enough
+from agency._engine.tree import Tree
+from agency._engine.walk import RowLimitedWalk, cheapest_is_enough
 from agency._engine.ways_in import ways_in
 from agency._keys import Array, distinct
 from agency.policies._search_tree import SearchTree
@@ -84,7 +85,8 @@ class MCTS(Policy):
         """The optimal policy where it can be had, and who is thereby in no need of a search."""
         rows = self._rows_to_prove()
         # If the proof fails, at least half of the queries must be left for the search.
-        exact = solve(problem, Walk(problem, most_rows=rows), rows - self.queries // 2)
+        walk = RowLimitedWalk(Tree(problem, richest_only=cheapest_is_enough(problem)), rows)
+        exact = solve(problem, walk, rows - self.queries // 2)
         return exact, problem.proven
 
     def plan(self, problem: Problem) -> Choose:
