@@ -23,38 +23,85 @@ _HEADROOM = 4  # arrays double as they grow, and so can a tree in one move
 
 def ways_in(problem: Problem, most_rows: float, megabytes: float) -> tuple[Choose, Array]:
     """The best policy found for each unproven person, and its chance of getting them past."""
-    tree, graph, count = Tree(problem), problem.graph, len(problem.people)
-    most_nodes = megabytes * 2**20 / _HEADROOM / (tree.node_bytes + graph.state_bytes)
-    roots, tally = tree.add_roots(problem.people), Queries(graph, count)
-    unsettled, fits, chance = ~problem.proven, np.ones(count, bool), np.zeros(count)
-    utility, is_open, best, counted = np.zeros(0), np.zeros(0, bool), np.zeros(0, int), 0
+    search = _Search(problem, most_rows, megabytes)
     for depth in range(max(_CHECKS) + 1):
-        utility, best = grown(utility, len(tree), np.nan), grown(best, len(tree), STOP)
-        is_open, new = grown(is_open, len(tree), True), np.arange(counted, len(tree))
-        tally.charge(tree.person[new], graph.row_keys(tree.state[new]))
-        fits, counted = fits & (tally.counts <= most_rows), len(tree)
         if depth in _CHECKS:
-            node = np.flatnonzero(unsettled[tree.person[: len(tree)]])
-            new = node[np.isnan(utility[node])]
-            utility[new] = problem.ask(tree.person[new], tree.state[new], np.full(count, most_rows))
-            is_open[new] &= ~problem.is_past(utility[new])
-            least, most = _bounds(tree, node, utility, is_open, best)
-            chance[unsettled] = least[0, roots[unsettled]]
-            problem.proven |= unsettled & ~_is_better(most[:2, roots], least[:2, roots])
-            if not (unsettled := unsettled & fits & ~problem.proven).any():
-                break
-        node = np.flatnonzero(is_open[: len(tree)])
-        node = node[(unsettled & fits)[tree.person[node]]]
-        node = node[(problem.budget - tree.left[node]) // graph.costs.min() <= depth]
-        sizes = np.bincount(tree.person[: len(tree)], minlength=count)
-        for action in range(len(graph.costs) if len(node) and depth < max(_CHECKS) else 0):
+            search.score()
+            search.settle()
+        if depth == max(_CHECKS) or not search.unsettled.any():
+            break
+        search.grow(depth)
+    return follow(search.tree, search.best, problem.people), search.chance
+
+
+class _Search:
+    """A tree that grows outwards, and what is known of its nodes and its people.
+
+    For each node: its `utility`, NaN until it is scored; whether it `is_open`, which means that
+    it is neither grown nor past the threshold; and its `best` known action.
+
+    For each person: whether they are `unsettled`; whether their rows and nodes still `fit` the
+    limits; and their best known `chance` of getting past.
+    """
+
+    def __init__(self, problem: Problem, most_rows: float, megabytes: float) -> None:
+        self.tree, people = Tree(problem), len(problem.people)
+        self.utility, self.is_open, self.best = np.zeros(0), np.zeros(0, bool), np.zeros(0, int)
+        self.unsettled, self.fit, self.chance = (
+            ~problem.proven,
+            np.ones(people, bool),
+            np.zeros(people),
+        )
+        node_bytes = self.tree.node_bytes + problem.graph.state_bytes
+        self._most_rows, self._most_nodes = most_rows, megabytes * 2**20 / _HEADROOM / node_bytes
+        self._tally = Queries(problem.graph, people)
+        self._roots = self.tree.add_roots(problem.people)
+        self._admit(self._roots)
+
+    def _admit(self, new: Array) -> None:
+        """Make room for these new nodes, and count their rows without scoring them."""
+        tree = self.tree
+        self.utility = grown(self.utility, len(tree), np.nan)
+        self.is_open = grown(self.is_open, len(tree), True)
+        self.best = grown(self.best, len(tree), STOP)
+        self._tally.charge(tree.person[new], tree.graph.row_keys(tree.state[new]))
+        self.fit &= self._tally.counts <= self._most_rows
+
+    def _nodes_of(self, people: Array) -> Array:
+        return np.flatnonzero(people[self.tree.person[: len(self.tree)]])
+
+    def score(self) -> None:
+        """Ask about the new nodes, in one call. Nobody need go on from a node that is past."""
+        tree, problem, node = self.tree, self.tree.problem, self._nodes_of(self.unsettled)
+        new, limit = node[np.isnan(self.utility[node])], np.full(len(self.fit), self._most_rows)
+        self.utility[new] = problem.ask(tree.person[new], tree.state[new], limit)
+        self.is_open[new] &= ~problem.is_past(self.utility[new])
+
+    def settle(self) -> None:
+        """Prove everyone whose two bounds agree, and give up on everyone who no longer fits."""
+        problem, node = self.tree.problem, self._nodes_of(self.unsettled)
+        bounds = _bounds(self.tree, node, self.utility, self.is_open, self.best)
+        least, most = (worth[:2, self._roots] for worth in bounds)  # the chance, and the cost
+        self.chance[self.unsettled] = least[0, self.unsettled]
+        problem.proven |= self.unsettled & ~_is_better(most, least)
+        self.unsettled &= self.fit & ~problem.proven
+
+    def grow(self, depth: int) -> None:
+        """Try each action at the open nodes that cost at most `depth` of the cheapest steps."""
+        tree, costs, first_new = self.tree, self.tree.graph.costs, len(self.tree)
+        node = self._nodes_of(self.unsettled & self.fit)
+        node = node[
+            self.is_open[node] & ((tree.problem.budget - tree.left[node]) // costs.min() <= depth)
+        ]
+        sizes = np.bincount(tree.person[: len(tree)], minlength=len(self.fit))
+        for action in range(len(costs) if len(node) else 0):
             known = len(tree)
             tree.grow(node, action)
-            sizes += np.bincount(tree.person[known : len(tree)], minlength=count)
-            fits &= sizes <= most_nodes
-            node = node[fits[tree.person[node]]]
-        is_open[node] = False
-    return follow(tree, best, problem.people), chance
+            sizes += np.bincount(tree.person[known : len(tree)], minlength=len(self.fit))
+            self.fit &= sizes <= self._most_nodes
+            node = node[self.fit[tree.person[node]]]
+        self.is_open[node] = False
+        self._admit(np.arange(first_new, len(tree)))
 
 
 def _bounds(
