@@ -29,6 +29,14 @@ class _Explanation(NamedTuple):
     rows: Array  # the keys of the rows that it took, to charge to everyone who uses it
 
 
+class _Draw(NamedTuple):
+    """The random part of an explanation, which does not depend on the model."""
+
+    samples: Array  # (columns, samples)
+    weights: Array  # of each sample, higher for those near the person
+    same_level: Array  # (unordered columns, samples): whether it keeps the person's level
+
+
 class Explanations:
     """LIME's weights for the states of one graph. Each row is explained once, and remembered."""
 
@@ -60,7 +68,7 @@ class Explanations:
         self._explained: dict[int, _Explanation] = {}
         self._levels = self._all_levels() if each_level and not self._ordered.all() else None
         if self._levels is not None:  # everyone draws the same levels, after their own row
-            self._drawn = [np.unique(own[1:]) for own in _Draw(self, self._filler).samples]
+            self._drawn = [np.unique(own[1:]) for own in self._draw(self._filler).samples]
 
     def _all_levels(self) -> Array:
         """The levels that lime can draw, as a row of columns and a row of codes."""
@@ -122,6 +130,22 @@ class Explanations:
         self._random.seed(self._seed)
         return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
 
+    def _draw(self, point: Array) -> _Draw:
+        """lime's samples around a point, and their weights.
+
+        lime has no call for just these. It shows its samples only to the model, and its weights
+        only to the regressor. So we run it with a dummy for each, and discard its explanation.
+        """
+        shown, regressor = [], _KeepsWeights()
+
+        def dummy_model(samples: Array) -> Array:
+            shown.append(samples.T.copy())
+            return np.zeros(len(samples))
+
+        self._run(point, dummy_model, model_regressor=regressor)
+        [samples] = shown
+        return _Draw(samples, regressor.weights, (samples == point[:, None])[~self._ordered])
+
     def _score(
         self, queries: Queries, person: Array, samples: Array, rows: pd.DataFrame
     ) -> tuple[Array, Array]:
@@ -166,7 +190,7 @@ class Explanations:
         order, explained = np.argsort(pattern.ravel(), kind="stable"), {}
         at_once = max(1, _CELLS_AT_ONCE // (self._samples * len(ordered)))
         for batch in np.split(order, range(at_once, len(order), at_once)):
-            drawn = {key: _Draw(self, levels[key]) for key in np.unique(pattern[batch])}
+            drawn = {key: self._draw(levels[key]) for key in np.unique(pattern[batch])}
             here = points[batch].T[:, :, None]
             samples = np.stack([drawn[key].samples for key in pattern[batch]], axis=1)
             samples += here * ordered
@@ -185,19 +209,12 @@ class Explanations:
         return [explained[position] for position in range(len(states))]
 
 
-class _Draw:
-    """Stands in for the model and the regressor, to record what lime gives them."""
-
-    def __init__(self, explainer: Explanations, point: Array) -> None:
-        explainer._run(point, self._record, model_regressor=self)
-        self.same_level = (self.samples == point[:, None])[~explainer._ordered]
-
-    def _record(self, samples: Array) -> Array:
-        self.samples = samples.T.copy()
-        return np.zeros(len(samples))
+class _KeepsWeights:
+    """Has the methods that lime calls on a regressor. It fits nothing, and keeps the weights."""
 
     def fit(self, design: Array, _: Array, sample_weight: Array) -> None:
-        self.weights, self.coef_, self.intercept_ = sample_weight, np.zeros(design.shape[1]), 0
+        self.weights = sample_weight
+        self.coef_, self.intercept_ = np.zeros(design.shape[1]), 0
 
     def predict(self, design: Array) -> Array:
         return np.zeros(len(design))
