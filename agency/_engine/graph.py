@@ -14,7 +14,7 @@ from agency.mdp import MDP
 NONE = -1  # no such outcome, or no action
 RARE = 1e-6  # a smaller chance loses its digits if it is worked out as 1 less the others
 LEAST = np.finfo(float).smallest_subnormal  # stands for any chance that is too small for floats
-_UNEXPLORED = -2
+_UNCHECKED, _ALLOWED = -2, -3  # a move that has not been worked out, and one that is known to exist
 _BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
 
 
@@ -68,7 +68,7 @@ class Graph:
             self.hold()
             self.states = grown(self.states, len(self), 0)
             self._row_keys = grown(self._row_keys, len(self), 0)
-            self._children = grown(self._children, len(self), _UNEXPLORED)
+            self._children = grown(self._children, len(self), _UNCHECKED)
             self._chances = grown(self._chances, len(self), 0)
         self.states[len(self) - len(new) : len(self)] = states.take(new, axis=0)
         return ids
@@ -77,7 +77,7 @@ class Graph:
         """The next states, (n, outcomes). NONE where the action is not allowed."""
         edges = ids.astype(np.int64) * len(self.costs) + actions
         children = self._children.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
-        if not len(unexplored := edges[children[:, 0] == _UNEXPLORED]):
+        if not len(unexplored := edges[children[:, 0] < NONE]):
             return children
         unexplored = distinct(unexplored)
         for start in range(0, len(unexplored), _BLOCK):
@@ -104,31 +104,30 @@ class Graph:
 
     def allowed(self, ids: Array, left: Array) -> Array:
         """(n, actions) bool: what `moves` would permit, without working out where it leads."""
-        states, allowed = self.states[ids], np.zeros((len(ids), len(self.costs)), bool)
-        for action, name in enumerate(self.mdp.actions if len(ids) else []):
-            allowed[self._able(states, name), action] = True
-        return allowed & (self.costs <= left[:, None])
+        once = distinct(ids)
+        for action in range(len(self.costs)):
+            self._check(once, action)
+        return (self._children[ids, :, 0] != NONE) & (self.costs <= left[:, None])
 
-    def _able(self, states: Array, name: str) -> Array:
-        """The positions of the states in which this action may be taken."""
-        able = np.arange(len(states))
-        if self.mdp.end is not None:
-            able = able[~_flags("end", self.mdp.end(states), len(able))]
-            states = states[able]
-        if self.mdp.allowed is not None and len(able):
-            able = able[_flags("allowed", self.mdp.allowed(states, name), len(able))]
-        return able
+    def _check(self, ids: Array, action: int) -> None:
+        """Note in which of these states the action may be taken, unless that is known."""
+        mdp, ids = self.mdp, ids[self._children[ids, action, 0] == _UNCHECKED]
+        self._children[ids, action] = NONE
+        if mdp.end is not None and len(ids):
+            ids = ids[~_flags("end", mdp.end(self.states.take(ids, axis=0)), len(ids))]
+        if mdp.allowed is not None and len(ids):
+            answer = mdp.allowed(self.states.take(ids, axis=0), mdp.actions[action])
+            ids = ids[_flags("allowed", answer, len(ids))]
+        self._children[ids, action, 0] = _ALLOWED
 
     def _explore(self, ids: Array, actions: Array) -> None:
-        self._children[ids, actions] = NONE
         edges, arrivals = [], []
         for action in np.flatnonzero(np.bincount(actions)).tolist():
             sources, name = ids[actions == action], self.mdp.actions[action]
-            states = self.states.take(sources, axis=0)
-            if len(able := self._able(states, name)) < len(sources):
-                sources, states = sources[able], states.take(able, axis=0)
-            if not len(sources):
+            self._check(sources, action)
+            if not len(sources := sources[self._children[sources, action, 0] == _ALLOWED]):
                 continue
+            states = self.states.take(sources, axis=0)
             slot = np.zeros(len(sources), int)  # possible outcomes are packed to the front
             for chance, after in self._outcomes(states, name):
                 possible = np.flatnonzero(chance > 0)
