@@ -17,6 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 from agency._checks import optional_import, unknown
 from agency._paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 
@@ -26,8 +28,8 @@ _TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 _LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
-_SLOWEST = ["04", "09", "10", "07", "08", "05", "13", "12", "11"]
-# One thread each: results do not depend on the number of cores, and notebooks run side by side.
+_SLOWEST = ["04", "09", "10", "07", "08", "14", "13", "12", "05", "11"]
+# One thread in each process, so that results do not depend on the number of cores.
 _KERNEL_ENVIRONMENT = {
     "AGENCY_OUT": ".",
     "AGENCY_PROGRESS": "0",
@@ -68,7 +70,11 @@ def _reproduce(argv: Sequence[str] | None) -> int:
         help="set a notebook parameter",
     )
     command.add_argument(
-        "--jobs", type=int, default=2, metavar="N", help="notebooks at once (default: 2)"
+        "--jobs",
+        type=int,
+        default=2,
+        metavar="N",
+        help="notebooks at once, which share out the cores (default: 2)",
     )
     args = parser.parse_args(argv)
     try:
@@ -159,7 +165,13 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
             "-f",
             "{connection_file}",
         ]
-        environment = _KERNEL_ENVIRONMENT | {"AGENCY_RESULTS": str(out / "data" / "results")}
+        cores = joblib.cpu_count()
+        jobs = min(jobs, cores, max(1, sum(path.stem != _INDEX for path in runs)))
+        environment = _KERNEL_ENVIRONMENT | {
+            "AGENCY_RESULTS": str(out / "data" / "results"),
+            "AGENCY_SHARED": str(Path(scratch, "shared")),
+            "LOKY_MAX_CPU_COUNT": str(cores // jobs),  # what joblib takes for all the cores
+        }
         spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
         (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
         os.environ["JUPYTER_PATH"] = scratch

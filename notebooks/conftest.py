@@ -5,7 +5,11 @@ import tempfile
 
 _scratch = tempfile.TemporaryDirectory()
 os.environ.update(
-    AGENCY_OUT=_scratch.name, AGENCY_PROGRESS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"
+    AGENCY_OUT=_scratch.name,
+    AGENCY_PROGRESS="0",
+    LOKY_MAX_CPU_COUNT="1",  # pytest already runs the notebooks side by side
+    OMP_NUM_THREADS="1",
+    OPENBLAS_NUM_THREADS="1",
 )
 os.environ.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the figures
 

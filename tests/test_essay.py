@@ -115,3 +115,17 @@ def test_the_household_drawings_take_the_tables_that_they_took():
     effects = household.describe_actions(household.scenarios().tail(1))
     rows = household_plots.action_table(effects).axes
     assert [ax.texts[0].get_text().split(" (")[0] for ax in rows] == list(effects.index)
+
+
+def test_notebooks_of_one_run_share_a_search_only_for_the_same_world_and_people(
+    tmp_path, monkeypatch
+):
+    def after(name, sign, people=PEOPLE):
+        policies = {"MCTS": ag.MCTS(prove=False)}
+        return spread.compare_once(name, stairs(sign=sign), people, policies, [3], 0)[
+            "after"
+        ].tolist()
+
+    monkeypatch.setenv("AGENCY_SHARED", str(tmp_path))
+    assert after("stairs", 1) == after("stairs", -1) == [10, 11, 12]
+    assert after("others", -1) == [-10, -11, -12] and after("stairs", -1, PEOPLE[1:]) == [-11, -12]

@@ -200,3 +200,24 @@ def test_with_the_defaults_a_failed_claim_fails_the_run(paper, capsys, arguments
 def test_a_value_out_of_range_is_refused_with_the_range(value):
     with pytest.raises(ValueError, match="size must be a whole number from 1 to 8, not"):
         accept({"size": value}, size=(1, 8))
+
+
+SPREADING = """
+import joblib, pathlib
+from agency.studies import spread
+print(spread.each(lambda number: number**size, range(4)))
+pathlib.Path("cores.txt").write_text(str(joblib.cpu_count()))
+"""
+
+
+def test_a_lone_notebook_gets_all_the_cores_and_gives_the_same_bytes(paper, monkeypatch):
+    path, stored = paper / "notebooks" / "00_index.ipynb", set()
+    notebook = nbformat.read(path, 4)
+    notebook.cells[1].source = SPREADING
+    nbformat.write(notebook, path)
+    for cores in {1, min(2, os.cpu_count())}:
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", str(cores))
+        assert reproduce.main(["reproduce"]) == 0
+        assert (paper / "cores.txt").read_text() == str(cores)
+        stored.add(path.read_text())
+    assert len(stored) == 1 and "{0: 0, 1: 1, 2: 32, 3: 243}" in stored.pop()

@@ -1,11 +1,15 @@
 """Results over several *fits*: repeats of an experiment with another split, model and people."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import joblib
 import pandas as pd
 
+import agency as ag
+from agency._keys import row_keys
 from agency.summary import interval
 
 LOCAL = ["greedy", "gradient", "LIME"]
@@ -24,6 +28,37 @@ def each(experiment: Callable[..., Any], keys: Iterable[Any], n_jobs: int = -1) 
     keys = list(keys)
     calls = (joblib.delayed(experiment)(*k if isinstance(k, tuple) else [k]) for k in keys)
     return dict(zip(keys, joblib.Parallel(n_jobs)(calls), strict=True))
+
+
+def compare_once(
+    name: Any,
+    mdp: ag.MDP,
+    people: pd.DataFrame,
+    policies: Mapping[str, Any],
+    budgets: Sequence[float],
+    seed: int,
+) -> pd.DataFrame:
+    """`ag.compare` with plans. The notebooks of one `agency reproduce` share their searches.
+
+    `name` must tell this MDP from every other.
+    """
+    mdp, tables = replace(mdp, decision=ag.BlackBox(mdp.decision)), []
+    memory = joblib.Memory(os.environ.get("AGENCY_SHARED"), verbose=0)
+    shared = memory.cache(_advice, ignore=["mdp", "people"])
+    name = name, row_keys(people).tolist(), people.index.tolist()
+    for label, policy in policies.items():
+        if isinstance(policy, ag.MCTS):
+            own = pd.concat(shared(name, mdp, people, policy, [budget], seed) for budget in budgets)
+        else:
+            own = _advice(name, mdp, people, policy, budgets, seed)
+        tables.append(own.assign(policy=label))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _advice(
+    name: Any, mdp: ag.MDP, people: pd.DataFrame, policy: Any, budgets: Sequence[float], seed: int
+) -> pd.DataFrame:
+    return ag.compare(mdp, people, {"": policy}, budgets, seed=seed, plans=True)
 
 
 def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
