@@ -20,6 +20,7 @@ from agency import plots
 from agency._checks import is_count, is_number
 from agency._paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 from agency.audit._report import readable
+from agency.studies._results import result as result
 
 _SAVED_DPI, _SHOWN_DPI = 150, 95
 _TITLE_MARK = "(Worded for the default parameters, with this run's numbers.)"
@@ -107,16 +108,6 @@ def save(name: str, figure: Figure, table: pd.DataFrame) -> None:
     width = round(figure.get_figwidth() * _SHOWN_DPI)
     display(Image(png.read_bytes(), width=width, alt=point or name))
     plt.close(figure)
-
-
-def result(name: str) -> pd.DataFrame:
-    """A saved table: this run's under `agency reproduce`, and otherwise the committed one."""
-    path = Path(os.environ.get("AGENCY_RESULTS") or ROOT / "data" / "results", f"{name}.csv")
-    if not path.exists():
-        raise FileNotFoundError(
-            f"{path.name} is missing. Run the other notebooks into the same --out first."
-        )
-    return pd.read_csv(path)
 
 
 def say(text: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from agency.studies import spread
-from agency.studies.paper import result
+from agency.studies._results import result
 
 _SLIGHT = 0.01  # a smaller share of a gain is within the search's own error
 _NEAR_OPTIMAL = 0.98
