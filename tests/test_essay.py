@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 import agency as ag
 from agency import plots
@@ -80,7 +81,8 @@ def test_the_grids_best_gain_is_the_librarys():
 def test_the_notebooks_forest_gives_exactly_scikit_learns_predictions():
     mdps, train, test = compas.forests(3)
     risks = mdps["with race and sex"].decision(test[compas.FEATURES])
-    assert (risks == compas.forest(train, seed=3).predict_proba(test[compas.FEATURES])[:, 1]).all()
+    plain = compas.fit(RandomForestClassifier(100, min_samples_leaf=20, random_state=3), train)
+    assert (risks == plain.predict_proba(test[compas.FEATURES])[:, 1]).all()
 
 
 def test_budgets_have_both_ends():

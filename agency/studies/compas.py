@@ -123,10 +123,10 @@ def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) ->
 
 
 def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> "Pipeline":
-    """100 trees with leaves of at least 20 people; default leaves overfit."""
-    from sklearn.ensemble import RandomForestClassifier
+    """The notebooks' random forest, fitted to these features."""
+    from agency.studies._forest import random_forest
 
-    return fit(RandomForestClassifier(100, min_samples_leaf=20, random_state=seed), train, features)
+    return fit(random_forest(seed), train, features)
 
 
 def actions() -> list[ag.Action]:
@@ -159,14 +159,9 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
 
 def forests(seed: int = 0) -> tuple[dict[str, ag.MDP], pd.DataFrame, pd.DataFrame]:
     """One *fit* of the paper's two models, on the two-year label: their MDPs, and the split."""
-    from agency.studies._forest import random_forest
-
     train, test = split(seed, TWO_YEARS)
     features = {"with race and sex": FEATURES, "without race and sex": BLIND_FEATURES}
-    mdps = {
-        name: mdp(fit(random_forest(seed), train, columns), train)
-        for name, columns in features.items()
-    }
+    mdps = {name: mdp(forest(train, columns, seed), train) for name, columns in features.items()}
     return mdps, train, test
 
 
