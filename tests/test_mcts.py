@@ -120,3 +120,20 @@ def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance(monkeypa
     ag.advise(mdp, people, 2, policy=search(200))
     [tree] = trees
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
+
+
+@pytest.mark.parametrize("can_stop", [True, False])
+@pytest.mark.parametrize("chance", [1.0, 0.6])
+def test_it_is_never_behind_advice_that_half_of_its_rows_pay_for(chance, can_stop):
+    mdp, people = bumpy(20, columns=5, chance=chance)
+    simpler = {"curves": ag.Curves(), "greedy": ag.Greedy()}
+    results = ag.compare(replace(mdp, can_stop=can_stop), people, simpler, [4])
+    rows = 2 * int(results.groupby("person")["queries"].sum().max()) + 100
+    searched = ag.advise(replace(mdp, can_stop=can_stop), people, 4, policy=search(rows))
+    assert (searched["after"] >= results.groupby("person")["after"].max() - 1e-9).all()
+
+
+def test_one_look_at_the_curves_solves_an_additive_score():
+    # Each of 12 columns loses at every step until its prize. Only two prizes are within reach.
+    mdp, people = counters(12, lambda rows: ((rows >= 5) * (10 + rows.columns) - rows).sum(axis=1))
+    assert ag.advise(mdp, people, 10, policy=search(260))["after"][0] == 21 + 20 - 10

@@ -26,8 +26,9 @@ class SearchTree(Tree):
     RAVE in Go programs, it lets one branch learn from the others.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, queries: int) -> None:
         super().__init__(problem)
+        self.queries = queries  # the rows that one person's search may score
         people = problem.people[~problem.proven]
         self.actions, everyone = len(self.graph.costs), len(problem.people)
         self.roots = self.add_roots(problem.people)
@@ -54,6 +55,18 @@ class SearchTree(Tree):
 
     def update_values(self, node: Array) -> None:
         self.value[node] = row_max(self.q.take(node, axis=0))
+
+    def update_moves(self, node: Array, action: Array) -> None:
+        self.q[node, action] = self.expected(self.value, node, action)
+        self.update_values(node)
+
+    def learn(self, node: Array, limit: Array) -> None:
+        """Score these nodes where a person can end, and back all of them up."""
+        goes_on = self.graph.allowed(self.state[node], self.left[node]).any(axis=1)
+        self.score(node[None, ~goes_on | self.problem.mdp.can_stop], limit)
+        for layer in self.layers(node):
+            self.update_values(layer)
+            self.update_moves(*self.moves(layer))
 
     def steps_left(self, node: Array) -> Array:
         """How often the cheapest action can still be bought, without touching the reserve."""

@@ -9,16 +9,16 @@ import numpy as np
 from agency._keys import Array, mix, rank_within, uniform
 from agency.policies._search_tree import SearchTree
 
-_WAVES = 32  # with the trimming waves, this keeps a search under 50 calls to the model
-_TRIMMING_WAVES = 6  # the last waves only take steps away, so that a plan has no idle ones
+_WAVES = 16  # each is one call to the model
+_TRIMMING_WAVES = 3  # the last waves only take steps away, so that a plan has no idle ones
 _TRIMMING_TRIALS = 48  # in a wave: enough to try every step that a plan could lose
-_IMPROVISE_EVERY = 8  # waves; random steps are what finds a chain of prerequisites
+_IMPROVISE_EVERY = 4  # waves; random steps are what finds a chain of prerequisites
 _TRIALS_PER_ROW = 2  # about half of all trials end at a row that is already scored
 _NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, and many repeat
 _FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
-_SPENDING_WAVES = 24  # rows are released evenly over these, so that early waves cannot take all
+_SPENDING_WAVES = 13  # rows are released evenly over these, so that early waves cannot take all
 _TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming waves
-_PATIENCE = 12  # waves without a better plan, after which a search that repeats itself is ended
+_PATIENCE = 4  # waves without a better plan, after which a search that repeats itself is ended
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
@@ -40,16 +40,21 @@ class Wave(NamedTuple):
         return uniform(mix(self.keys, crc32(purpose.encode()) + step), count).T
 
 
-def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
+def _trials(tree: SearchTree, number: int, person: Array) -> tuple[Array, Array]:
+    return person, mix(tree.problem.seeds[person], number, rank_within(person))
+
+
+def opening_wave(tree: SearchTree, person: Array, limit: Array) -> Wave:
+    """For trials that are given their plans, and so select nothing."""
+    return Wave(*_trials(tree, _WAVES + _TRIMMING_WAVES, person), limit, temperature=0)
+
+
+def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     """The waves of one search. Each is drawn up when the last has been backed up in `tree`."""
     problem, spent = tree.problem, tree.problem.queries.counts.copy()
     must_go_on = not problem.mdp.can_stop
-    count = max(_FEWEST_TRIALS, _TRIALS_PER_ROW * queries // _WAVES)
+    count = max(_FEWEST_TRIALS, _TRIALS_PER_ROW * tree.queries // _WAVES)
     count *= _NO_STOP_FACTOR if must_go_on else 1
-
-    def trials(number: int, who: Array, count: int) -> tuple[Array, Array]:
-        person = problem.people[who].repeat(count)
-        return person, mix(problem.seeds[person], number, rank_within(person))
 
     searching, idle = ~problem.proven, np.zeros(len(limit))
     cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
@@ -58,7 +63,8 @@ def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
         released = min(1, (number + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
         rows = np.ceil(spent + released * (limit - spent))
         improvising = must_go_on or number % _IMPROVISE_EVERY == 0
-        yield Wave(*trials(number, searching, count), rows, temperature, improvising)
+        trials = _trials(tree, number, problem.people[searching].repeat(count))
+        yield Wave(*trials, rows, temperature, improvising)
 
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
         idle = np.where(stalled, idle + 1, 0)
@@ -67,12 +73,11 @@ def waves(tree: SearchTree, limit: Array, queries: int) -> Iterator[Wave]:
         if not searching.any():
             break
 
-    # Someone who may not stop has no step to take away, so their best line is polished instead.
-    going, count = ~problem.proven, count if must_go_on else _TRIMMING_TRIALS
+    going = ~problem.proven & (not must_go_on)  # someone who may not stop has no step to take away
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
-        best = tree.value[tree.roots]
-        runs = trials(number, going, count)
-        yield Wave(*runs, limit, _TRIMMING_TEMPERATURE, must_go_on, trimming=not must_go_on)
-        going &= must_go_on | (tree.value[tree.roots] != best)
         if not going.any():
             break
+        best = tree.value[tree.roots]
+        trials = _trials(tree, number, problem.people[going].repeat(_TRIMMING_TRIALS))
+        yield Wave(*trials, limit, _TRIMMING_TEMPERATURE, trimming=True)
+        going &= tree.value[tree.roots] != best

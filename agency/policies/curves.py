@@ -30,14 +30,18 @@ class Curves(Policy):
 
     def plan(self, problem: Problem) -> Choose:
         def choose(person: Array, state: Array, left: Array) -> Array:
-            curves = what_if(problem, person, state, left)
-            if problem.mdp.can_stop:
-                merit = np.array([_rates(problem, *own) for own in zip(curves, left, strict=True)])
-            else:
-                merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
-            return best_step(problem, person, left, merit, to_beat=0)
+            return next_step(problem, person, state, left, what_if(problem, person, state, left))
 
         return until_reached(problem, choose)
+
+
+def next_step(problem: Problem, person: Array, state: Array, left: Array, curves: Array) -> Array:
+    """Each person's action, from their curves."""
+    if problem.mdp.can_stop:
+        merit = np.array([_rates(problem, *own) for own in zip(curves, left, strict=True)])
+    else:
+        merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
+    return best_step(problem, person, left, merit, to_beat=0)
 
 
 def _rates(problem: Problem, curves: Array, left: int) -> Array:

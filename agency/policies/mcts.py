@@ -16,38 +16,38 @@ And a roll-out is not random: it reuses most of the selected line.
 
 A model is far cheaper to call once with many rows than often with one. So the trials run in
 *waves*: many for each person, side by side in arrays, with one call to the model for each wave.
-`_waves.py` has their timetable, and `_search_tree.py` keeps the values.
+`_waves.py` has their timetable, and `_search_tree.py` keeps the values. The first trials are not
+drawn at all: `_opening.py` takes them from what-if curves, with at most half of the queries.
 
 Softmax selection with these back-ups is Boltzmann Tree Search (Painter and others, 2023). The
 back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from agency._checks import check_count
 from agency._engine.groups import Limits
-from agency._engine.problem import STOP, Choose, Problem, either
-from agency._engine.tree import Tree
-from agency._engine.walk import RowLimitedWalk, cheapest_is_enough
-from agency._engine.ways_in import ways_in
+from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, distinct
+from agency.policies._opening import first_plans, follow_simpler_advice
 from agency.policies._search_tree import SearchTree
-from agency.policies._waves import Wave, waves
-from agency.policies.exact import solve
+from agency.policies._solvers import in_turn, nearest_way_in, walk_everything
+from agency.policies._waves import Wave, opening_wave, waves
 from agency.policy import Policy
 
-# The settings of the search were chosen on other seeds than those that we report.
-_DROP = 0.7  # the share of trials that leave out a step of the old line, to make room for the new
-_TRIM = 0.1  # the share that add no step and only leave steps out, which is called trimming
-# A *habit* is an action and a number of uses that has done well in any line of this person's.
-_HABIT = 0.3  # the share of trials that take their new action from a habit
+# The settings of the search were chosen on other seeds than those that we report. The first four
+# are shares of the trials.
+_AT_ROOT = 0.8  # leave the line at its root, which frees the whole budget for the new action
+_DROP = 0.7  # leave out an action of the old line, to make room for the new one
+_BACKWARDS = 0.5  # replay the old line backwards, so that the budget cuts off its other end
+_HABIT = 0.45  # repeat a *habit*: an action and a number of uses that did well in any other line
 _HABIT_TEMPERATURE = 0.3  # stays warm, because a habit's record is only a hint
 _ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
 _WALKS_HELD = 2  # the states of a walk that did not fit are still in memory during the next
-_SURE = 1e-12  # a chance so near to 1 differs from it by rounding
 _ROWS_A_MEGABYTE = 100  # many queries need a large tree, and are not refused for that
 
 
@@ -55,6 +55,7 @@ _ROWS_A_MEGABYTE = 100  # many queries need a large tree, and are not refused fo
 class MCTS(Policy):
     """Monte Carlo tree search, which plans with at most `queries` distinct rows for each person.
 
+    It starts from what `Curves` and `Greedy` advise, as far as half of those rows pay for that.
     With `prove`, a person whose reachable rows all fit in that number is solved exactly and
     marked `proven`. With `prove=False` the search always runs, and proves nothing. Under chance,
     working out the advice's expected score can take further rows.
@@ -81,22 +82,19 @@ class MCTS(Policy):
         megabytes = max(Limits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
         return Limits(max(1, _ROWS_A_GROUP // self.queries), most_megabytes=megabytes)
 
-    def _solve(self, problem: Problem) -> tuple[Choose, Array]:
-        """The optimal policy where it can be had, and who is thereby in no need of a search."""
+    def plan(self, problem: Problem) -> Choose:
+        solvers = [self._walk, self._search] if self.prove else [self._search]
+        return in_turn(problem, *solvers)
+
+    def _walk(self, problem: Problem) -> tuple[Choose, Array]:
         rows = self._rows_to_prove()
         # If the proof fails, at least half of the queries must be left for the search.
-        walk = RowLimitedWalk(Tree(problem, richest_only=cheapest_is_enough(problem)), rows)
-        exact = solve(problem, walk, rows - self.queries // 2)
-        return exact, problem.proven
+        return walk_everything(problem, rows, rows_on_the_way=rows - self.queries // 2)
 
-    def plan(self, problem: Problem) -> Choose:
-        if not self.prove:
-            return search(problem, np.full(len(problem.people), self.queries), self.queries)
-        exact, served = self._solve(problem)
-        if served.all():
-            return exact
-        limit = np.minimum(problem.queries.counts + self.queries, self._rows_to_prove())
-        return either(served, exact, search(problem, limit, self.queries))
+    def _search(self, problem: Problem) -> tuple[Choose, Array]:
+        limit = problem.queries.counts + self.queries
+        limit = np.minimum(limit, self._rows_to_prove()) if self.prove else limit
+        return search(problem, limit, self.queries), ~problem.proven
 
 
 @dataclass(frozen=True)
@@ -108,33 +106,18 @@ class Default(MCTS):
     def _rows_to_prove(self) -> int:
         return 20_000
 
-    def _solve(self, problem: Problem) -> tuple[Choose, Array]:
-        rows, megabytes = self._rows_to_prove(), self.limits().most_megabytes
-        if problem.is_unlimited:
-            return ways_in(problem, rows, megabytes)[0], np.ones(len(problem.people), bool)
-        exact, served = super()._solve(problem)
-        if served.all() or problem.reach is None or not problem.mdp.can_stop:
-            return exact, served
-        if cheapest_is_enough(problem):  # the walk has already tried the cheapest plans first
-            return exact, served
-        solved = served.copy()
-        nearby, chance = ways_in(problem, rows - self.queries, megabytes / _WALKS_HELD)
-        return either(solved, exact, nearby), problem.proven | (chance > 1 - _SURE)
-
-
-class Style(NamedTuple):
-    """How far `expand` strays from the selected line. The first three are shares of trials."""
-
-    at_root: float  # expand the root, which frees the whole budget for the new action
-    every_use: float  # leave out every later use of the dropped step's action as well
-    backwards: float  # replay the tail backwards, so that the budget cuts off its other end
-    shortness: float  # at 1 every length of run is as likely; higher favours short runs
-
-
-# Without chance, a plan is mostly a basket of steps in any order, so bold changes pay. Under
-# chance it is a tree of branches, each of which has to be mended in its own place.
-_BOLD = Style(at_root=0.8, every_use=1, backwards=0.5, shortness=1)
-_GENTLE = Style(at_root=0.3, every_use=0.5, backwards=0, shortness=1.5)
+    def plan(self, problem: Problem) -> Choose:
+        rows, megabytes, mdp = self._rows_to_prove(), self.limits().most_megabytes, problem.mdp
+        if self.prove and problem.is_unlimited:  # a walk would never end, and nor would a trial
+            return nearest_way_in(problem, rows, megabytes)[0]
+        if self.prove and problem.reach is not None and mdp.can_stop and mdp.outcomes > 1:
+            # Under chance a walk cannot stop at the first way in, so it may be too large for one
+            # that is close at hand.
+            nearby = partial(
+                nearest_way_in, rows=rows - self.queries, megabytes=megabytes / _WALKS_HELD
+            )
+            return in_turn(problem, self._walk, nearby, self._search)
+        return super().plan(problem)
 
 
 class Line(NamedTuple):
@@ -146,17 +129,38 @@ class Line(NamedTuple):
     nodes: Array
     actions: Array
 
+    def split(self, cut: Array) -> tuple["Line", Array]:
+        """The *head*, which ends after `cut` steps, and the *tail*: the actions from there on."""
+        in_head = np.arange(len(self.nodes))[:, None] < cut
+        nodes = np.where(in_head, self.nodes, _at_step(self.nodes, cut))
+        head = Line(nodes, np.where(in_head, self.actions, STOP))
+        return head, np.where(in_head, STOP, self.actions)
+
+
+def _at_step(values: Array, step: Array) -> Array:
+    """Each trial's value at its own step."""
+    return values[step, np.arange(len(step))]
+
 
 def search(problem: Problem, limit: Array, queries: int) -> Choose:
     """The best policy found for each unproven person, who may be charged up to `limit` rows."""
-    tree = SearchTree(problem)
-    for wave in waves(tree, limit, queries):
+    tree = SearchTree(problem, queries)
+    open_with_curves(tree, limit - queries / 2)
+    for wave in waves(tree, limit):
         line = select(tree, wave)
         head, plan = expand(tree, wave, line)
         line = roll_out(tree, wave, head, plan)
-        tree.score(line.nodes, wave.limit)
         back_up(tree, wave, line)
     return tree.policy()
+
+
+def open_with_curves(tree: SearchTree, limit: Array) -> None:
+    if tree.problem.mdp.can_stop:
+        person, plans = first_plans(tree, limit)
+        wave = opening_wave(tree, person, limit)
+        roots = Line(tree.roots[None, person], np.full((1, len(person)), STOP))
+        back_up(tree, wave, roll_out(tree, wave, roots, plans))
+    follow_simpler_advice(tree, limit)
 
 
 def select(tree: SearchTree, wave: Wave) -> Line:
@@ -179,97 +183,79 @@ def select(tree: SearchTree, wave: Wave) -> Line:
 
 
 def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
-    """Cut each line at one of its nodes. Returns the *head* before it, and a plan from there.
+    """Cut each line at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then the *tail* of the old line, and then a random
-    action for whatever budget is left. The line A B A, cut after its first step and with B left
-    out, gives the head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change
-    an early step, and still be judged on a good ending.
+    The plan is a *run* of one new action, then the tail of the old line, and then a random action
+    for whatever budget is left. The line A B A, cut after its first step and with B left out,
+    gives the head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an
+    early step, and still be judged on a good ending. A *trimming* wave plans only the tail.
     """
-    style = _BOLD if tree.problem.mdp.outcomes == 1 else _GENTLE
-    where, at_root, trim, filler = wave.luck("expand", count=4)
-    length = (line.actions != STOP).sum(axis=0)
-    # One step of the line is picked. It is the one to leave out and, unless the root is, the cut.
-    picked = (where * (length + (tree.steps_left(line.nodes[-1]) > 0))).astype(int)
-    cut = np.where(at_root < style.at_root, 0, picked)
-    cut = np.where(tree.has_value(line.nodes[-1]), cut, length)  # a new node always comes first
-    node = line.nodes[cut, np.arange(len(cut))]
-    in_head = np.arange(len(line.nodes))[:, None] < cut
-    head = Line(np.where(in_head, line.nodes, node), np.where(in_head, line.actions, STOP))
-
-    adds = ((trim >= _TRIM) & (not wave.trimming)) | (not tree.problem.mdp.can_stop)
-    action, repeats = _new_run(tree, wave, style, line, node)
-    room = np.arange(tree.steps_left(node).max())[:, None]
-    run = np.where(adds & (room < repeats), action, STOP)
-    tail = _tail(wave, style, np.where(in_head, STOP, line.actions), picked)
-    rest = np.where(adds, (filler * tree.actions).astype(int), STOP)
-    return head, np.vstack([run, tail, np.broadcast_to(rest, run.shape)])
+    where, at_root, filler = wave.luck("expand", count=3)
+    ending, length = line.nodes[-1], (line.actions != STOP).sum(axis=0)
+    # One step is picked, or else the ending if it has budget to spare. Its action may be left out.
+    picked = (where * (length + (tree.steps_left(ending) > 0))).astype(int)
+    cut = np.where(at_root < _AT_ROOT, 0, picked)
+    cut = np.where(tree.has_value(ending), cut, length)  # a new node always comes first
+    head, tail = line.split(cut)
+    tail = _varied(wave, tail, left_out=_at_step(line.actions, picked))
+    if wave.trimming:
+        return head, tail
+    run = _new_run(tree, wave, line, start=head.nodes[-1])
+    rest = np.broadcast_to((filler * tree.actions).astype(int), run.shape)
+    return head, np.vstack([run, tail, rest])
 
 
-def _new_run(
-    tree: SearchTree, wave: Wave, style: Style, line: Line, node: Array
-) -> tuple[Array, Array]:
-    """An action for each trial, and how often to repeat it. Many rewards take several steps."""
+def _varied(wave: Wave, tail: Array, left_out: Array) -> Array:
+    drop, backwards = wave.luck("tail", count=2)
+    tail = np.where((drop < _DROP) & (tail == left_out), STOP, tail)
+    return np.where((backwards < _BACKWARDS) & (not wave.trimming), tail[::-1], tail)
+
+
+def _new_run(tree: SearchTree, wave: Wave, line: Line, start: Array) -> Array:
+    """An action for each trial, some number of times over. Many rewards take several steps."""
     which, length, is_habit, habit = wave.luck("run", count=4)
     action = (which * tree.actions).astype(int)
-    affordable = tree.left[node] // tree.graph.costs[action]
-    repeats = 1 + (length**style.shortness * affordable).astype(int)
+    repeats = 1 + (length * (tree.left[start] // tree.graph.costs[action])).astype(int)
+
     favourite, uses = tree.draw_habit(wave.person, _HABIT_TEMPERATURE, habit)
     lacking = uses - (line.actions == favourite).sum(axis=0)
     by_habit = (is_habit < _HABIT) & (lacking > 0)
-    return np.where(by_habit, favourite, action), np.where(by_habit, lacking, repeats)
-
-
-def _tail(wave: Wave, style: Style, actions: Array, dropped: Array) -> Array:
-    """The old line's actions after the cut, usually without the step at position `dropped`."""
-    drop, every_use, backwards = wave.luck("tail", count=3)
-    the_step = np.arange(len(actions))[:, None] == dropped
-    its_action = actions == actions[dropped, np.arange(len(dropped))]
-    left_out = (drop < _DROP) & np.where(every_use < style.every_use, its_action, the_step)
-    tail = np.where(left_out, STOP, actions)
-    return np.where((backwards < style.backwards) & (not wave.trimming), tail[::-1], tail)
+    action, repeats = np.where(by_habit, favourite, action), np.where(by_habit, lacking, repeats)
+    return np.where(np.arange(tree.steps_left(start).max())[:, None] < repeats, action, STOP)
 
 
 def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
-    Where a step is too dear or not allowed, the trial skips to the next action in its plan or,
-    in a wave that *improvises*, takes any allowed action in its place.
+    A step is struck from the plan as it is tried. An action that is too dear or not allowed is
+    struck out altogether. In a wave that *improvises*, any allowed action is taken in its place.
     """
-    node, nodes, actions = head.nodes[-1].copy(), [*head.nodes[:-1]], [*head.actions[:-1]]
-    going, at = np.arange(len(node)), np.zeros(len(node), int)
-    plan, next_run = _packed(plan)
+    nodes, actions, plan = [*head.nodes], [*head.actions[:-1]], plan.copy()
     while len(
-        going := going[(plan[at[going], going] != STOP) & (tree.steps_left(node[going]) > 0)]
+        going := np.flatnonzero((plan != STOP).any(axis=0) & (tree.steps_left(nodes[-1]) > 0))
     ):
-        choice, chance = wave.luck("roll out", len(nodes), count=2)
-        action, wish = np.full(len(node), STOP), plan[at[going], going]
+        choice, chance = wave.luck("roll out", len(actions), count=2)
+        node, action = nodes[-1].copy(), np.full(len(choice), STOP)
+        next_up = (plan != STOP).argmax(axis=0)[going]
+        wish, plan[next_up, going] = plan[next_up, going], STOP
         if wave.improvising:
             wish = tree.or_any_allowed(node[going], wish, choice[going])
         action[going] = tree.try_action(node[going], wish)
-        nodes.append(node.copy())
-        actions.append(action)
-        moved = np.flatnonzero(action != STOP)
+
+        works = action[going] != STOP
+        moved, refused = going[works], going[~works]
         node[moved] = tree.draw_child(node[moved], action[moved], chance[moved])
-        at[going] = np.where(action[going] == STOP, next_run[at[going], going], at[going] + 1)
-    return Line(np.array([*nodes, node]), np.array([*actions, np.full(len(node), STOP)]))
-
-
-def _packed(plan: Array) -> tuple[Array, Array]:
-    """The plans with their gaps closed, and for each step, where the next run starts."""
-    steps, lengths = plan.T[plan.T != STOP], (plan != STOP).sum(axis=0)
-    plan = np.full((lengths.max() + 1, plan.shape[1]), STOP)
-    plan.T[np.arange(len(plan)) < lengths[:, None]] = steps
-    ends = np.where(plan[1:] != plan[:-1], np.arange(1, len(plan))[:, None], len(plan) - 1)
-    return plan, np.minimum.accumulate(ends[::-1])[::-1]
+        plan[:, refused] = np.where(plan[:, refused] == wish[~works], STOP, plan[:, refused])
+        nodes.append(node)
+        actions.append(action)
+    return Line(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
 
 
 def back_up(tree: SearchTree, wave: Wave, line: Line) -> None:
-    """From the ending to the root: the expectation over chance, then the maximum over actions."""
+    """Score the ending, and carry that to the root: the mean over chance, then the best action."""
+    tree.score(line.nodes, wave.limit)
     tree.update_values(line.nodes[-1])
     for node, action in zip(line.nodes[::-1], line.actions[::-1], strict=True):
         moves = (node * tree.actions + action)[action != STOP]
-        node, action = np.divmod(distinct(moves), tree.actions)
-        tree.q[node, action] = tree.expected(tree.value, node, action)
-        tree.update_values(node)
+        tree.update_moves(*np.divmod(distinct(moves), tree.actions))
     tree.record_habits(wave.person, line.actions, tree.q[line.nodes[-1], STOP])
