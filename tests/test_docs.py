@@ -47,6 +47,8 @@ def test_links_lead_somewhere(path):
 )
 def test_examples_run(page, run_examples, tmp_path):
     run_examples(examples(page))
+    if page.name == "rerunning.md":
+        assert len(examples(page)[0].splitlines()) <= 15 and (tmp_path / "map.png").exists()
     if page == ROOT / "README.md":
         assert len(examples(page)[0].splitlines()) <= 15
         assert "proven" in (tmp_path / "audit.html").read_text(encoding="utf-8")

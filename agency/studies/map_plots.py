@@ -14,7 +14,7 @@ from agency.studies import figures
 
 _LABEL = "share of the best possible improvement (each dot is one fitted model)"
 _ROW, _MARGIN = 0.24, 0.5  # inches: for each kind of advice, and for the rest of a panel
-_PANEL_WIDTH, _LABELS_WIDTH = 1.75, 1.15  # inches
+_PANEL_WIDTH, _LABELS_WIDTH, _LEAST_HEIGHT = 1.75, 1.15, 1.6  # inches
 _LETTERS = 22  # on a line of a row's label
 _SHARED: dict[str, Any] = {"sharex": True, "sharey": True, "squeeze": False}
 
@@ -22,7 +22,7 @@ _SHARED: dict[str, Any] = {"sharex": True, "sharey": True, "squeeze": False}
 def by_model(shares: pd.DataFrame, title: str) -> Figure:
     """A panel for each `model`, with a row for each `advice` and its mean `share` written in."""
     models, advice = (list(shares[name].unique()) for name in ("model", "advice"))
-    columns, height = min(2, len(models)), _MARGIN + _ROW * len(advice)
+    columns, height = min(2, len(models)), max(_MARGIN + _ROW * len(advice), _LEAST_HEIGHT)
     figure, axes = figures.panels(
         title, ceil(len(models) / columns), columns, height=height, **_SHARED
     )
@@ -40,9 +40,8 @@ def by_model(shares: pd.DataFrame, title: str) -> Figure:
 def by_data(shares: pd.DataFrame, title: str) -> Figure:
     """The same, with a row of panels for each `model` and a column for each `data`."""
     models, data, advice = (list(shares[name].unique()) for name in ("model", "data", "advice"))
-    figure, axes = figures.panels(
-        title, len(models), len(data), height=_MARGIN / 2 + _ROW * len(advice), **_SHARED
-    )
+    height = max(_MARGIN / 2 + _ROW * len(advice), _LEAST_HEIGHT / len(models))
+    figure, axes = figures.panels(title, len(models), len(data), height=height, **_SHARED)
     figure.set_figwidth(max(figure.get_figwidth(), _LABELS_WIDTH + _PANEL_WIDTH * len(data)))
     for (row, column), ax in np.ndenumerate(axes):
         fits = shares[(shares["model"] == models[row]) & (shares["data"] == data[column])]

@@ -1,0 +1,138 @@
+"""Other people's data, models and advice on the map, and the worlds and rivals of notebook 14."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import agency as ag
+from agency.studies import advice_map, map_plots, planner_needed, toys
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {"x": RNG.uniform(0, 10, 600), "y": RNG.uniform(0, 10, 600), "job": RNG.choice([*"ab"], 600)}
+)
+LABEL = TABLE["x"] - TABLE["y"] + 3 * (TABLE["job"] == "b") + RNG.normal(0, 2, 600) > 0
+ACTIONS = [
+    ag.Action("x", add={"x": 1}),
+    ag.Action("y", add={"y": -1}),
+    ag.Action("b", set={"job": "b"}),
+]
+TASK = advice_map.Task(TABLE, LABEL, ACTIONS)
+
+
+def test_text_columns_and_any_index_give_the_fit_of_a_clean_table():
+    clean = TASK._replace(table=TABLE.astype({"job": pd.CategoricalDtype(TABLE["job"].unique())}))
+    odd = TASK._replace(table=TABLE.set_axis([7] * 600), label=LABEL.to_numpy(int))
+    first, second = (advice_map.fit(task, LogisticRegression(), 0, 5) for task in (clean, odd))
+    assert first.auc == second.auc > 0.9
+    assert advice_map.measure(second, {"greedy": ag.Greedy()}, 3, 0)[
+        "share"
+    ].item() == pytest.approx(1)
+
+
+def test_a_pipeline_gets_the_table_as_it_is_and_is_left_unfitted():
+    model = make_pipeline(make_column_transformer(("passthrough", ["x"])), LogisticRegression())
+    mdp, people, _ = advice_map.fit(TASK, model, 0, 3)
+    assert set(ag.advise(mdp, people, 2)["plan"]) == {("x", "x")} and not hasattr(model, "classes_")
+
+
+@pytest.mark.parametrize(
+    ("task", "model", "message"),
+    [
+        (
+            TASK._replace(label=LABEL.map({True: "good", False: "bad"})),
+            "scorecard",
+            "True or False",
+        ),
+        (TASK._replace(label=LABEL[::-1]), "scorecard", "another order"),
+        (TASK, "scorcard", "Did you mean 'scorecard'"),
+        ("adult", "scorecard", "a Task or one of"),
+    ],
+)
+def test_a_bad_task_or_model_is_refused(task, model, message):
+    with pytest.raises(ValueError, match=message):
+        advice_map.fit(task, model, 0, 3)
+
+
+@pytest.mark.parametrize("model", advice_map.DEPLOYED_MODELS)
+def test_the_deployed_models_learn_and_keep_their_shape(model):
+    mdp, _, auc = advice_map.fit(TASK, model, 0, 3)
+    grid = pd.MultiIndex.from_product([range(10), range(10), ["a"]], names=list(TABLE))
+    chances = mdp.decision(grid.to_frame(index=False)).reshape(10, 10)
+    assert auc > 0.85
+    if model == "monotone boosting":
+        assert (np.diff(chances, axis=0) >= 0).all() and (np.diff(chances, axis=1) <= 0).all()
+    if model == "scorecard":
+        points = np.log(chances / (1 - chances))
+        assert np.allclose(np.diff(np.diff(points, axis=0), axis=1), 0)
+
+
+@pytest.mark.filterwarnings("error:constrained_layout")
+@pytest.mark.parametrize("draw", [map_plots.by_model, map_plots.by_data])
+@pytest.mark.parametrize("models", [1, 2, 3, 5])
+def test_the_map_takes_any_models_and_clips_no_number(draw, models):
+    rows = [
+        (f"data {m % 2}", f"$model {m}_$", advice, share)
+        for m in range(models)
+        for advice, share in [("greedy", 0.5), ("$ & _$", 1.0)][m % 2 :] * 2
+    ]
+    with plt.style.context("default"):
+        figure = draw(pd.DataFrame(rows, columns=["data", "model", "advice", "share"]), "A title")
+        figure.draw_without_rendering()
+    texts = [text for ax in figure.axes for text in ax.texts if text.get_text() == "100%"]
+    assert [text.get_position()[1] for text in texts] == [1] * models
+    assert all(text.get_window_extent().x1 <= figure.bbox.x1 for text in texts)
+
+
+def test_pieces_keep_the_effort_and_prerequisites_close_occupations():
+    fitted = advice_map.fit("Adult", "logistic regression", 0, 30)
+    finer = planner_needed.in_pieces(fitted, 5).mdp
+    whole = ag.steps(fitted.mdp, fitted.people.head(1), ["work 5 hours more"]).iloc[-1]
+    cut = ag.steps(finer, fitted.people.head(1), ["work 5 hours more"] * 5).iloc[-1]
+    assert [cut["cost"], cut["score"]] == pytest.approx([whole["cost"], whole["score"]])
+
+    mdp, people, _ = planner_needed.fit("prerequisites", "logistic regression", 0, 30)
+    allowed = ag.Greedy().predicted_changes(mdp, people)["become Prof-specialty"].notna()
+    assert allowed.equals((people["education"] >= 13) & (people["occupation"] != "Prof-specialty"))
+
+
+def test_the_simpler_rules_on_a_case_worked_by_hand():
+    # Two steps of x pay 5 and a third loses it. Each y pays 1, and either job 2.5, but not both.
+    people = pd.DataFrame({"x": [0], "y": [0], "job": [0]})
+    actions = [ag.Action(name, add={name: 1}) for name in "xy"]
+    actions += [ag.Action(f"job {n}", set={"job": n}) for n in (1, 2)]
+    mdp = ag.from_table(
+        people, lambda r: 5 * (r["x"] == 2) + r["y"] + 2.5 * (r["job"] > 0), actions=actions
+    )
+    results = ag.compare(mdp, people, planner_needed.simpler_rules("Adult"), [4])
+    assert dict(results[["policy", "after"]].to_numpy()) == {
+        "highest point": 8.5,
+        "one long step": 1 + 1 + 5,
+        "curves, read once": 8.5,
+    }
+
+
+def test_one_step_before_a_habit_sees_what_neither_habit_does():
+    mdp, people, _ = planner_needed.fit("household", "stand-in", 0, 4)
+    policies = planner_needed.simpler_rules("household") | {"exact": ag.Exact()}
+    after = ag.compare(mdp, people, policies, [1, 3]).pivot_table(
+        "after", ["budget", "person"], "policy"
+    )
+    rollout = after["once, then a habit"]
+    habit = ag.Rule(lambda rows, left, allowed: ["pay the most"] * len(rows))
+    assert np.allclose(rollout[1], after["exact"][1]) and (rollout <= after["exact"] + 1e-9).all()
+    assert (rollout[3] >= ag.advise(mdp, people, 3, policy=habit)["after"].to_numpy() - 1e-9).all()
+
+
+def test_the_three_losses_add_up_and_the_world_of_combinations_has_some():
+    mdp, people = toys.boxes(20)
+    policies = {"greedy": ag.Greedy(), "curves": ag.Curves(), "LIME": ag.Lime(200)}
+    shares = advice_map.measure(advice_map.Fit(mdp, people, np.nan), policies, 4, 0)[["share"]].T
+    losses = planner_needed.three_losses(shares).iloc[0]
+    assert (
+        losses.sum() == pytest.approx(1 - shares["LIME"].item()) and losses["left for a search"] > 0
+    )
