@@ -4,6 +4,7 @@ To find the paper in the code, read these in order:
 
     mdp.py              a person's options, Eq. 1, and the goal that Eq. 3 sets
     policy.py           what a policy is, and Eq. 2, the one step that all local advice takes
+    policies/curves.py  our addition: look along each action, but search no combinations
     policies/exact.py   Eq. 3 solved exactly, where every reachable state can be scored
     policies/mcts.py    Eq. 3 solved by Monte Carlo tree search, where only a few can
     evaluate.py         the calls that follow a policy for a table of people

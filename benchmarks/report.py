@@ -217,7 +217,7 @@ if __name__ == "__main__":
             speed.drop(columns=["change", "rows a person"])
         ),
         "No budget, on refused applicants": markdown(no_budget.drop(columns="change")),
-        "How `incentives` and `PlanIn` scale": markdown(scaling),
+        "Many actions, long budgets and wide tables": markdown(scaling),
     }
     page = DOCS / "benchmarks.md"
     method = page.read_text(encoding="utf-8").partition("## Results\n")[0]

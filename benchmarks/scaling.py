@@ -1,4 +1,4 @@
-"""How `incentives` grows with the actions, and `PlanIn` with the budget, as ratios of times."""
+"""How our time grows with the actions, the budget and the columns, as ratios of times."""
 
 import time
 import timeit
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from measure import save
 
@@ -42,6 +43,21 @@ def plan_in_against_a_tenth_of_the_budget(budget: int) -> dict[str, Any]:
     return {"call": "PlanIn", "actions": 1, "budget": budget, "baseline": baseline} | times
 
 
+def wide_against_narrow() -> dict[str, Any]:
+    """The model reads one column, so nearly all of the time is ours."""
+
+    def advise(untouched: int) -> Callable[[], Any]:
+        people = pd.DataFrame(np.random.default_rng(0).random((100, 4 + untouched)))
+        steps = [ag.Action(f"raise {column}", add={column: 1}) for column in range(4)]
+        return partial(
+            ag.advise, ag.from_table(people, lambda rows: rows[0], actions=steps), people, 8
+        )
+
+    about = {"call": "advise, 1,000 columns", "actions": 4, "budget": 8, "baseline": "10 columns"}
+    return about | timed(advise(1000), advise(10))
+
+
 if __name__ == "__main__":
     rows = [incentives_against_advise(actions) for actions in (20, 80, 200)]
-    save("scaling", rows + [plan_in_against_a_tenth_of_the_budget(budget) for budget in (100, 500)])
+    rows += [plan_in_against_a_tenth_of_the_budget(budget) for budget in (100, 500)]
+    save("scaling", [*rows, wide_against_narrow()])
