@@ -50,7 +50,7 @@ class Rules:
     def __init__(
         self, people: pd.DataFrame, features: list[Any], actions: Sequence[Action], bounds: Bounds
     ) -> None:
-        self.dtypes, self._features = people.dtypes.to_dict(), features
+        self.dtypes, self._labels = people.dtypes.to_dict(), pd.Index(list(dict.fromkeys(features)))
         self.actions = {action.name: action for action in actions}
         # With no function to read the profile, an action does the same whatever the profile is.
         parts = [(a.when, a.chance, *a.add.values(), *a.set.values()) for a in actions]
@@ -192,7 +192,12 @@ class Rules:
         return pd.DataFrame({name: self.column(states, name) for name in names}, copy=False)
 
     def observe(self, states: Array) -> pd.DataFrame:
-        return self.frame(states, self._features)
+        """The fixed columns are taken in one piece, since a table may have thousands of them."""
+        fixed = self._profiles.take(states[:, 0].astype(int)).reset_index(drop=True)
+        rows = pd.concat([fixed, self.frame(states, list(self._changed))], axis=1)
+        places = {name: place for place, name in enumerate(rows)}
+        seen = rows.take([places[name] for name in self._labels], axis=1)
+        return seen.set_axis(self._labels, axis=1)
 
     def allowed(self, states: Array, name: str) -> Array:
         """`when` holds, a try can work, it changes something within bounds, and leaves no gap."""
