@@ -83,11 +83,30 @@ def test_the_planners_notebook_quotes_the_benchmark():
     assert f"greedy advice gets {run['greedy share']:.1%}" in opening
 
 
-def test_the_headline_matches_the_map():
+def test_the_map_shows_what_its_description_says():
     results = pd.read_csv(ROOT / "data" / "results" / "advice_map.csv")
     losses = 1 - results.pivot_table("share", "model", "advice")
     local = losses[["greedy", "gradient", "LIME"]]
-    trees = local.loc[["random forest", "boosted trees"]].to_numpy()
+    trees = losses.loc[["random forest", "boosted trees"]]
     assert local.loc["logistic regression"].max() < 0.01
-    assert (trees.min(), trees.max()) == pytest.approx((1 / 10, 1 / 3), abs=0.04)
+    assert trees[["MCTS", "curves"]].max(axis=None) < 0.05 < 0.1 < trees[list(local)].min(axis=None)
     assert (losses[["SHAP", "reasons"]].min(axis=1) > local.max(axis=1)).all()
+
+
+@pytest.mark.parametrize("page", [PAGES[0], NOTEBOOKS[0]], ids=lambda path: path.name)
+def test_the_headline_matches_the_results(page):
+    results = pd.read_csv(ROOT / "data" / "results" / "planner_needed.csv")
+    shares = results.pivot_table("share", ["world", "model"], "advice")
+    real = shares.loc[["COMPAS", "German credit", "Adult"]]
+    stepped = real.drop("logistic regression", level="model")
+    hard = shares.loc[["combinations", "prerequisites", "household", "cardholders"]]
+    words = " ".join(page.read_text(encoding="utf-8").split())
+
+    assert real.xs("logistic regression", level="model")["greedy"].min() > 0.99
+    assert stepped["greedy"].mean() == pytest.approx(3 / 4, abs=0.03)
+    curves = stepped["curves"]
+    assert f"get {curves.mean():.0%} on average and {curves.min():.0%} in the worst" in words
+    assert stepped["one long step"].mean() == pytest.approx(curves.mean(), abs=0.01)
+    assert hard["curves"].mean() == pytest.approx(0.9, abs=0.03) and hard["MCTS"].min() > 0.95
+    timed = hard.dropna(subset="once, then a habit")
+    assert (timed["once, then a habit"] > (timed["curves"] + timed["MCTS"]) / 2).all()
