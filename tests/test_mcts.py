@@ -137,3 +137,17 @@ def test_one_look_at_the_curves_solves_an_additive_score():
     # Each of 12 columns loses at every step until its prize. Only two prizes are within reach.
     mdp, people = counters(12, lambda rows: ((rows >= 5) * (10 + rows.columns) - rows).sum(axis=1))
     assert ag.advise(mdp, people, 10, policy=search(260))["after"][0] == 21 + 20 - 10
+
+
+@pytest.mark.parametrize("chance", [1.0, 0.6])
+def test_a_persons_search_does_not_depend_on_who_else_is_searched_for(chance):
+    mdp, people = bumpy(6, chance=chance)
+    mdp = replace(
+        mdp,
+        allowed=lambda states, action: states.sum(axis=1) % 5 != len(action) + int(action[1]) - 4,
+    )
+    together = ag.advise(mdp, people, 8, policy=search(150))
+    alone = pd.concat(
+        ag.advise(mdp, people.loc[[who]], 8, policy=search(150)) for who in people.index
+    )
+    pd.testing.assert_frame_equal(together, alone)

@@ -25,6 +25,7 @@ back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -231,13 +232,19 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
     struck out altogether. In a wave that *improvises*, any allowed action is taken in its place.
     """
     nodes, actions, plan = [*head.nodes], [*head.actions[:-1]], plan.copy()
-    while len(
-        going := np.flatnonzero((plan != STOP).any(axis=0) & (tree.steps_left(nodes[-1]) > 0))
-    ):
-        choice, chance = wave.luck("roll out", len(actions), count=2)
-        node, action = nodes[-1].copy(), np.full(len(choice), STOP)
+    for step in count():
+        has_more = (plan != STOP).any(axis=0) & (tree.steps_left(nodes[-1]) > 0)
+        if not has_more.any():
+            break
+        going, node, action = (
+            np.flatnonzero(has_more),
+            nodes[-1].copy(),
+            np.full(len(has_more), STOP),
+        )
+        choice, chance = wave.luck("roll out", step, count=2)
         next_up = (plan != STOP).argmax(axis=0)[going]
-        wish, plan[next_up, going] = plan[next_up, going], STOP
+        wish = plan[next_up, going]
+        plan[next_up, going] = STOP
         if wave.improvising:
             wish = tree.or_any_allowed(node[going], wish, choice[going])
         action[going] = tree.try_action(node[going], wish)
