@@ -54,6 +54,7 @@ class Problem:
         self.threshold = np.inf if reach is None else self.sign * reach  # as a utility
         self.queries = Queries(graph, len(first))
         self.proven = np.zeros(len(first), bool)
+        self.served = np.zeros(len(first), bool)  # by an earlier solver, so a search skips them
 
     def ask(self, person: Array, state: Array, limit: Array | None = None) -> Array:
         """The utility of each state. NaN where it would take its person past their `limit`."""

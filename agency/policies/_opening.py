@@ -18,7 +18,7 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
 
     Gives the person of each plan, and the plans as (steps, trials).
     """
-    person, state, left = tree.situations(tree.roots[~tree.problem.proven])
+    person, state, left = tree.situations(tree.roots[~tree.problem.served])
     plans, looks = [], _curves(tree, person, state, left, limit)
     for who, curves, budget in zip(person, looks, left, strict=True):
         tops, counts = curves.argmax(axis=1), best_counts(tree.problem, curves, budget)
@@ -54,7 +54,7 @@ def _curves(tree: SearchTree, person: Array, state: Array, left: Array, limit: A
 
 def _follow(tree: SearchTree, choose: Choose, limit: Array) -> Array:
     """Grow every branch of a policy. Gives the nodes that it visits."""
-    node, sizes = tree.roots[~tree.problem.proven], np.zeros(len(limit))
+    node, sizes = tree.roots[~tree.problem.served], np.zeros(len(limit))
     visited = [node]
     while True:
         sizes += np.bincount(tree.person[node], minlength=len(limit))

@@ -29,7 +29,7 @@ class SearchTree(Tree):
     def __init__(self, problem: Problem, queries: int) -> None:
         super().__init__(problem)
         self.queries = queries  # the rows that one person's search may score
-        people = problem.people[~problem.proven]
+        people = problem.people[~problem.served]
         self.actions, everyone = len(self.graph.costs), len(problem.people)
         self.roots = self.add_roots(problem.people)
         self.utility, self.value = np.zeros(0), np.zeros(0)

@@ -56,7 +56,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     count = max(_FEWEST_TRIALS, _TRIALS_PER_ROW * tree.queries // _WAVES)
     count *= _NO_STOP_FACTOR if must_go_on else 1
 
-    searching, idle = ~problem.proven, np.zeros(len(limit))
+    searching, idle = ~problem.served, np.zeros(len(limit))
     cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
     for number, temperature in enumerate(cooling):
         best, asked = tree.value[tree.roots], problem.queries.counts.copy()
@@ -73,7 +73,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         if not searching.any():
             break
 
-    going = ~problem.proven & (not must_go_on)  # someone who may not stop has no step to take away
+    going = ~problem.served & (not must_go_on)  # someone who may not stop has no step to take away
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
         if not going.any():
             break

@@ -87,15 +87,16 @@ class MCTS(Policy):
         solvers = [self._walk, self._search] if self.prove else [self._search]
         return in_turn(problem, *solvers)
 
-    def _walk(self, problem: Problem) -> tuple[Choose, Array]:
+    def _walk(self, problem: Problem) -> Choose:
         rows = self._rows_to_prove()
         # If the proof fails, at least half of the queries must be left for the search.
         return walk_everything(problem, rows, rows_on_the_way=rows - self.queries // 2)
 
-    def _search(self, problem: Problem) -> tuple[Choose, Array]:
+    def _search(self, problem: Problem) -> Choose:
+        """It gets `queries` more rows, but never more in all than a proof may take."""
         limit = problem.queries.counts + self.queries
         limit = np.minimum(limit, self._rows_to_prove()) if self.prove else limit
-        return search(problem, limit, self.queries), ~problem.proven
+        return search(problem, limit, self.queries)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Default(MCTS):
     def plan(self, problem: Problem) -> Choose:
         rows, megabytes, mdp = self._rows_to_prove(), self.limits().most_megabytes, problem.mdp
         if self.prove and problem.is_unlimited:  # a walk would never end, and nor would a trial
-            return nearest_way_in(problem, rows, megabytes)[0]
+            return nearest_way_in(problem, rows, megabytes)
         if self.prove and problem.reach is not None and mdp.can_stop and mdp.outcomes > 1:
             # Under chance a walk cannot stop at the first way in, so it may be too large for one
             # that is close at hand.
@@ -144,7 +145,7 @@ def _at_step(values: Array, step: Array) -> Array:
 
 
 def search(problem: Problem, limit: Array, queries: int) -> Choose:
-    """The best policy found for each unproven person, who may be charged up to `limit` rows."""
+    """The best policy found for each person who is not yet served, who may be charged up to `limit` rows."""
     tree = SearchTree(problem, queries)
     open_with_curves(tree, limit - queries / 2)
     for wave in waves(tree, limit):
