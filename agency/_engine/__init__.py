@@ -8,10 +8,13 @@ queries     is the door through which a problem asks the model, and counts the r
 tree        holds what a planner has looked at: a node for each person, state and budget left
 walk        grows a tree in full, the cheapest nodes first
 bellman     turns a tree into the best policy within it
-steps_table does the work of those three without a tree, for sure steps of equal cost
-ways_in     does it for a threshold, without walking everything
-known       finds the best policy under chance, for a search that has scored only some rows
 outcomes    follows any policy through chance, to the expected final score
+
+Three files find the best policy in other ways:
+
+steps_table without a tree, where the steps are sure and of equal cost
+ways_in     for a threshold, without walking everything
+known       under chance, for a search that has scored only some rows
 
 `features` describes rows as numbers, for the policies that need slopes. `what_if` scores each
 action taken once, twice and so on, for the policies that read such curves. `bans` takes actions

@@ -29,7 +29,10 @@ def best_known(tree: Tree, explored: Array) -> Choose:
 
 
 class _WalkWithin(Walk):
-    """Takes only the moves that start in one of the known states, and succeed into another."""
+    """Takes only the moves that start in one of the known states, and succeed into another.
+
+    `known` has one node a state, so it is found there whatever budget is left.
+    """
 
     def __init__(self, known: Tree) -> None:
         tree, self._known = Tree(known.problem), known
@@ -38,7 +41,7 @@ class _WalkWithin(Walk):
     def _grow(self, node: Array, action: int) -> None:
         node = node[self._known.find(*self.tree.situations(node)) != NONE]
         person, state, left = self.tree.situations(node)
-        arrival = self.tree.graph.step(state, action)[:, 0]
+        arrival = self.tree.graph.step(state, action)[:, 0]  # success is the first outcome
         stays = (arrival != NONE) & (self._known.find(person, arrival, left) != NONE)
         super()._grow(node[stays], action)
 

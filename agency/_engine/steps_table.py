@@ -4,9 +4,9 @@ People may stop, so the best score within k steps is simply
 
     best[k][s] = max( D(s),  max over allowed a of  best[k - 1][T(s, a)] )
 
-One table of that serves every person, and every budget.
+That is a table for each k, and together they serve every person and every budget.
 
-Often T ignores a state's first column, which only says whose the state is. Then the table has a
+Often T ignores a state's first column, which only says whose the state is. Then a table has a
 row for each *shape*, which is the rest of a state, and a column for each *kind* of person. So a
 transition is worked out once for all of them. Otherwise shapes are whole states, of a single kind.
 """
@@ -22,7 +22,7 @@ from agency._keys import Array
 from agency.blackbox._box import rows_at_once
 
 _MOST_STEPS = 32  # it keeps a table for each number of steps, so a long budget is left to a tree
-_CELL_BYTES = 26  # about three numbers for a shape and a kind, since few shapes need many tables
+_CELL_BYTES = 26  # over all the tables; most shapes are near the edge, and so are in only a few
 
 
 def suits_table(problem: Problem) -> bool:
@@ -42,8 +42,8 @@ class StepsTable:
         self._kinds = np.unique(starts[:, 0]) if _is_worth_sharing(problem, starts) else None
         distance = self._walk(*self._cells(starts), steps=problem.budget // self._cost)
         self._best = [self._score(problem, distance)]
-        # Only a shape that is k steps short of the edge can have k steps left.
-        for inner in self._within[-2::-1]:
+        # Table k needs only the shapes that are k or more steps short of the edge of the walk.
+        for inner in reversed(self._within[:-1]):
             best = self._best[0][:inner].copy()
             for after in self._successors[:inner].T:
                 able = np.flatnonzero(after != NONE)
@@ -106,6 +106,7 @@ class StepsTable:
             shape, kind = self._cells(self._graph.states[state])
             steps = left[0] // self._cost  # people go in step, so all have as much left
             outlook = np.array([best[shape, kind] for best in self._best[: steps + 1]])
+            # The fewest steps that still lead to the best score.
             needed = (~beats(outlook[-1], outlook)).argmax(axis=0)
             action = np.full(len(state), STOP)
             for count in np.unique(needed[needed > 0]):

@@ -82,13 +82,16 @@ class Walk:
 
 
 class RowLimitedWalk(Walk):
-    """Also gives up on a person whose endings need more than `most_rows` different rows."""
+    """Also gives up on a person whose endings need more than `most_rows` different rows.
+
+    `groups.py` lowers that limit, by the graph's `proof_share`, if a first try ran out of memory.
+    """
 
     def __init__(self, tree: Tree, most_rows: float) -> None:
         self._most_rows = most_rows * tree.graph.proof_share
         super().__init__(tree, most_nodes=_NODES_PER_ROW * self._most_rows)
         self._tally = Queries(tree.graph, len(self.fits))
-        self.rows, self._sizes_counted = self._tally.counts, np.zeros_like(self._sizes)
+        self._sizes_counted, self._first_uncounted = np.zeros_like(self._sizes), 0
         self._count_new_nodes()
 
     def _grow_layer(self, layer: Array) -> None:
@@ -106,9 +109,10 @@ class RowLimitedWalk(Walk):
 
     def _count_new_nodes(self) -> None:
         if self._problem.mdp.can_stop:  # so every node is an ending
-            self._count(np.arange(self._sizes_counted.sum(), len(self.tree)))
-            self._sizes_counted = self._sizes.copy()
+            self._count(np.arange(self._first_uncounted, len(self.tree)))
+            self._sizes_counted, self._first_uncounted = self._sizes.copy(), len(self.tree)
 
     def _count(self, node: Array) -> None:
         self._tally.charge(self.tree.person[node], self.tree.graph.row_keys(self.tree.state[node]))
+        self.rows = self._tally.counts.copy()
         self.fits &= self.rows <= self._most_rows

@@ -16,19 +16,20 @@ from agency._engine.queries import Queries
 from agency._engine.tree import Tree
 from agency._keys import Array, distinct, first_of_each, grown
 
-# The depths at which the tree is scored and solved. The last is the longest plan that is tried.
-_CHECKS = set(np.geomspace(1, 1001, 20).round().astype(int) - 1)
+_LONGEST = 1000  # steps of a plan
+# The depths at which the tree is scored and solved. They thin out, since each is a model call.
+_CHECKS = set(np.geomspace(1, _LONGEST + 1, 20).round().astype(int) - 1)  # 0, 1, 2, 3, 5, 8, ...
 _HEADROOM = 4  # arrays double as they grow, and so can a tree in one move
 
 
 def ways_in(problem: Problem, most_rows: float, megabytes: float) -> tuple[Choose, Array]:
     """The best policy found for each unproven person, and its chance of getting them past."""
     search = _Search(problem, most_rows, megabytes)
-    for depth in range(max(_CHECKS) + 1):
+    for depth in range(_LONGEST + 1):
         if depth in _CHECKS:
             search.score()
             search.settle()
-        if depth == max(_CHECKS) or not search.unsettled.any():
+        if depth == _LONGEST or not search.unsettled.any():
             break
         search.grow(depth)
     return follow(search.tree, search.best, problem.people), search.chance
@@ -87,7 +88,10 @@ class _Search:
         self.unsettled &= self.fit & ~problem.proven
 
     def grow(self, depth: int) -> None:
-        """Try each action at the open nodes that cost at most `depth` of the cheapest steps."""
+        """Try each action at the open nodes that cost at most `depth` of the cheapest steps.
+
+        With no budget, nothing is counted as spent, so that is every open node.
+        """
         tree, costs, first_new = self.tree, self.tree.graph.costs, len(self.tree)
         node = self._nodes_of(self.unsettled & self.fit)
         node = node[
@@ -128,6 +132,7 @@ def _bounds(
     best[parent] = action
 
     most, edge = least.copy(), node[is_open[node] | np.isnan(utility[node])]
+    # At best, an unscored node is already past, and an open one is a cheapest step away.
     most[0, edge], most[1, edge] = 1, np.where(np.isnan(utility[edge]), 0, -prices.min())
     _improve(tree, most, edge, parents_of)
     return least, most

@@ -33,7 +33,7 @@ class _Draw(NamedTuple):
     """The random part of an explanation, which does not depend on the model."""
 
     samples: Array  # (columns, samples)
-    weights: Array  # of each sample, higher for those near the person
+    nearness: Array  # the kernel's weight for each sample, higher for those near the person
     same_level: Array  # (unordered columns, samples): whether it keeps the person's level
 
 
@@ -67,7 +67,7 @@ class Explanations:
         )
         self._explained: dict[int, _Explanation] = {}
         self._levels = self._all_levels() if each_level and not self._ordered.all() else None
-        if self._levels is not None:  # everyone draws the same levels, after their own row
+        if self._levels is not None:  # the first sample is the person; the rest are anyone's
             self._drawn = [np.unique(own[1:]) for own in self._draw(self._filler).samples]
 
     def _all_levels(self) -> Array:
@@ -193,7 +193,7 @@ class Explanations:
             drawn = {key: self._draw(levels[key]) for key in np.unique(pattern[batch])}
             here = points[batch].T[:, :, None]
             samples = np.stack([drawn[key].samples for key in pattern[batch]], axis=1)
-            samples += here * ordered
+            samples += here * ordered  # they were drawn around zero, so that people share a draw
             scores, rows = self._score(
                 queries, person[batch], samples, self._graph.observe(states[batch])
             )
@@ -205,7 +205,9 @@ class Explanations:
                     design[~self._ordered] = draw.same_level
                 else:
                     design = self._with_levels(design, draw.samples)
-                explained[position] = _Explanation(_ridge(design, scores[i], draw.weights), rows[i])
+                explained[position] = _Explanation(
+                    _ridge(design, scores[i], draw.nearness), rows[i]
+                )
         return [explained[position] for position in range(len(states))]
 
 

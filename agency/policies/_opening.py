@@ -10,7 +10,7 @@ from agency.policies._search_tree import SearchTree
 from agency.policies.curves import best_counts, next_step
 from agency.policy import best_step
 
-_NODES_A_ROW = 4  # hidden state or chance can put many situations behind each row that is paid for
+_STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
 
 
 def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
@@ -36,6 +36,7 @@ def follow_simpler_advice(tree: SearchTree, limit: Array) -> None:
     problem = tree.problem
 
     def greedy(person: Array, state: Array, left: Array) -> Array:
+        """`Greedy` itself knows no limit, so its step is read off curves that are one try long."""
         curves = what_if(problem, person, state, left, most_tries=1, limit=limit)
         merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
         return best_step(problem, person, left, merit, to_beat=curves[:, 0, 0])
@@ -48,7 +49,7 @@ def follow_simpler_advice(tree: SearchTree, limit: Array) -> None:
 
 
 def _curves(tree: SearchTree, person: Array, state: Array, left: Array, limit: Array) -> Array:
-    longest = max(1, int(_NODES_A_ROW * tree.queries // tree.actions))
+    longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
     return what_if(tree.problem, person, state, left, most_tries=longest, limit=limit)
 
 
@@ -58,7 +59,7 @@ def _follow(tree: SearchTree, choose: Choose, limit: Array) -> Array:
     visited = [node]
     while True:
         sizes += np.bincount(tree.person[node], minlength=len(limit))
-        going = (tree.problem.queries.counts < limit) & (sizes < _NODES_A_ROW * limit)
+        going = (tree.problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
         if not len(node := node[going[tree.person[node]] & (tree.steps_left(node) > 0)]):
             return distinct(np.concatenate(visited))
         action = choose(*tree.situations(node))

@@ -19,7 +19,7 @@ class Curves(Policy):
     """Reads one curve for each action, and picks the best counts as if their gains added up.
 
     It takes one step, of the chosen action that gains most for its cost, and then looks again.
-    One look never scores a combination of actions. Where nobody may stop, each curve is a habit
+    One look never scores a combination of actions. Where nobody may stop, each curve is one action
     that is kept up to the end, and it follows the best one.
 
     >>> import agency as ag
@@ -36,7 +36,7 @@ class Curves(Policy):
 
 
 def next_step(problem: Problem, person: Array, state: Array, left: Array, curves: Array) -> Array:
-    """Each person's action, from their curves."""
+    """Each person's action, from `curves`: their utilities as (people, actions, tries)."""
     if problem.mdp.can_stop:
         merit = np.array([_rates(problem, *own) for own in zip(curves, left, strict=True)])
     else:
@@ -46,13 +46,13 @@ def next_step(problem: Problem, person: Array, state: Array, left: Array, curves
 
 def _rates(problem: Problem, curves: Array, left: int) -> Array:
     """What each action gains for its cost, if it is taken as often as is best. NaN if never."""
-    counts, costs = best_counts(problem, curves, left), problem.graph.ticks.prices
+    counts, prices = best_counts(problem, curves, left), problem.graph.ticks.prices
     gains = curves[np.arange(len(counts)), counts] - curves[:, 0]
-    return gains / np.where(counts > 0, counts * costs, np.nan)
+    return gains / np.where(counts > 0, counts * prices, np.nan)
 
 
 def best_counts(problem: Problem, curves: Array, left: int) -> Array:
-    """How often to take each action, from one person's curves. This is a knapsack problem.
+    """How often to take each action, from one person's (actions, tries). It is a knapsack problem.
 
     A *basket* has a count for each action. The actions join one at a time, and a basket is kept
     only if it promises more than every cheaper one. The answer is the first that promises to get
@@ -61,12 +61,13 @@ def best_counts(problem: Problem, curves: Array, left: int) -> Array:
     now, costs, tries = curves[0, 0], problem.graph.costs, np.arange(curves.shape[1])
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
     for action in np.flatnonzero(beats(curves.max(axis=1), now)):
-        basket, count = np.nonzero(tries <= ((left - spent) // costs[action])[:, None])
-        spent = spent[basket] + count * costs[action]
-        promise = promise[basket] + (curves[action, count] - now)
+        # Extend each basket by each number of uses of this action that it can pay for.
+        basket, uses = np.nonzero(tries <= ((left - spent) // costs[action])[:, None])
+        spent = spent[basket] + uses * costs[action]
+        promise = promise[basket] + (curves[action, uses] - now)
         kept = _worth_their_cost(spent, promise)
         counts, spent, promise = counts[basket[kept]], spent[kept], promise[kept]
-        counts[:, action] = count[kept]
+        counts[:, action] = uses[kept]
     past = counts[beats(promise, problem.threshold)]
     return past[0] if len(past) else counts[-1]
 

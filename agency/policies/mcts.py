@@ -101,7 +101,11 @@ class MCTS(Policy):
 
 @dataclass(frozen=True)
 class Default(MCTS):
-    """What `policy=None` means: exact up to 20,000 rows a person, and a search beyond that."""
+    """What `policy=None` means: exact up to 20,000 rows a person, and a search beyond that.
+
+    With no budget, it looks only for the nearest way in. With a threshold under chance, it looks
+    for that before it turns to the search.
+    """
 
     queries: int = 2000
 
@@ -188,16 +192,18 @@ def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     """Cut each line at one of its nodes. Returns the head before it, and a plan from there.
 
     The plan is a *run* of one new action, then the tail of the old line, and then a random action
-    for whatever budget is left. The line A B A, cut after its first step and with B left out,
-    gives the head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an
-    early step, and still be judged on a good ending. A *trimming* wave plans only the tail.
+    for whatever budget is left. One old action is usually left out of the tail, with all of its
+    uses there. The line A B A B, cut after its first step and with B left out, gives the head A
+    and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and still
+    be judged on a good ending. A *trimming* wave plans only the tail.
     """
     where, at_root, filler = wave.luck("expand", count=3)
     ending, length = line.nodes[-1], (line.actions != STOP).sum(axis=0)
-    # One step is picked, or else the ending if it has budget to spare. Its action may be left out.
+    # Pick one step, or the ending if it has budget to spare. That step's action is the one to
+    # leave out, and the cut is just before it, unless the cut is at the root.
     picked = (where * (length + (tree.steps_left(ending) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
-    cut = np.where(tree.has_value(ending), cut, length)  # a new node always comes first
+    cut = np.where(tree.has_value(ending), cut, length)  # an ending that has no value is played on
     head, tail = line.split(cut)
     tail = _varied(wave, tail, left_out=_at_step(line.actions, picked))
     if wave.trimming:
