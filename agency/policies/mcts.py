@@ -149,7 +149,7 @@ def _at_step(values: Array, step: Array) -> Array:
 
 
 def search(problem: Problem, limit: Array, queries: int) -> Choose:
-    """The best policy found for each person who is not yet served, who may be charged up to `limit` rows."""
+    """The best policy found for those not yet served, who may be charged up to `limit` rows."""
     tree = SearchTree(problem, queries)
     open_with_curves(tree, limit - queries / 2)
     for wave in waves(tree, limit):
