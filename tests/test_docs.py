@@ -104,7 +104,8 @@ def test_the_headline_matches_the_results(page):
 
     assert real.xs("logistic regression", level="model")["greedy"].min() > 0.99
     assert stepped["greedy"].mean() == pytest.approx(3 / 4, abs=0.03)
-    curves = stepped["curves"]
+    greedy, curves = stepped["greedy"], stepped["curves"]
+    assert f"from {greedy.min():.0%} to {greedy.max():.0%}" in words
     assert f"get {curves.mean():.0%} on average and {curves.min():.0%} in the worst" in words
     assert stepped["one long step"].mean() == pytest.approx(curves.mean(), abs=0.01)
     assert hard["curves"].mean() == pytest.approx(0.9, abs=0.03) and hard["MCTS"].min() > 0.95
