@@ -25,6 +25,7 @@ from agency._paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 _INDEX = "00_index"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
 _TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
+_USUAL_JOBS = 2  # so that one notebook works on its fits while the other draws
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 _LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
@@ -72,9 +73,9 @@ def _reproduce(argv: Sequence[str] | None) -> int:
     command.add_argument(
         "--jobs",
         type=int,
-        default=2,
+        default=min(_USUAL_JOBS, joblib.cpu_count()),
         metavar="N",
-        help="notebooks at once, which share out the cores (default: 2)",
+        help="notebooks at once, which share out the cores (default: %(default)s)",
     )
     args = parser.parse_args(argv)
     try:
@@ -166,11 +167,11 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
             "{connection_file}",
         ]
         cores = joblib.cpu_count()
-        jobs = min(jobs, cores, max(1, sum(path.stem != _INDEX for path in runs)))
+        jobs = min(jobs, max(1, sum(path.stem != _INDEX for path in runs)))
         environment = _KERNEL_ENVIRONMENT | {
             "AGENCY_RESULTS": str(out / "data" / "results"),
             "AGENCY_SHARED": str(Path(scratch, "shared")),
-            "LOKY_MAX_CPU_COUNT": str(cores // jobs),  # what joblib takes for all the cores
+            "LOKY_MAX_CPU_COUNT": str(max(1, cores // jobs)),  # what joblib takes for all the cores
         }
         spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
         (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")

@@ -3,15 +3,24 @@
 import os
 import tempfile
 
+import pytest
+
 _scratch = tempfile.TemporaryDirectory()
 os.environ.update(
     AGENCY_OUT=_scratch.name,
     AGENCY_PROGRESS="0",
-    LOKY_MAX_CPU_COUNT="1",  # pytest already runs the notebooks side by side
     OMP_NUM_THREADS="1",
     OPENBLAS_NUM_THREADS="1",
 )
 os.environ.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the figures
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    """A kernel starts here. It gets one core, since pytest runs the notebooks side by side."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        return (yield)
 
 
 def pytest_unconfigure():
