@@ -9,10 +9,11 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import agency as ag
 from agency.studies import compas, credit, german, household
+from agency.studies._forest import random_forest
 
 
 class Case(NamedTuple):
@@ -22,9 +23,14 @@ class Case(NamedTuple):
 
 
 def compas_forest(seed: int, people: int = 200) -> Case:
+    """Behind scikit-learn's usual encoders, since our time is measured against the model's."""
     train, test = compas.split(seed)
-    mdp = compas.mdp(compas.forest(train, seed=seed), train)
-    return Case(mdp, compas.rated_risky(test, people, seed), 10)
+    rows = train[compas.FEATURES]
+    levels = {name: list(rows[name].cat.categories) for name in rows.select_dtypes("category")}
+    one_hot = OneHotEncoder(categories=list(levels.values()), sparse_output=False)
+    encode = make_column_transformer((one_hot, list(levels)), remainder=StandardScaler())
+    model = make_pipeline(encode, random_forest(seed)).fit(rows, train[compas.LABEL])
+    return Case(compas.mdp(model, train), compas.rated_risky(test, people, seed), 10)
 
 
 def simple_credit(seed: int) -> Case:
