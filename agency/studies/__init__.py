@@ -9,7 +9,7 @@ Worlds, which join people, actions and a model into an MDP
     compas, compas_network  recidivism, under a forest or a network
     credit, household       the stand-in credit score, as a questionnaire and month by month
     cards                   cardholders, with odds that are learned from their records
-    _forest, _deployed      the models that are fitted to the tables
+    _forest, _deployed      the models that are fitted to the tables, behind `_encoding`
 Experiments
     spread                  repeats one over fits and cores, and sums it up
     explanations            advice from SHAP and from reasons, over `_applicants`

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.pipeline import Pipeline
 
 import agency as ag
 from agency._checks import unknown
-from agency._columns import Column
 from agency.studies import _deployed, adult, compas, explanations, german
+from agency.studies._encoding import on_numbers
 from agency.studies._forest import random_forest
 
 DATA = ["COMPAS", "German credit", "Adult"]
@@ -89,16 +88,6 @@ def _checked(task: Task) -> Task:
     return task._replace(table=table, label=label.reset_index(drop=True).astype(int))
 
 
-def _as_numbers(columns: dict[Any, Column], rows: pd.DataFrame) -> Any:
-    """An ordered category becomes its rank, and any other, or text, a 0 or 1 for each level."""
-
-    def numbers(column: Column, values: pd.Series) -> Any:
-        codes = column.encode(values)
-        return codes if column.is_ordered else codes[:, None] == np.arange(len(column.levels))
-
-    return np.column_stack([numbers(column, rows[name]) for name, column in columns.items()])
-
-
 def _pipeline(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
     if isinstance(model, Pipeline):
         return clone(model)
@@ -107,9 +96,7 @@ def _pipeline(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
         raise ValueError(
             f"model must be a classifier, or else a name: {unknown('model', model, known)}"
         )
-    encode = partial(_as_numbers, {name: Column(values) for name, values in table.items()})
-    classifier = known[model](seed) if isinstance(model, str) else clone(model)
-    return make_pipeline(FunctionTransformer(encode), StandardScaler(), classifier)
+    return on_numbers(known[model](seed) if isinstance(model, str) else clone(model), table)
 
 
 def fit(data: str | Task, model: Any, seed: int, people: int) -> Fit:

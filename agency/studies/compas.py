@@ -109,17 +109,11 @@ def rated_risky(test: pd.DataFrame, count: int = 1000, seed: int = 0) -> pd.Data
 
 
 def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> "Pipeline":
-    """`classifier` behind one-hot levels and standardised numbers."""
-    from sklearn.compose import make_column_transformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    """`classifier` behind one-hot levels and numbers, all standardised."""
+    from agency.studies._encoding import on_numbers
 
-    levels = [name for name in features if train[name].dtype == "category"]
-    encoder = OneHotEncoder(
-        categories=[list(train[name].cat.categories) for name in levels], sparse_output=False
-    )
-    encode = make_column_transformer((encoder, levels), remainder=StandardScaler())
-    return make_pipeline(encode, classifier).fit(train[features], train[LABEL])
+    levels_first = sorted(features, key=lambda name: train[name].dtype != "category")
+    return on_numbers(classifier, train[levels_first]).fit(train[features], train[LABEL])
 
 
 def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> "Pipeline":
