@@ -22,8 +22,11 @@ def marked_curves(
     """
     if len(checked_table(person)) != 1:
         raise ValueError(f"what_if takes one person, as in people.loc[[label]], not {len(person)}.")
-    [advised] = advise(mdp, person, budget, policy=Curves(), reach=reach)["plan"]
-    plan = advised if plan is None else [plan] if isinstance(plan, str) else list(plan)
+    if plan is None:
+        [plan] = advise(mdp, person, budget, policy=Curves(), reach=reach)["plan"]
+    else:
+        advise(mdp, person.head(0), budget, reach=reach)  # checks the arguments, and asks nothing
+    plan = [plan] if isinstance(plan, str) else list(plan)
     graph, path, _ = replay(mdp, person, [plan])
     left, counts = graph.ticks.of_budget(budget), np.array([plan.count(a) for a in mdp.actions])
     if graph.costs.astype(object) @ counts > left:  # as Python integers, which cannot overflow
