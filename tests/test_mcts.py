@@ -8,6 +8,7 @@ import pytest
 from worlds import Spy, bumps, bumpy
 
 import agency as ag
+from agency._engine.bans import without_actions
 from agency.policies._search_tree import SearchTree
 
 
@@ -122,15 +123,26 @@ def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance(monkeypa
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
 
 
-@pytest.mark.parametrize("can_stop", [True, False])
-@pytest.mark.parametrize("chance", [1.0, 0.6])
-def test_it_is_never_behind_advice_that_half_of_its_rows_pay_for(chance, can_stop):
+@pytest.mark.parametrize(
+    ("chance", "can_stop", "followed"),
+    [(0.6, True, ag.Curves()), (0.6, False, ag.Greedy()), (1.0, False, ag.Greedy())],
+)
+def test_it_is_never_behind_the_advice_that_it_starts_from(chance, can_stop, followed):
     mdp, people = bumpy(20, columns=5, chance=chance)
-    simpler = {"curves": ag.Curves(), "greedy": ag.Greedy()}
-    results = ag.compare(replace(mdp, can_stop=can_stop), people, simpler, [4])
-    rows = 2 * int(results.groupby("person")["queries"].sum().max()) + 100
-    searched = ag.advise(replace(mdp, can_stop=can_stop), people, 4, policy=search(rows))
-    assert (searched["after"] >= results.groupby("person")["after"].max() - 1e-9).all()
+    mdp = replace(mdp, can_stop=can_stop)
+    simpler = ag.advise(mdp, people, 4, policy=followed)
+    searched = ag.advise(mdp, people, 4, policy=search(2 * int(simpler["queries"].max()) + 100))
+    assert (searched["after"] >= simpler["after"] - 1e-9).all()
+
+
+def test_with_sure_steps_it_is_never_behind_the_top_of_any_curve():
+    mdp, people = bumpy(20, columns=5)
+    tops = [
+        ag.advise(without_actions(mdp, set(mdp.actions) - {name}), people, 4)["after"]
+        for name in mdp.actions
+    ]
+    searched = ag.advise(mdp, people, 4, policy=search(2 * (4 * len(mdp.actions) + 2)))
+    assert (searched["after"] >= np.max(tops, axis=0) - 1e-9).all()
 
 
 def test_one_look_at_the_curves_solves_an_additive_score():

@@ -3,12 +3,11 @@
 import numpy as np
 
 from agency._engine.graph import NONE
-from agency._engine.problem import STOP, Choose
+from agency._engine.problem import STOP
 from agency._engine.what_if import what_if
 from agency._keys import Array, distinct
 from agency.policies._search_tree import SearchTree
 from agency.policies.curves import best_counts, next_step
-from agency.policy import best_step
 
 _STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
 
@@ -31,39 +30,26 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
     return np.array([who for who, _ in plans]), steps
 
 
-def follow_simpler_advice(tree: SearchTree, limit: Array) -> None:
-    """Add what `Greedy` and then `Curves` advise, for as long as `limit` pays for their rows."""
-    problem = tree.problem
-
-    def greedy(person: Array, state: Array, left: Array) -> Array:
-        """`Greedy` itself knows no limit, so its step is read off curves that are one try long."""
-        curves = what_if(problem, person, state, left, most_tries=1, limit=limit)
-        merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
-        return best_step(problem, person, left, merit, to_beat=curves[:, 0, 0])
-
-    def by_curves(person: Array, state: Array, left: Array) -> Array:
-        return next_step(problem, person, state, left, _curves(tree, person, state, left, limit))
-
-    for choose in (greedy, by_curves):
-        tree.learn(_follow(tree, choose, limit), limit)
-
-
-def _curves(tree: SearchTree, person: Array, state: Array, left: Array, limit: Array) -> Array:
-    longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
-    return what_if(tree.problem, person, state, left, most_tries=longest, limit=limit)
-
-
-def _follow(tree: SearchTree, choose: Choose, limit: Array) -> Array:
-    """Grow every branch of a policy. Gives the nodes that it visits."""
-    node, sizes = tree.roots[~tree.problem.served], np.zeros(len(limit))
+def follow_curves(tree: SearchTree, limit: Array) -> None:
+    """Add every branch of the curves' advice, for as long as `limit` pays for its rows."""
+    problem, node, sizes = tree.problem, tree.roots[~tree.problem.served], np.zeros(len(limit))
     visited = [node]
     while True:
         sizes += np.bincount(tree.person[node], minlength=len(limit))
-        going = (tree.problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
+        going = (problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
         if not len(node := node[going[tree.person[node]] & (tree.steps_left(node) > 0)]):
-            return distinct(np.concatenate(visited))
-        action = choose(*tree.situations(node))
+            break
+        person, state, left = tree.situations(node)
+        action = next_step(problem, person, state, left, _curves(tree, person, state, left, limit))
         node, action = node[action != STOP], action[action != STOP]
         tree.grow(node, action)
         children = tree.outcomes(node, action)
         visited.append(node := distinct(children[children != NONE]))
+    tree.learn(distinct(np.concatenate(visited)), limit)
+
+
+def _curves(tree: SearchTree, person: Array, state: Array, left: Array, limit: Array) -> Array:
+    """Where nobody may stop, long curves advise worse than those of one try, which are greedy."""
+    longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
+    most_tries = longest if tree.problem.mdp.can_stop else 1
+    return what_if(tree.problem, person, state, left, most_tries=most_tries, limit=limit)

@@ -62,8 +62,10 @@ class SearchTree(Tree):
 
     def learn(self, node: Array, limit: Array) -> None:
         """Score these nodes where a person can end, and back all of them up."""
-        goes_on = self.graph.allowed(self.state[node], self.left[node]).any(axis=1)
-        self.score(node[None, ~goes_on | self.problem.mdp.can_stop], limit)
+        endings = node
+        if not self.problem.mdp.can_stop:
+            endings = node[~self.graph.allowed(self.state[node], self.left[node]).any(axis=1)]
+        self.score(endings[None], limit)
         for layer in self.layers(node):
             self.update_values(layer)
             self.update_moves(*self.moves(layer))

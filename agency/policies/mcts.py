@@ -33,8 +33,9 @@ import numpy as np
 from agency._checks import check_count
 from agency._engine.groups import Limits
 from agency._engine.problem import STOP, Choose, Problem
+from agency._engine.walk import cheapest_is_enough
 from agency._keys import Array, distinct
-from agency.policies._opening import first_plans, follow_simpler_advice
+from agency.policies._opening import first_plans, follow_curves
 from agency.policies._search_tree import SearchTree
 from agency.policies._solvers import in_turn, nearest_way_in, walk_everything
 from agency.policies._waves import Wave, opening_wave, waves
@@ -56,7 +57,7 @@ _ROWS_A_MEGABYTE = 100  # many queries need a large tree, and are not refused fo
 class MCTS(Policy):
     """Monte Carlo tree search, which plans with at most `queries` distinct rows for each person.
 
-    It starts from what `Curves` and `Greedy` advise, as far as half of those rows pay for that.
+    It starts from what-if curves, as far as half of those rows pay for them.
     With `prove`, a person whose reachable rows all fit in that number is solved exactly and
     marked `proven`. With `prove=False` the search always runs, and proves nothing. Under chance,
     working out the advice's expected score can take further rows.
@@ -166,7 +167,8 @@ def open_with_curves(tree: SearchTree, limit: Array) -> None:
         wave = opening_wave(tree, person, limit)
         roots = Line(tree.roots[None, person], np.full((1, len(person)), STOP))
         back_up(tree, wave, roll_out(tree, wave, roots, plans))
-    follow_simpler_advice(tree, limit)
+    if not cheapest_is_enough(tree.problem):  # one plan does not say what to do after a failure
+        follow_curves(tree, limit)
 
 
 def select(tree: SearchTree, wave: Wave) -> Line:
