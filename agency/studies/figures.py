@@ -95,7 +95,7 @@ def label_ends(*axes: Axes) -> None:
             ax.annotate(
                 str(line.get_label()),
                 tuple(end),
-                (min(end[0], 1) + 0.06, height),
+                (min(max(x for x, _ in ends), 1) + 0.06, height),
                 xycoords="axes fraction",
                 color=line.get_color(),
                 va="center",
