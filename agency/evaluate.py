@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import check_count, checked_table, is_number, unknown
+from agency._engine.bans import banned_in
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Job, run
 from agency._engine.outcomes import outcomes_of
@@ -233,8 +234,16 @@ def _prepared(
     states = np.asarray(mdp.start(people), float)
     if states.ndim != 2 or len(states) != len(people):
         raise ValueError(f"start must give one row of numbers a person, not shape {states.shape}.")
+    for sentence in [] if banned_in(mdp) else barred_by_gaps(mdp, states):  # bans are reruns
+        warnings.warn(sentence, stacklevel=1)
     met = [(policy or Default()).meet(mdp, people) for policy in policies]
     return states, [policy.prepare(mdp, max(budgets), seed, len(people)) for policy in met]
+
+
+def barred_by_gaps(mdp: MDP, states: Array) -> list[str]:
+    """What the rules of a table have to say of these people's missing values."""
+    rules: Any = getattr(mdp.start, "__self__", None)
+    return list(rules.barred_by_gaps(states)) if hasattr(rules, "barred_by_gaps") else []
 
 
 def _check_unlimited(mdp: MDP, policies: list[Any], reach: float | None) -> None:

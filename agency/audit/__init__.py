@@ -26,7 +26,7 @@ from agency.audit._tables import (
     terms_table,
     verdicts_table,
 )
-from agency.evaluate import advise, compare
+from agency.evaluate import advise, barred_by_gaps, compare
 from agency.mdp import MDP, check_mdp
 from agency.policies.curves import Curves
 from agency.policies.greedy import Greedy
@@ -120,6 +120,7 @@ def audit(
         "policy": policy,
         "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
         "left_out": without,
+        "gaps": barred_by_gaps(mdp, mdp.start(people)) if len(people) else [],
     }
     plans = plans.set_axis(labels)
     return Report(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from agency._checks import is_count, is_number
 
@@ -15,7 +15,8 @@ class Action:
     `when` is such a function too, and says who may take the action. With probability
     `1 - chance` the action fails, and only its `cost` is paid. `chance` may be such a function
     as well, and where it gives 0 the action is not allowed. `tries` limits the attempts, whether
-    or not they succeed.
+    or not they succeed. An action is not allowed where it would add to a missing value, unless
+    `missing` is "keep", which leaves that value missing and changes the other columns.
 
     >>> repay = Action("repay", add={"debt": -500, "cash": -500}, when=lambda s: s["cash"] >= 500)
     >>> repay.cost
@@ -30,6 +31,7 @@ class Action:
     cost: float = 1
     chance: float | Callable[[Any], Any] = 1
     tries: int | None = None
+    missing: Literal["forbid", "keep"] = "forbid"
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -48,6 +50,8 @@ class Action:
             problem = f"column {both[0]!r} is in both add and set"
         elif self.when is not None and not callable(self.when):
             problem = "when must be a function, such as lambda s: s['savings'] >= 500"
+        elif self.missing not in ("forbid", "keep"):
+            problem = f"missing must be 'forbid' or 'keep', not {self.missing!r}"
         else:
             return
         raise ValueError(f"Action {self.name!r}: {problem}.")

@@ -5,8 +5,10 @@ a row of all the other columns. Those are never converted, so they reach the mod
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -200,8 +202,11 @@ class Rules:
         return seen.set_axis(self._labels, axis=1)
 
     def allowed(self, states: Array, name: str) -> Array:
+        return self._allowed(states, self.actions[name])
+
+    def _allowed(self, states: Array, action: Action) -> Array:
         """`when` holds, a try can work, it changes something within bounds, and leaves no gap."""
-        action, allowed = self.actions[name], np.ones(len(states), bool)
+        name, allowed = action.name, np.ones(len(states), bool)
         try:
             if action.when is not None:
                 holds = np.broadcast_to(self._call(action.when, states), len(states))
@@ -233,8 +238,10 @@ class Rules:
 
     def _may_leave_gap(self, states: Array, action: Action, name: Any) -> Array | bool:
         """A function may pass on a gap that it read. Any other gap means that it has no answer."""
-        if name in action.add or not callable(function := action.set[name]):
-            return name in action.set
+        if name in action.add:
+            return np.isnan(states[:, self._position[name]]) & (action.missing == "keep")
+        if not callable(function := action.set[name]):
+            return True
         read: set[Any] = set()
         function(_Rows(self, states, read))
         copied = self.frame(states, list(read)).isna().any(axis=1).to_numpy() if read else False
@@ -246,6 +253,21 @@ class Rules:
             )
             return False
         return copied
+
+    def barred_by_gaps(self, states: Array) -> Iterator[str]:
+        """A sentence for each action that some of these people are denied only for a gap."""
+        for name, action in self.actions.items():
+            gaps = np.isnan(states[:, [self._position[target] for target in action.add]])
+            own, gaps = states[gaps.any(axis=1)], gaps[gaps.any(axis=1)]
+            if not len(own) or action.missing == "keep":
+                continue
+            if (barred := self._allowed(own, replace(action, missing="keep"))).any():
+                columns = ", ".join(map(repr, compress(action.add, gaps[barred].any(axis=0))))
+                yield (
+                    f"Action {name!r} is not allowed for {barred.sum():,} of {len(states):,} "
+                    f"people, only because they have a missing value in {columns}. To change "
+                    'their other columns, give the action missing="keep".'
+                )
 
     def transition(self, states: Array, name: str) -> Outcomes:
         if name in self._tries:
