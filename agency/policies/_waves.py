@@ -19,6 +19,7 @@ _FEWEST_TRIALS = 8  # in a wave, however few rows there are to spend
 _SPENDING_WAVES = 13  # rows are released evenly over these, so that early waves cannot take all
 _TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming waves
 _PATIENCE = 300  # trials without a better plan, after which a search that repeats itself is ended
+_NO_STOP_PATIENCE = 2500  # there one better step far ahead takes many trials to find
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.4  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
@@ -53,7 +54,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     """The waves of one search. Each is drawn up when the last has been backed up in `tree`."""
     problem, spent = tree.problem, tree.problem.queries.counts.copy()
     must_go_on = not problem.mdp.can_stop
-    effort = _NO_STOP_FACTOR if must_go_on else 1
+    effort, patience = (_NO_STOP_FACTOR, _NO_STOP_PATIENCE) if must_go_on else (1, _PATIENCE)
     count = effort * max(_FEWEST_TRIALS, _TRIALS_PER_ROW * tree.queries // _WAVES)
 
     searching, idle = ~problem.served, np.zeros(len(limit))
@@ -69,7 +70,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
         idle = np.where(stalled, idle + count, 0)
         repeats = problem.queries.counts - asked < _NOVEL * count
-        searching &= ~(repeats & (idle > effort * _PATIENCE))
+        searching &= ~(repeats & (idle > patience))
         if not searching.any():
             break
 
