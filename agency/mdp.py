@@ -28,6 +28,8 @@ from agency.blackbox import Decision
 
 Outcomes = Array | Sequence[tuple[Array | float, Array]]
 Bounds = Mapping[Any, tuple[Any, Any]]
+Step = str | tuple[str, Any]
+"""One step of a plan: an action's name, or its name and a number of units."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -76,6 +78,8 @@ class MDP:
     """Observed column -> (low, high): LIME and gradient probes stay inside."""
     gradient: Callable[[pd.DataFrame], Array] | None = None
     """Rows -> dD/dx, (n, observed columns), where the model offers it."""
+    # `from_table` gives each action that has an amount its (up_to, unit). Its steps are pairs.
+    _amounts: Mapping[str, tuple[int, str | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "actions", tuple(self.actions))
@@ -94,6 +98,14 @@ class MDP:
 
     def __repr__(self) -> str:
         return f"<MDP: {len(self.actions)} actions, {'maximize' if self.maximize else 'minimize'}>"
+
+
+def name_of(step: Step) -> str:
+    return step[0] if isinstance(step, tuple | list) else step
+
+
+def units_of(step: Step) -> Any:
+    return step[1] if isinstance(step, tuple | list) else 1
 
 
 def check_mdp(mdp: object) -> None:

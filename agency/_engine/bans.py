@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agency._keys import Array
-from agency.mdp import MDP
+from agency.mdp import MDP, name_of
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class _Ban:
     allowed: Callable[[Array, str], Array] | None
 
     def __call__(self, states: Array, action: str) -> Array:
-        if action in self.names or self.allowed is None:
-            return np.full(len(states), action not in self.names)
+        if (is_banned := name_of(action) in self.names) or self.allowed is None:
+            return np.full(len(states), not is_banned)
         return self.allowed(states, action)
 
 

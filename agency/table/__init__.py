@@ -58,4 +58,5 @@ def from_table(
         maximize=maximize,
         people=people,
         bounds=bounds or {},
+        _amounts={a.name: (a.up_to, a.unit) for a in actions if a.up_to is not None},
     )

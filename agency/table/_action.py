@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from agency._checks import is_count, is_number
 
+_MOST_UNITS = 10**12  # so that floats count them exactly
+
 
 @dataclass(frozen=True)
 class Action:
@@ -17,6 +19,9 @@ class Action:
     as well, and where it gives 0 the action is not allowed. `tries` limits the attempts, whether
     or not they succeed. An action is not allowed where it would add to a missing value, unless
     `missing` is "keep", which leaves that value missing and changes the other columns.
+
+    With `up_to`, the action has an amount, and `add` and `cost` are for one `unit` of it. A person
+    takes it at most once, for any whole number of units from 1 to `up_to`.
 
     >>> repay = Action("repay", add={"debt": -500, "cash": -500}, when=lambda s: s["cash"] >= 500)
     >>> repay.cost
@@ -32,6 +37,8 @@ class Action:
     chance: float | Callable[[Any], Any] = 1
     tries: int | None = None
     missing: Literal["forbid", "keep"] = "forbid"
+    up_to: int | None = None
+    unit: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -52,6 +59,12 @@ class Action:
             problem = "when must be a function, such as lambda s: s['savings'] >= 500"
         elif self.missing not in ("forbid", "keep"):
             problem = f"missing must be 'forbid' or 'keep', not {self.missing!r}"
+        elif self.up_to is not None and not (is_count(self.up_to) and self.up_to <= _MOST_UNITS):
+            problem = f"up_to must be a whole number from 1 to 10**12, not {self.up_to!r}"
+        elif self.up_to is not None and (self.set or self.chance != 1 or self.tries is not None):
+            problem = "up_to cannot go with set, chance or tries; an amount is added once, surely"
+        elif self.unit is not None and (self.up_to is None or not isinstance(self.unit, str)):
+            problem = "unit must be text, and needs up_to"
         else:
             return
         raise ValueError(f"Action {self.name!r}: {problem}.")

@@ -17,7 +17,7 @@ import pandas as pd
 from agency._checks import in_row_order, is_number, unknown
 from agency._columns import Column, Lock
 from agency._keys import Array, row_keys
-from agency.mdp import MDP, Bounds, Outcomes
+from agency.mdp import MDP, Bounds, Outcomes, Step, name_of, units_of
 from agency.table._action import Action
 from agency.table._sums import Sums
 
@@ -62,7 +62,7 @@ class Rules:
         changed = [name for name in people if name in targets]
         self._changed = {name: Column(people[name]) for name in changed}
         self._position = {name: position for position, name in enumerate(changed, 1)}
-        limited = sorted(action.name for action in actions if action.tries is not None)
+        limited = sorted(action.name for action in actions if action.tries or action.up_to)
         self._tries = {name: place for place, name in enumerate(limited, 1 + len(changed))}
         self._bounds = {name: self._encoded_bounds(people, name, bounds[name]) for name in bounds}
         for action in actions:
@@ -201,23 +201,23 @@ class Rules:
         seen = rows.take([places[name] for name in self._labels], axis=1)
         return seen.set_axis(self._labels, axis=1)
 
-    def allowed(self, states: Array, name: str) -> Array:
-        return self._allowed(states, self.actions[name])
+    def allowed(self, states: Array, step: Step) -> Array:
+        return self._allowed(states, self.actions[name_of(step)], units_of(step))
 
-    def _allowed(self, states: Array, action: Action) -> Array:
+    def _allowed(self, states: Array, action: Action, units: Any = 1) -> Array:
         """`when` holds, a try can work, it changes something within bounds, and leaves no gap."""
         name, allowed = action.name, np.ones(len(states), bool)
         try:
             if action.when is not None:
                 holds = np.broadcast_to(self._call(action.when, states), len(states))
                 allowed = pd.array(holds, dtype="boolean").to_numpy(bool, na_value=False)
-                states = states[allowed]
+                states, units = states[allowed], units[allowed] if np.ndim(units) else units
             changes, within = np.zeros(len(states), bool), np.ones(len(states), bool)
             if name in self._tries:
-                within &= states[:, self._tries[name]] < action.tries
+                within &= states[:, self._tries[name]] < (action.tries or 1)
             for target in (*action.add, *action.set):
                 old = states[:, self._position[target]]
-                new = self._new_values(states, action, target)
+                new = self._new_values(states, action, target, units)
                 column = self._changed[target]
                 within &= ~((new < column.low) | (new > column.high))
                 if target in self._bounds:
@@ -262,19 +262,19 @@ class Rules:
             if not len(own) or action.missing == "keep":
                 continue
             if (barred := self._allowed(own, replace(action, missing="keep"))).any():
-                columns = ", ".join(map(repr, compress(action.add, gaps[barred].any(axis=0))))
+                columns = ", ".join(map(repr, compress(action.add, gaps[barred].sum(axis=0))))
                 yield (
                     f"Action {name!r} is not allowed for {barred.sum():,} of {len(states):,} "
                     f"people, only because they have a missing value in {columns}. To change "
                     'their other columns, give the action missing="keep".'
                 )
 
-    def transition(self, states: Array, name: str) -> Outcomes:
-        if name in self._tries:
+    def transition(self, states: Array, step: Step) -> Outcomes:
+        if (name := name_of(step)) in self._tries:
             states = states.copy()
             states[:, self._tries[name]] += 1
         if self.actions[name].chance == 1:
-            return self._after(states, name)
+            return self._after(states, name, units_of(step))
         chance = self._chance(states, name)
         return [(chance, self._after(states, name)), (1 - chance, states)]
 
@@ -287,10 +287,10 @@ class Rules:
             raise ValueError(f"chance must give numbers from 0 to 1, not {wrong[0]:g}.")
         return chances
 
-    def _after(self, states: Array, name: str) -> Array:
+    def _after(self, states: Array, name: str, units: Any = 1) -> Array:
         action, after = self.actions[name], states.copy()
         for target in (*action.add, *action.set):
-            after[:, self._position[target]] = self._new_values(states, action, target)
+            after[:, self._position[target]] = self._new_values(states, action, target, units)
         return after
 
     def _call(self, function: Callable[[Any], Any], states: Array) -> Any:
@@ -302,12 +302,14 @@ class Rules:
             )
         return result
 
-    def _new_values(self, states: Array, action: Action, name: Any) -> Array:
+    def _new_values(self, states: Array, action: Action, name: Any, units: Any) -> Array:
         column, old = self._changed[name], states[:, self._position[name]]
         adds = name in action.add
         value = (action.add if adds else action.set)[name]
         value = self._call(value, states) if callable(value) else column.constant(value)
         if adds and not column.is_ordered:  # dates, durations and Decimals
+            if action.up_to is not None:
+                value = np.asarray(value, object) * np.asarray(units, object)
             if np.ndim(value) and len(value) == len(old):
                 value = pd.Series(value, dtype=object if column.dtype == object else None)
             return column.encode(column.decode(old) + value)
@@ -332,8 +334,8 @@ class Rules:
                 name, new, size * (_SINGLE_ERROR if column.is_single else _ERROR)
             )
         if column.is_whole:
-            return old + value
-        return self._onto_bounds(name, *self._sums[name].add(old, value))
+            return old + value * units
+        return self._onto_bounds(name, *self._sums[name].add(old, value * units))
 
     def _onto_bounds(self, name: Any, new: Array, rounding_error: Array | float) -> Array:
         for bound in filter(np.isfinite, self._bounds.get(name, ())):
