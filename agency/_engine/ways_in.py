@@ -84,7 +84,7 @@ class _Search:
         bounds = _bounds(self.tree, node, self.utility, self.is_open, self.best)
         least, most = (worth[:2, self._roots] for worth in bounds)  # the chance, and the cost
         self.chance[self.unsettled] = least[0, self.unsettled]
-        problem.proven |= self.unsettled & ~_is_better(most, least)
+        problem.proven |= self.unsettled & ~is_better(most, least)
         self.unsettled &= self.fit & ~problem.proven
 
     def grow(self, depth: int) -> None:
@@ -142,7 +142,7 @@ def _improve(tree: Tree, worth: Array, changed: Array, parents_of: csr_array) ->
     """Bellman and Ford's method, which allows cycles: pass on each gain until none is left."""
     while len(changed):
         parent, _, offer = _best_moves(tree, worth, distinct(parents_of[changed].indices))
-        gains = _is_better(offer, worth[:, parent])
+        gains = is_better(offer, worth[:, parent])
         changed = parent[gains]
         worth[:, changed] = offer[:, gains]
 
@@ -162,7 +162,7 @@ def _best_moves(
     return parent[kept], action[kept], offers[: len(worth), kept]
 
 
-def _is_better(offer: Array, worth: Array) -> Array:
+def is_better(offer: Array, worth: Array) -> Array:
     """Each part counts only where those before it tie."""
     better = np.zeros(offer.shape[1], bool)
     for new, old in zip(offer[::-1], worth[::-1], strict=True):
