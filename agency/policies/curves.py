@@ -11,6 +11,7 @@ import numpy as np
 from agency._engine.problem import Choose, Problem, beats
 from agency._engine.what_if import what_if
 from agency._keys import Array
+from agency.mdp import name_of
 from agency.policy import Policy, best_step, until_reached
 
 
@@ -60,14 +61,19 @@ def best_counts(problem: Problem, curves: Array, left: int) -> Array:
     """
     now, costs, tries = curves[0, 0], problem.graph.costs, np.arange(curves.shape[1])
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
-    for action in np.flatnonzero(beats(curves.max(axis=1), now)):
+    helpful: dict[str, list[int]] = {}  # the rungs of an amount exclude one another
+    for number in np.flatnonzero(beats(curves.max(axis=1), now)).tolist():
+        helpful.setdefault(name_of(problem.mdp.actions[number]), []).append(number)
+    for rungs in map(np.array, helpful.values()):
         # Extend each basket by each number of uses of this action that it can pay for.
-        basket, uses = np.nonzero(tries <= ((left - spent) // costs[action])[:, None])
+        paid_for = (left - spent)[:, None] // costs[rungs]
+        basket, rung, uses = np.nonzero(tries <= paid_for[:, :, None])
+        action = rungs[rung]
         spent = spent[basket] + uses * costs[action]
         promise = promise[basket] + (curves[action, uses] - now)
         kept = _worth_their_cost(spent, promise)
         counts, spent, promise = counts[basket[kept]], spent[kept], promise[kept]
-        counts[:, action] = uses[kept]
+        counts[np.arange(len(kept)), action[kept]] = uses[kept]
     past = counts[beats(promise, problem.threshold)]
     return past[0] if len(past) else counts[-1]
 

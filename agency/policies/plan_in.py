@@ -70,7 +70,8 @@ class PlanIn(Policy):
 
 def _terms(mdp: MDP) -> dict[str, object]:
     costs = {name: mdp.costs.get(name, 1) for name in mdp.actions}
-    return {"actions": set(mdp.actions), "costs": costs, "can_stop": mdp.can_stop}
+    terms = {"actions": set(mdp.actions), "costs": costs, "can_stop": mdp.can_stop}
+    return terms | {"amounts": mdp._amounts}
 
 
 def _adopted(states: Array, real: MDP, believed: MDP) -> Array:
@@ -93,7 +94,8 @@ class _Believer(Policy):
     labels: "pd.Series | None"
 
     def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
-        return replace(self, policy=self.policy.prepare(self.believed, budget, seed, people))
+        believed = replace(self.believed, actions=mdp.actions, costs=mdp.costs)  # perhaps a ladder
+        return _Believer(believed, self.policy.prepare(believed, budget, seed, people), self.labels)
 
     def limits(self) -> Limits:
         limits = self.policy.limits()
