@@ -11,6 +11,7 @@ To find the paper in the code, read these in order:
 """
 
 from agency._recourse import alternatives, apply
+from agency._words import describe
 from agency.audit import audit
 from agency.blackbox import BlackBox
 from agency.evaluate import advise, compare, incentives, steps
@@ -51,6 +52,7 @@ __all__ = [
     "apply",
     "audit",
     "compare",
+    "describe",
     "from_table",
     "incentives",
     "remote",

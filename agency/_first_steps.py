@@ -36,7 +36,7 @@ def first_steps(
         choose = _continued(best, problem, owner[own]) if solved[own[0]] else policy.plan(problem)
         after[places] = outcomes_of(problem, choose)["after"]
     values = np.where(children[:, :, 0] != NONE, (chances * after).sum(axis=2), np.nan)
-    return pd.DataFrame(values, columns=list(graph.mdp.actions))
+    return pd.DataFrame(values, columns=pd.Index(graph.mdp.actions, tupleize_cols=False))
 
 
 def _continued(best: Choose, problem: Problem, owner_of_start: Array) -> Choose:

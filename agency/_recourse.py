@@ -10,9 +10,10 @@ import pandas as pd
 
 from agency._checks import check_count, checked_table
 from agency._engine.bans import without_actions
+from agency._replay import checked_plans, replay
 from agency.blackbox._box import as_black_box
-from agency.evaluate import followed, replay, warn_if_undecided
-from agency.mdp import MDP, check_mdp
+from agency.evaluate import followed, warn_if_undecided
+from agency.mdp import MDP, Step, check_mdp, name_of
 from agency.policy import Policy
 
 _WAY = {"plan": object, "cost": float, "after": float, "probability": float, "proven": bool}
@@ -72,7 +73,7 @@ def alternatives(
     rows = [
         way
         | {"person": person, "rank": rank, "proven": proven[person] or _is_optimum(way, own)}
-        | {"fallback": tuple(sorted(way["uses"] - set(way["plan"])))}
+        | {"fallback": tuple(sorted(way["uses"] - set(map(name_of, way["plan"]))))}
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
     ]
@@ -111,7 +112,7 @@ def _merit(item: tuple[Banned, Way]) -> list[Any]:
     return [*worth, len(banned), sorted(banned)]
 
 
-def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[str]]) -> pd.DataFrame:
+def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) -> pd.DataFrame:
     """The rows that the model sees after each person's plan, if every try succeeds.
 
     `plans` has a plan for each row of `people`, in the same order. A person may appear twice.
@@ -122,23 +123,5 @@ def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[str]]) -> pd.
     0 -2.0
     """
     check_mdp(mdp)
-    labels = checked_table(people).index
-    if isinstance(plans, pd.Series) and _is_shuffled(plans.index, labels):
-        raise ValueError(
-            "plans has the labels of people in another order. Pass people.loc[plans.index] to "
-            "match them by label, or list(plans) to match them by position."
-        )
-    plans = [plans] if isinstance(plans, str) else list(plans)
-    if len(plans) != len(people) or not all(map(pd.api.types.is_list_like, plans)):
-        raise ValueError(
-            f"plans must hold a list of actions for each of the {len(people)} rows of people, "
-            "such as the plan column of advise."
-        )
-    graph, path, _ = replay(mdp, people, [list(plan) for plan in plans])
-    return graph.observe(path[:, -1]).set_axis(labels)
-
-
-def _is_shuffled(own: pd.Index, labels: pd.Index) -> bool:
-    """0, 1, 2 and so on are mere positions, as in the table from `alternatives`."""
-    in_order = own.equals(labels) or own.equals(pd.RangeIndex(len(own)))
-    return not in_order and set(own) == set(labels)
+    graph, path, _ = replay(mdp, people, checked_plans(checked_table(people), plans))
+    return graph.observe(path[:, -1]).set_axis(people.index)

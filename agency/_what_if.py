@@ -1,4 +1,4 @@
-"""One person's what-if curves as a table, with a plan to mark on them."""
+"""One person's what-if curves, with a plan to mark on them."""
 
 from collections.abc import Sequence
 
@@ -6,35 +6,44 @@ import numpy as np
 import pandas as pd
 
 from agency._checks import checked_table
+from agency._engine.graph import Graph
+from agency._engine.menu import CURVE_RUNGS, Menu, allowance
 from agency._engine.problem import Problem
 from agency._engine.what_if import what_if
-from agency.evaluate import advise, replay
-from agency.mdp import MDP
+from agency._replay import replay
+from agency.evaluate import advise
+from agency.mdp import MDP, Step, name_of, units_of
 from agency.policies.curves import Curves
 
 
 def marked_curves(
-    mdp: MDP, person: pd.DataFrame, budget: float, plan: Sequence[str] | None, reach: float | None
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Scores as tries x actions, NaN past the budget, and the plan's count of each action.
+    mdp: MDP, person: pd.DataFrame, budget: float, plan: Sequence[Step] | None, reach: float | None
+) -> tuple[dict[str, pd.Series], pd.Series]:
+    """Each action's scores by its tries or units, as far as the budget goes, and the plan's counts.
 
     The counts come with the plan's actions first, and then by the best score on their curves.
     """
     if len(checked_table(person)) != 1:
         raise ValueError(f"what_if takes one person, as in people.loc[[label]], not {len(person)}.")
-    if plan is None:
-        [plan] = advise(mdp, person, budget, policy=Curves(), reach=reach)["plan"]
-    else:
-        advise(mdp, person.head(0), budget, reach=reach)  # checks the arguments, and asks nothing
-    plan = [plan] if isinstance(plan, str) else list(plan)
-    graph, path, _ = replay(mdp, person, [plan])
-    left, counts = graph.ticks.of_budget(budget), np.array([plan.count(a) for a in mdp.actions])
-    if graph.costs.astype(object) @ counts > left:  # as Python integers, which cannot overflow
+    # With a plan in hand nobody is advised, and the call only checks the arguments.
+    advised = advise(mdp, person.head(int(plan is None)), budget, policy=Curves(), reach=reach)[
+        "plan"
+    ]
+    plan = advised.item() if plan is None else [plan] if isinstance(plan, str) else list(plan)
+    replayed, path, _ = replay(mdp, person, [plan])
+    if (menu := Menu(mdp)).cost(plan) > allowance(budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
-    problem, affordable = Problem(graph, path[:, 0], left, seed=0), left // graph.costs
-    [curves] = what_if(problem, problem.people, problem.roots, np.array([left]))
-    tries = np.arange(affordable.max() + 1)
-    scores = problem.sign * curves.take(tries, axis=1, mode="clip").T
-    table = pd.DataFrame(scores, columns=list(mdp.actions)).where(tries[:, None] <= affordable)
-    order = np.lexsort((-curves.max(axis=1), counts == 0))
-    return table, pd.Series(counts, mdp.actions).take(order)
+    graph = Graph(menu.ladder(budget, CURVE_RUNGS), replayed.box, replayed.states.shape[1], np.inf)
+    left = graph.ticks.of_budget(budget)
+    problem = Problem(graph, graph.add(replayed.states[path[:, 0]]), left, seed=0)
+    [utilities] = what_if(problem, problem.people, problem.roots, np.array([left]))
+    points: dict[str, dict[int, float]] = {name: {0: utilities[0, 0]} for name in mdp.actions}
+    for step, curve, tries in zip(graph.mdp.actions, utilities, left // graph.costs, strict=True):
+        if isinstance(step, str):
+            points[step] |= enumerate(curve.take(np.arange(tries + 1), mode="clip"))
+        elif graph.step(problem.roots, graph.mdp.actions.index(step)).item(0) >= 0 and tries:
+            points[name_of(step)][units_of(step)] = curve[1]
+    counts = menu.counts(plan)
+    order = np.lexsort(([-max(own.values()) for own in points.values()], counts == 0))
+    curves = {name: problem.sign * pd.Series(own) for name, own in points.items()}
+    return curves, pd.Series(counts, mdp.actions).take(order)

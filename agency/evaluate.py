@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -10,15 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._checks import check_count, checked_table, is_number, unknown
+from agency._amounts import first_amounts, with_amounts
+from agency._checks import check_count, checked_table, is_number
 from agency._engine.bans import banned_in
-from agency._engine.graph import NONE, Graph
+from agency._engine.graph import Graph
 from agency._engine.groups import Job, run
 from agency._engine.outcomes import outcomes_of
 from agency._engine.problem import Problem
-from agency._engine.queries import Queries
 from agency._first_steps import first_steps
-from agency._keys import Array, row_keys
+from agency._keys import Array
+from agency._words import steps as steps
 from agency.blackbox._box import as_black_box
 from agency.mdp import MDP, check_mdp
 from agency.policies.exact import Exact
@@ -34,7 +36,6 @@ _ADVICE = {
     "proven": bool,
     "queries": float,
 }
-_FEWEST_DIGITS, _ALL_DIGITS = 7, 17  # of a float that is shown
 _REACH = {"reached": bool, "probability": float}
 
 
@@ -53,7 +54,8 @@ def advise(
     Columns: `before`; `after`, the expected final score; `action`, the first step, missing when
     nothing helps; `plan`, under chance the path on which every try succeeds; its `cost`;
     `proven`, that no better plan exists; and `queries`. `policy=None` solves exactly where that
-    is affordable, and searches where it is not.
+    is affordable, and searches where it is not. In a plan, an action with an amount is the pair
+    (name, units).
 
     With `reach`, the plan is the likeliest, then the cheapest, way strictly past that score.
     `probability` is the chance of getting there and `reached` says that it is above zero.
@@ -133,81 +135,11 @@ def incentives(
     states, policies = _prepared(mdp, people, [policy], [budget], None, seed)
     if not len(people):
         return pd.DataFrame(index=people.index, columns=list(mdp.actions), dtype=float)
-    [ready] = policies
+    if mdp._amounts:
+        return first_amounts(mdp, states, policies[0], budget, seed, n_jobs).set_axis(people.index)
+    ready = policies[0].prepare(mdp, budget, seed, len(people))
     job = Job(partial(first_steps, budget, seed, ready), ready.limits())
     return run(mdp, states, [job], n_jobs)[0].set_axis(people.index)
-
-
-def steps(mdp: MDP, person: pd.DataFrame, plan: Sequence[str]) -> pd.DataFrame:
-    """One person's plan step by step, if every try succeeds. `person` is a table of one row.
-
-    Columns: `action`; `changes`, in what the model sees; the `chance` that this try succeeds;
-    the `cost` so far; and the `score` after it. Step 0 is the start.
-
-    >>> from agency.studies import toys
-    >>> steps(toys.line(), toys.LINE_START, ["left", "left"])["changes"].tolist()
-    ['', 'x: 0 → -1', 'x: -1 → -2']
-    """
-    if len(checked_table(person)) != 1:
-        raise ValueError(f"steps takes one person, as in people.loc[[label]], not {len(person)}.")
-    check_mdp(mdp)
-    plan = [plan] if isinstance(plan, str) else plan
-    graph, path, chances = replay(mdp, person, [plan])
-    rows, changes = graph.observe(path[0]), [""]
-    for step in range(len(plan)):
-        pair = rows.iloc[step : step + 2]
-        changed = [name for name in pair if len(set(row_keys(pair[[name]]))) > 1]
-        changes.append("; ".join(f"{name}: {_change(*pair[name])}" for name in changed))
-    table = {
-        "action": ["start", *plan],
-        "changes": changes,
-        "chance": chances[0],
-        "cost": np.cumsum([0, *(mdp.costs.get(name, 1) for name in plan)]),
-        "score": Queries(graph).of_states(0, path[0]),
-    }
-    return pd.DataFrame(table).rename_axis("step")
-
-
-def _change(old: Any, new: Any) -> str:
-    """Short, but with an amount's cents, and with as many digits as it takes to differ."""
-    if not isinstance(old, float) or not isinstance(new, float):
-        return f"{old} → {new}" if str(old) != str(new) else f"{old!r} → {new!r}"
-    to_the_cent = max(len(f"{abs(old):.0f}"), len(f"{abs(new):.0f}")) + 2
-    digits = min(max(_FEWEST_DIGITS, to_the_cent), _ALL_DIGITS)
-    while digits < _ALL_DIGITS and f"{old:.{digits}g}" == f"{new:.{digits}g}":
-        digits += 1
-    return f"{old:.{digits}g} → {new:.{digits}g}"
-
-
-def replay(
-    mdp: MDP, people: pd.DataFrame, plans: Sequence[Sequence[str]], *, strict: bool = True
-) -> tuple[Graph, Array, Array]:
-    """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put.
-
-    Unless `strict`, a step that cannot be taken is no error, and the states are NONE from there.
-    """
-    states = np.asarray(mdp.start(people), float)
-    graph = Graph(mdp, as_black_box(mdp.decision), states.shape[1], np.inf)
-    path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
-    chances = np.ones(path.shape)
-    for step in range(path.shape[1] - 1):
-        who = np.flatnonzero([len(plan) > step for plan in plans] & (path[:, step] != NONE))
-        names = [plans[i][step] for i in who.tolist()]
-        if strict and (strangers := [name for name in names if name not in mdp.actions]):
-            raise ValueError(f"The plan has an {unknown('action', strangers[0], mdp.actions)}")
-        actions = pd.Index(mdp.actions).get_indexer(names)
-        path[who[actions == NONE], step + 1 :] = NONE
-        who, actions = who[actions != NONE], actions[actions != NONE]
-        children, chance = (
-            graph.step(path[who, step], actions),
-            graph.chances(path[who, step], actions),
-        )
-        if strict and (children[:, 0] == NONE).any():
-            raise ValueError(
-                f"Action {names[children[:, 0].argmin()]!r} is not allowed at step {step + 1}."
-            )
-        path[who, step + 1 :], chances[who, step + 1] = children[:, :1], chance[:, 0]
-    return graph, path, chances
 
 
 def _prepared(
@@ -236,8 +168,7 @@ def _prepared(
         raise ValueError(f"start must give one row of numbers a person, not shape {states.shape}.")
     for sentence in [] if banned_in(mdp) else barred_by_gaps(mdp, states):  # bans are reruns
         warnings.warn(sentence, stacklevel=1)
-    met = [(policy or Default()).meet(mdp, people) for policy in policies]
-    return states, [policy.prepare(mdp, max(budgets), seed, len(people)) for policy in met]
+    return states, [(policy or Default()).meet(mdp, people) for policy in policies]
 
 
 def barred_by_gaps(mdp: MDP, states: Array) -> list[str]:
@@ -277,11 +208,16 @@ def followed(
     n_jobs: int,
 ) -> list[pd.DataFrame]:
     """A table for each policy, by position in `people`, with every column that is worked out."""
-    states, prepared = _prepared(mdp, people, policies, budgets, reach, seed)
+    states, met = _prepared(mdp, people, policies, budgets, reach, seed)
     if not len(people):
         dtypes = _ADVICE | _REACH | {"budget": float}
         empty = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
         return [empty] * len(policies)
+    if mdp._amounts:
+        mdp = replace(mdp, decision=as_black_box(mdp.decision))
+        each = partial(with_amounts, mdp, states, reach=reach, seed=seed, n_jobs=n_jobs)
+        return [pd.concat(each(p, b) for b in budgets).sort_index(kind="stable") for p in met]
+    prepared = [policy.prepare(mdp, max(budgets), seed, len(people)) for policy in met]
     follow = partial(_follow, budgets, reach, seed)
     jobs = [Job(partial(follow, policy), policy.limits()) for policy in prepared]
     if min(budgets) == math.inf:  # only a search needs small groups; large ones share model calls

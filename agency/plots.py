@@ -13,7 +13,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from agency._what_if import marked_curves
-from agency.mdp import MDP
+from agency._words import phrase, unit_of
+from agency.mdp import MDP, Step
 
 # Okabe and Ito's colour-blind-safe palette. Markers repeat the distinction for print.
 POLICY_STYLES = {
@@ -102,7 +103,11 @@ def bars(table: pd.DataFrame, column: str, *, ax: Axes | None = None, color: Any
 
 
 def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = None) -> Axes:
-    """The table from `steps`: each action, what it changes, and the score after it."""
+    """The table from `steps`: each action, what it changes, and the score after it.
+
+    Repeats in a row are drawn as one step.
+    """
+    steps = _shortened(steps)
     ax = ax or plt.subplots(figsize=(8, 1.2 + 0.65 * len(steps)), layout="constrained")[1]
     # Arrows along the axis of scores: a line through the rows would fall even as the score rose.
     ax.plot(steps["score"], steps.index, "o", color=NEUTRAL)
@@ -119,12 +124,27 @@ def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = N
     return ax
 
 
+def _shortened(steps: pd.DataFrame) -> pd.DataFrame:
+    """A row for each run of one action, with the changes from its start to its end."""
+    rows, starts = [], (steps["action"] != steps["action"].shift()) | (steps.index == 1)
+    for _, run in steps.groupby(starts.cumsum()):
+        last = run.iloc[-1]
+        changes: dict[str, str] = {}
+        for change in "; ".join(run["changes"]).split("; ") if len(run) > 1 else []:
+            old, arrow, new = change.partition(" → ")
+            column = old.rpartition(": ")[0]
+            changes[column] = changes.get(column, old).partition(" → ")[0] + arrow + new
+        action = phrase(last["action"], len(run), last.get("amount"), last.get("unit", ""))
+        rows.append((action, "; ".join(changes.values()) or last["changes"], last["score"]))
+    return pd.DataFrame(rows, columns=["action", "changes", "score"])
+
+
 def what_if(
     mdp: MDP,
     person: pd.DataFrame,
     budget: float,
     *,
-    plan: Sequence[str] | None = None,
+    plan: Sequence[Step] | None = None,
     reach: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -132,25 +152,29 @@ def what_if(
 
     A ring marks how often `plan` takes each action; by default it is the plan that `Curves`
     advises. The plan's actions and the best of the rest are named, and any others are grey.
+    Where actions have amounts, the curves are drawn against their cost.
     """
     scores, counts = marked_curves(mdp, person, budget, plan, reach)
     ax = ax or plt.subplots(figsize=(8, 4), layout="constrained")[1]
     named, labels = [], []
     for place, (action, count) in enumerate(counts.items()):
-        curve = scores[action].dropna()
+        curve, price = scores[str(action)], mdp.costs.get(str(action), 1) if mdp._amounts else 1
+        curve = curve.set_axis(curve.index * price)
         if place >= len(_CURVE_COLORS) and not count:
             ax.plot(curve, color=_FAINT, linewidth=1, zorder=1)
             continue
-        labels.append(plain(f"{action} (plan: {count})" if count else action))
+        size = f"{count:,} {unit_of(mdp, str(action))}".rstrip()
+        labels.append(plain(f"{action} (plan: {size})" if count else action))
         color = _CURVE_COLORS[place % len(_CURVE_COLORS)]
         named += ax.plot(curve, ".-", color=color, lw=2.2 if count else 1, label=labels[-1])
         if count:
-            ax.scatter(count, curve[count], 150, "none", edgecolors=color, lw=2, zorder=3)
+            ring = count * price, np.interp(count * price, curve.index, curve)
+            ax.scatter(*ring, 150, "none", edgecolors=color, lw=2, zorder=3)
     if reach is not None:
         labels.append(f"threshold, {reach:g}")
         named.append(ax.axhline(reach, color=NEUTRAL, linestyle=":"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="times that the action is tried", ylabel="score")
+    ax.set(xlabel="cost" if mdp._amounts else "times that the action is tried", ylabel="score")
     ax.grid(axis="y")
     ax.legend(named, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax

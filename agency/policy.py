@@ -81,7 +81,7 @@ class Rule(Policy):
             raise TypeError("Rule needs a function: choose(rows, left, allowed).")
 
     def plan(self, problem: Problem) -> Choose:
-        graph, names = problem.graph, list(problem.mdp.actions)
+        graph, names = problem.graph, pd.Index(problem.mdp.actions, tupleize_cols=False)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             action, allowed = np.full(len(state), STOP), graph.allowed(state, left)
@@ -117,7 +117,8 @@ def _numbered(answer: Any, rows: int, mdp: MDP) -> Array:
         raise ValueError(f"The rule chose an {unknown('action', strangers.iloc[0], mdp.actions)}")
     if not mdp.can_stop and chosen.isna().any():
         raise ValueError("The rule chose None, but nobody may stop here: can_stop is False.")
-    return np.where(chosen.isna(), STOP, pd.Index(mdp.actions).get_indexer(pd.Index(chosen)))
+    numbers = {name: number for number, name in enumerate(mdp.actions)}
+    return np.array([numbers.get(name, STOP) for name in chosen])
 
 
 class Steps(NamedTuple):
@@ -169,7 +170,7 @@ class Local(Policy):
         left = np.full(len(problem.people), problem.budget)
         now, expected = self._outlook(problem, problem.people, problem.roots, left)
         changes = problem.sign * (expected - now[:, None])[problem.person_of_start]
-        return pd.DataFrame(changes, columns=list(graph.mdp.actions))
+        return pd.DataFrame(changes, columns=pd.Index(graph.mdp.actions, tupleize_cols=False))
 
 
 @dataclass(frozen=True)

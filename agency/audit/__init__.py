@@ -19,7 +19,9 @@ from agency.audit._tables import (
     VERDICTS,
     actions_table,
     advice_table,
+    amounts_table,
     checks_table,
+    examples_table,
     gain_of,
     gains_table,
     sign,
@@ -58,6 +60,7 @@ def audit(
     notes: str | Sequence[str] = (),
     model_name: str | None = None,
     date: datetime.date | str | None = None,
+    cost_unit: str = "",
 ) -> Report:
     """Plan for everyone, and summarise. A gain is a change in score in the wanted direction.
 
@@ -66,7 +69,8 @@ def audit(
     and with it the budget may be `math.inf`. `without` names actions that only game the score:
     the main findings are worked out again without them. `models` names other models, or their
     MDPs, to try the plans on. LIME is slow, so it advises a sample of `lime_people`, and only if
-    it is installed. `title`, `notes`, `model_name` and `date` (by default today) go on the report.
+    it is installed. `title`, `notes`, `model_name`, `date` (by default today) and `cost_unit`, such
+    as "hours", go on the report.
 
     >>> from agency.studies import toys
     >>> people = pd.DataFrame({"x": [-4.0, 0, 1]})
@@ -106,6 +110,10 @@ def audit(
         if groups is not None:
             tables["groups"] = groups_table(plans, groups, reference, limited)
             plans["group"] = groups
+        if reach is not None:
+            tables["amounts"] = amounts_table(mdp, plans)
+        examples = examples_table(mdp, people, plans)
+        tables["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
         if without:
             honest = without_actions(mdp, without)
             fewer, _ = _plans(honest, people, [budget], reach, policy=policy, **options)
@@ -119,6 +127,7 @@ def audit(
         "seed": seed,
         "policy": policy,
         "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
+        "cost_unit": f" {cost_unit}".rstrip(),
         "left_out": without,
         "gaps": barred_by_gaps(mdp, mdp.start(people)) if len(people) else [],
     }

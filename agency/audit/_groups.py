@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_hashable
 
 from agency._checks import unknown
-from agency.audit._tables import VERDICTS, table_of
+from agency.audit._tables import VERDICTS, everyone_and_groups, largest_first, table_of
 from agency.summary import Interval, interval
 
 _MOST_GROUPS = 50
@@ -46,16 +46,12 @@ def _label(group: tuple[Any, ...], show: Callable[[Any], str]) -> str:
 def reference_name(names: pd.Series, reference: Any) -> str | None:
     """The group that the others are compared with: by default the largest."""
     if reference is None:
-        return next(iter(_largest_first(names)), None)
+        return next(iter(largest_first(names)), None)
     cells = tuple(reference) if isinstance(reference, tuple | list) else (reference,)
     for name in (_label(cells, repr), _label(cells, str)):
         if name in set(names):
             return name
     raise ValueError(f"reference names an {unknown('group', reference, names.unique())}")
-
-
-def _largest_first(names: pd.Series) -> pd.Index:
-    return names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
 
 
 def _measures(plans: pd.DataFrame, with_gain: bool) -> dict[str, Interval]:
@@ -93,7 +89,7 @@ def groups_table(
     plans: pd.DataFrame, names: pd.Series, reference: str | None, with_gain: bool
 ) -> pd.DataFrame:
     """A row for each group, the reference first."""
-    order = sorted(_largest_first(names), key=lambda name: name != reference)
+    order = sorted(largest_first(names), key=lambda name: name != reference)
     members = {name: plans[names == name] for name in order}
     rows = {name: _row(own, with_gain, members[reference]) for name, own in members.items()}
     return table_of(rows, str(names.name))
@@ -103,13 +99,9 @@ def without_table(
     full: pd.DataFrame, fewer: pd.DataFrame, names: pd.Series | None, with_gain: bool
 ) -> pd.DataFrame:
     """Everyone and then each group, `with` and `without` the named actions."""
-    parts = [] if names is None else [(name, names == name) for name in _largest_first(names)]
-    everyone = "(everyone)"
-    while everyone in dict(parts):  # a group may have any name
-        everyone = f"({everyone})"
     rows = [
         {"group": name, "actions": label} | _row(plans[who], with_gain)
-        for name, who in [(everyone, pd.Series(True, full.index)), *parts]
+        for name, who in everyone_and_groups(names, full.index)
         for label, plans in {"with": full, "without": fewer}.items()
     ]
     return pd.DataFrame(rows).set_index(["group", "actions"])

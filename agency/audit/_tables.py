@@ -1,23 +1,27 @@
 """The tables of an audit, each made from the people's plans."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agency._engine.graph import NONE
+from agency._engine.menu import CURVE_RUNGS, Menu
 from agency._engine.problem import beats
 from agency._engine.queries import Queries
 from agency._engine.ticks import Ticks
 from agency._keys import Array, row_keys
-from agency.evaluate import replay
-from agency.mdp import MDP
+from agency._replay import replay
+from agency._words import describe, unit_of
+from agency.mdp import MDP, name_of
 from agency.policies.greedy import Greedy
 from agency.summary import interval, share
 from agency.table._rules import declared_actions
 
 VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
+_EXAMPLES = 5
 
 
 def sign(mdp: MDP) -> int:
@@ -56,12 +60,16 @@ def actions_table(
     Of an action that nobody may take, or can afford, the audit has learned nothing.
     """
     rows, before = {}, sign(mdp) * plans["before"].to_numpy()
-    changes = sign(mdp) * Greedy().predicted_changes(mdp, people)
-    ticks = Ticks(mdp)
-    for name, affordable in zip(mdp.actions, ticks.costs <= ticks.of_budget(budget), strict=True):
-        allowed = changes[name].notna() & affordable
+    ladder = Menu(mdp).ladder(budget, CURVE_RUNGS, with_one_unit=True)
+    changes = sign(mdp) * Greedy().predicted_changes(ladder, people).to_numpy()
+    ticks, names = Ticks(ladder), np.array([name_of(step) for step in ladder.actions], object)
+    affordable = ticks.costs <= ticks.of_budget(budget)
+    named = plans.filter(like="plan").map(lambda plan: tuple(map(name_of, plan)))
+    plans = plans.assign(**dict(named.items()))
+    for name in mdp.actions:
+        allowed = (~np.isnan(changes) & affordable)[:, names == name].any(axis=1)
         uses = np.array([plan.count(name) for plan in plans["plan"]])
-        helps = beats(before + changes[name].to_numpy(), before)
+        helps = beats(before[:, None] + changes[:, names == name], before[:, None]).any(axis=1)
         planned = any(
             name in plan for column in plans.filter(like="plan") for plan in plans[column]
         )
@@ -80,6 +88,55 @@ def actions_table(
             ).mean
             rows[name] |= interval([name in way for way in ways]).columns("in cheapest plan")
     return table_of(rows, "action").sort_values("in plan", ascending=False, kind="stable")
+
+
+def amounts_table(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
+    """How much of each action the ways in take, among those that use it: all, and by group."""
+    ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
+    counts = pd.DataFrame(map(Menu(mdp).counts, ways["cheapest plan"]), ways.index, mdp.actions)
+    for name, (group, members) in product(
+        mdp.actions, everyone_and_groups(plans.get("group"), plans.index)
+    ):
+        if len(used := counts[name][members[ways.index] & (counts[name] > 0)]):
+            unit = unit_of(mdp, name) or ("units" if name in mdp._amounts else "times")
+            rows.append((name, group, unit, len(used), *used.quantile([0.5, 0.25, 0.75, 1])))
+    columns = [
+        "action",
+        "group",
+        "unit",
+        "ways",
+        "median",
+        "lower quartile",
+        "upper quartile",
+        "most",
+    ]
+    return pd.DataFrame(rows, columns=columns).set_index(["action", "group"])
+
+
+def examples_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """A few ways in, or else best plans, as sentences, from the cheapest to the dearest."""
+    plan, cost = ("cheapest plan", "cheapest cost") if "verdict" in plans else ("plan", "cost")
+    costs = plans[cost][plans[cost] > 0].sort_values(kind="stable")
+    costs = costs.take(
+        np.unique(np.linspace(0, len(costs) - 1, min(len(costs), _EXAMPLES)).astype(int))
+    )
+    sentences = (
+        describe(mdp, people.loc[costs.index], plans[plan][costs.index]) if len(costs) else None
+    )
+    return pd.DataFrame({"cost": costs, "plan": sentences})
+
+
+def everyone_and_groups(names: Any, people: pd.Index) -> list[tuple[str, pd.Series]]:
+    """Each one's name, and who is in it. The largest comes first."""
+    parts = [] if names is None else [(name, names == name) for name in largest_first(names)]
+    everyone = "(everyone)"
+    while everyone in dict(parts):  # a group may have any name
+        everyone = f"({everyone})"
+    return [(everyone, pd.Series(True, people)), *parts]
+
+
+def largest_first(names: pd.Series) -> pd.Index:
+    return names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
 
 
 def terms_table(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:

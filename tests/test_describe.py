@@ -1,0 +1,85 @@
+"""A plan as a sentence, and the same short form in its plot."""
+
+import pandas as pd
+import pytest
+
+import agency as ag
+from agency import plots
+
+PEOPLE = pd.DataFrame({"debt": [4000], "a": [0], "b": [0], "c": [0], "cash": [0.5]}, ["Ann"])
+ACTIONS = [
+    ag.Action("pay down", add={"debt": -1}, cost=0.002, up_to=20_000, unit="dollars"),
+    ag.Action("wait", add={"a": 1, "b": 1, "c": 1}, up_to=60, unit="months"),
+    ag.Action("earn", add={"cash": 1000}),
+    ag.Action("study", add={"a": 1}),
+    ag.Action("spend all", set={"cash": 0}),
+    ag.Action("resit", add={"b": 1}, when=lambda s: s["a"] == s["b"] + 1),
+    ag.Action("ask {0} for $5", add={"c": 1}, chance=0.25),
+]
+MDP = ag.from_table(PEOPLE, lambda rows: rows["a"] - rows["debt"], actions=ACTIONS)
+
+
+@pytest.mark.parametrize(
+    ("plan", "sentence"),
+    [
+        ([], "No action is advised."),
+        (
+            [("pay down", 1240), ("wait", 7)],
+            "Pay down by 1,240 dollars (debt from 4,000 to 2,760), then wait 7 months.",
+        ),
+        ([("wait", 1)], "Wait 1 month."),
+        (
+            ["study", "earn", "study", "earn", "study"],
+            "Study 3 times (a from 0 to 3), then earn twice (cash from 0.5 to 2,000.5).",
+        ),
+        (  # gathered, it would end elsewhere
+            ["earn", "spend all", "earn"],
+            "Earn (cash from 0.5 to 1,000.5), then spend all (cash from 1,000.5 to 0), "
+            "then earn (cash from 0 to 1,000).",
+        ),
+        (  # gathered, it would not be allowed
+            ["study", "resit", "study"],
+            "Study (a from 0 to 1), then resit (b from 0 to 1), then study (a from 1 to 2).",
+        ),
+        (
+            ["study", "ask {0} for $5", "study"],
+            "Study (a from 0 to 1), then ask {0} for $5 (c from 0 to 1; this may fail, and works "
+            "25% of the time), then study (a from 1 to 2).",
+        ),
+        (
+            ["ask {0} for $5"] * 2,
+            "Ask {0} for $5 twice (c from 0 to 2; each try may fail, and works 25% of the time).",
+        ),
+    ],
+)
+def test_a_plan_reads_as_a_sentence(plan, sentence):
+    assert ag.describe(MDP, PEOPLE, [plan]).to_dict() == {"Ann": sentence}
+
+
+def test_it_describes_many_plans_or_none_and_asks_the_model_nothing():
+    mdp = ag.from_table(PEOPLE, lambda rows: 1 / 0, actions=ACTIONS)
+    told = ag.describe(mdp, PEOPLE.iloc[[0, 0, 0]], [["study"] * 2, [], [("wait", 2)]])
+    assert told.tolist() == [
+        "Study twice (a from 0 to 2).",
+        "No action is advised.",
+        "Wait 2 months.",
+    ]
+    assert ag.describe(mdp, PEOPLE.head(0), []).empty
+
+
+def test_steps_has_one_row_for_an_amount():
+    table = ag.steps(MDP, PEOPLE, [("pay down", 1240), "study"])
+    assert table["action"].tolist() == ["start", "pay down", "study"]
+    assert table["amount"][1] == 1240 and table["cost"].tolist() == pytest.approx([0, 2.48, 3.48])
+
+
+def test_the_plot_has_one_row_for_each_clause():
+    plan = ["study", *["earn"] * 36, *["study"] * 27, ("pay down", 40)]
+    ax = plots.plan(ag.steps(MDP, PEOPLE, plan, gather=True))
+    assert [label.get_text() for label in ax.get_yticklabels()] == [
+        "start",
+        "study 28 times\na: 0 → 28",
+        "earn 36 times\ncash: 0.5 → 36000.5",
+        "pay down by 40 dollars\ndebt: 4000 → 3960",
+    ]
+    assert ax.lines[0].get_xdata().tolist() == [-4000, -3972, -3972, -3932]
