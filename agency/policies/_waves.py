@@ -21,7 +21,7 @@ _TRIMMING_ROWS = 0.03  # the share of rows that is kept back for the trimming wa
 _PATIENCE = 300  # trials without a better plan, after which a search that repeats itself is ended
 _NO_STOP_PATIENCE = 2500  # there one better step far ahead takes many trials to find
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
-_NOVEL = 0.4  # a search repeats itself if a smaller share of its trials need a new row
+_NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.02, 1e-12
 
