@@ -124,7 +124,7 @@ def test_with_no_budget_the_way_in_is_that_of_an_ample_one(seed):
         ag.Rule(lambda rows, left, allowed: allowed.idxmax(axis=1)),
         "PlanIn",
     ],
-    ids=str,
+    ids=lambda policy: type(policy).__name__,
 )
 def test_every_policy_gives_a_true_plan_and_no_false_proof(policy):
     world = World(3)

@@ -268,7 +268,8 @@ def test_the_report_says_what_was_audited_and_is_the_same_on_any_day(tmp_path):
     assert pages[0] == pages[1] and "<script" not in pages[0] and "<i>T</i>" not in pages[0]
     for fact in ["{{ 7 * 7 }}", "2020-02-02", ">77<", "1,500 people", "50%", "x +1", "agency 0."]:
         assert fact in pages[0]
-    assert (report.plans["verdict"] == "no way, proven").sum() > 50 == pages[0].count("&lt;p")
+    listed = pages[0].partition("Who is locked out?")[2].count("&lt;p")
+    assert (report.plans["verdict"] == "no way, proven").sum() > 50 == listed
 
 
 def test_a_model_is_named_by_its_kind():
