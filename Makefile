@@ -34,6 +34,7 @@ bench: .venv/ready .venv-peers/ready
 	$(BIN)/python benchmarks/quality.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/amounts.py
 	$(PEERS)/python benchmarks/peer_uct.py
 	$(PEERS)/python benchmarks/peer_dice.py
 	$(BIN)/python benchmarks/report.py

@@ -27,6 +27,15 @@ GERMAN_LEVELS = {name: level for action in german.actions() for name, level in a
 BUDGET, PEOPLE, SUGGESTIONS, PATIENCE_SECONDS = 4, 20, 10, 5
 MODEL, TRAIN, REFUSED = german_model(0)
 MDP = german_credit(0).mdp
+LOAN = ag.Action("amount", add={"amount": -1}, cost=-1 / GERMAN_STEPS["amount"], up_to=20_000)
+ANY_LOAN = ag.from_table(
+    TRAIN,
+    MODEL,
+    target="good",
+    actions=[LOAN if action.name == LOAN.name else action for action in german.actions()],
+    bounds=german.BOUNDS,
+)
+WORLDS = {"in steps": MDP, "any amount": ANY_LOAN}
 LEVELS = {name: list(TRAIN[name].cat.categories) for name in TRAIN.select_dtypes("category")}
 
 
@@ -47,16 +56,20 @@ def ranges(person: pd.Series) -> dict[str, list[Any]]:
     return reachable
 
 
-def serves(person: pd.DataFrame, suggestion: pd.Series) -> bool:
+def serves(mdp: ag.MDP, person: pd.DataFrame, suggestion: pd.Series) -> bool:
     own, plan = person.iloc[0], []
     for name, step in GERMAN_STEPS.items():
+        if mdp is ANY_LOAN and name == "amount":
+            plan += [(name, less)] if (less := math.ceil(own[name] - suggestion[name])) else []
+            continue
         position = LEVELS[name].index if name in LEVELS else float
         plan += [name] * math.ceil((position(suggestion[name]) - position(own[name])) / step)
     plan += [
         name for name, level in GERMAN_LEVELS.items() if suggestion[name] == level != own[name]
     ]
     with contextlib.suppress(ValueError):  # rounding up can pass a bound
-        return len(plan) <= BUDGET and ag.steps(MDP, person, plan)["score"].iloc[-1] > 0.5
+        end = ag.steps(mdp, person, plan).iloc[-1]
+        return round(end["cost"], 9) <= BUDGET and end["score"] > 0.5
     return False
 
 
@@ -64,7 +77,7 @@ def give_up(*_: Any) -> None:
     raise TimeoutError
 
 
-def dice(method: str) -> dict[str, Any]:
+def dice(method: str) -> list[dict[str, Any]]:
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002 - DiCE draws from the global generator
     table = as_text(TRAIN).assign(outcome=(TRAIN["outcome"] == "good").astype(int))
@@ -77,7 +90,7 @@ def dice(method: str) -> dict[str, Any]:
         data, dice_ml.Model(model=Numbered(), backend="sklearn"), method=method
     )
     signal.signal(signal.SIGALRM, give_up)
-    served, seconds = 0, 0.0
+    served, seconds = dict.fromkeys(WORLDS, 0), 0.0
     for i in range(PEOPLE):
         person, found = REFUSED.iloc[[i]], None
         allowed, started = ranges(person.iloc[0]), time.perf_counter()
@@ -97,8 +110,17 @@ def dice(method: str) -> dict[str, Any]:
             found = result.cf_examples_list[0].final_cfs_df
         signal.alarm(0)
         seconds += time.perf_counter() - started
-        served += found is not None and any(serves(person, row) for _, row in found.iterrows())
-    return {"method": f"DiCE, {method}", "served": served, "seconds a person": seconds / PEOPLE}
+        for loan, mdp in WORLDS.items() if found is not None else []:
+            served[loan] += any(serves(mdp, person, row) for _, row in found.iterrows())
+    return [
+        {
+            "method": f"DiCE, {method}",
+            "loan": loan,
+            "served": n,
+            "seconds a person": seconds / PEOPLE,
+        }
+        for loan, n in served.items()
+    ]
 
 
 class Numbered:
@@ -111,11 +133,12 @@ class Numbered:
         return self.predict_proba(rows).argmax(axis=1)
 
 
-def ours(name: str, policy: Any) -> dict[str, Any]:
+def ours(name: str, loan: str, policy: Any) -> dict[str, Any]:
     started = time.perf_counter()
-    advice = ag.advise(MDP, REFUSED.head(PEOPLE), BUDGET, reach=0.5, policy=policy)
+    advice = ag.advise(WORLDS[loan], REFUSED.head(PEOPLE), BUDGET, reach=0.5, policy=policy)
     return {
         "method": name,
+        "loan": loan,
         "served": advice["reached"].sum(),
         "seconds a person": (time.perf_counter() - started) / PEOPLE,
     }
@@ -125,8 +148,9 @@ if __name__ == "__main__":
     save(
         "dice",
         [
-            ours("MCTS", ag.MCTS(prove=False)),
-            ours("exact", ag.Exact()),
-            *map(dice, ["random", "genetic", "kdtree"]),
+            ours("MCTS", "in steps", ag.MCTS(prove=False)),
+            ours("exact", "in steps", ag.Exact()),
+            ours("default", "any amount", None),
+            *(row for method in ["random", "genetic", "kdtree"] for row in dice(method)),
         ],
     )

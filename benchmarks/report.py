@@ -13,9 +13,9 @@ from agency import plots
 from agency.studies import figures
 
 DOCS = Path(__file__).parents[1] / "docs"
-quality, speed, audit, no_budget, uct, dice, scaling = (
+quality, speed, audit, no_budget, uct, dice, scaling, amounts = (
     pd.read_csv(RESULTS / f"{name}.csv")
-    for name in ("quality", "speed", "audit", "no_budget", "uct", "dice", "scaling")
+    for name in ("quality", "speed", "audit", "no_budget", "uct", "dice", "scaling", "amounts")
 )
 
 
@@ -48,7 +48,10 @@ def targets() -> pd.DataFrame:
     memory = quality.set_index(["method", "setting", "problem"])["peak MB"][
         "MCTS", 1000, "household"
     ]
-    forest, peers = uct.set_index("problem").loc["COMPAS"], dice.set_index("method")
+    forest, peers = (
+        uct.set_index("problem").loc["COMPAS"],
+        dice.query("loan == 'in steps'").set_index("method"),
+    )
     rivals, ours = peers[peers.index.str.startswith("DiCE")], peers.loc["MCTS"]
     faster = rivals["seconds a person"].min() / ours["seconds a person"]
     rows = [
@@ -148,9 +151,37 @@ def targets() -> pd.DataFrame:
     memory = no_budget.query("people == 10_000")["peak MB"].max()
     rows.append(("No budget: under 2 GB for 10,000 people", f"{memory:,.0f} MB", memory < 2000))
     return pd.DataFrame(
-        [(goal, got, "yes" if met else "**no**") for goal, got, met in rows],
+        [(goal, got, "yes" if met else "**no**") for goal, got, met in rows + amount_targets()],
         columns=["Target", "Measured", "Met"],
     )
+
+
+def amount_targets() -> list[tuple[str, str, bool]]:
+    """Each figure is the worse of the two models'."""
+    whole, fine = (own.set_index("model") for _, own in amounts.groupby("pieces"))
+    found = (whole["found"] / whole["have a way"]).min()
+    dearer = (whole["cost"] / whole["least cost"]).max() - 1
+    time = (whole["seconds"] / whole["brute force seconds"]).max()
+    slower, rise = (
+        (fine["seconds"] / whole["seconds"]).max(),
+        (fine["cost"] / whole["cost"]).max() - 1,
+    )
+    peers = dice.query("loan == 'any amount'").set_index("method")
+    ours, rival = peers.loc["default"], peers.loc[peers.drop("default")["served"].idxmax()]
+    faster = rival["seconds a person"] / ours["seconds a person"]
+    return [
+        ("Amounts: a way in for 98% of those who have one", f"{found:.1%}", found >= 0.98),
+        ("… at a total cost within 1% of brute force", f"{dearer:+.2%}", dearer <= 0.01),
+        ("… in under a fifth of the time that scoring all takes", f"{time:.2f}", time < 0.2),
+        ("… with finer units, at most twice the time", f"{slower:.2f} times", slower <= 2),
+        ("… and at most 0.5% more cost", f"{rise:+.2%}", rise <= 0.005),
+        (
+            "With the loan as an amount, serves as many people as DiCE's best",
+            f"{ours['served']} against {rival['served']}",
+            ours["served"] >= rival["served"],
+        ),
+        ("… 10 times as fast as that method", f"{faster:.1f} times", faster >= 10),
+    ]
 
 
 def draw() -> str:
@@ -217,6 +248,7 @@ if __name__ == "__main__":
             speed.drop(columns=["change", "rows a person"])
         ),
         "No budget, on refused applicants": markdown(no_budget.drop(columns="change")),
+        "Three amounts, beside brute force": markdown(amounts),
         "Many actions, long budgets and wide tables": markdown(scaling),
     }
     page = DOCS / "benchmarks.md"
