@@ -25,6 +25,11 @@ _OR_A_FUNCTION = (
     "pass a function from a DataFrame to one score a row, such as "
     "lambda rows: model.predict(rows[columns].to_numpy()), and leave out target."
 )
+_SEVERAL = (
+    "Pass one model. For plans that several models must accept, pass a function that scores a row "
+    'by their vote: see "Advice that outlasts the model" in docs/modelling.md. To try plans on '
+    "other models, pass audit(models=)."
+)
 
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
@@ -62,10 +67,13 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
         return network.score, network.gradient
     if library_of(model):
         return partial(_library_score, model, target), None
+    hint = _SEVERAL if isinstance(model, list | tuple | dict) else ""
     if target is not None:
-        raise ValueError("target is for classifiers; this model gives its score directly.")
+        raise ValueError(hint or "target is for classifiers; this model gives its score directly.")
     if not callable(decision := getattr(model, "predict", model)):
-        raise TypeError(f"The model {model!r:.60} is not a fitted estimator; {_OR_A_FUNCTION}")
+        raise TypeError(
+            hint or f"The model {model!r:.60} is not a fitted estimator; {_OR_A_FUNCTION}"
+        )
     return decision, None
 
 
