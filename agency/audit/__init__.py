@@ -100,8 +100,9 @@ def audit(
         "gains": gains_table(results if limited else results.head(0)),
         "actions": actions_table(mdp, people, plans, budget),
     }
+    pooled: dict[str, float] = {}
     if len(people):
-        tables["checks"] = checks_table(mdp, people, plans, rivals, reach)
+        tables["checks"], pooled = checks_table(mdp, people, plans, rivals, reach)
         if limited:
             local = _local_advice(mdp, people, budget, lime_people, **options)
             tables["advice"] = advice_table(mdp, plans, local)
@@ -128,6 +129,7 @@ def audit(
         "policy": policy,
         "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
         "cost_unit": f" {cost_unit}".rstrip(),
+        "pooled": pooled,
         "left_out": without,
         "gaps": barred_by_gaps(mdp, mdp.start(people)) if len(people) else [],
     }

@@ -17,7 +17,7 @@ from agency._replay import replay
 from agency._words import describe, unit_of
 from agency.mdp import MDP, name_of
 from agency.policies.greedy import Greedy
-from agency.summary import interval, share
+from agency.summary import Interval, interval, share
 from agency.table._rules import declared_actions
 
 VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
@@ -171,13 +171,17 @@ def advice_table(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) 
 
 def checks_table(
     mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, rivals: dict[str, MDP], reach: float | None
-) -> pd.DataFrame:
-    """On the plans that people would follow, with every try succeeding."""
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    """On the plans that people would follow, with every try succeeding.
+
+    Also gives the share of the rivals under which a person's plan works, as a mean over people.
+    """
     followed = (
         plans["plan"] if reach is None else plans["cheapest plan"][plans["verdict"] == VERDICTS[1]]
     )
     followed = followed[followed.map(len) > 0]
     passes: dict[str, Array] = {}
+    worked, judged = np.zeros((2, len(followed)))
     if len(followed):
         people = people.loc[followed.index]
         graph, path, _ = replay(mdp, people, followed.tolist())
@@ -201,15 +205,18 @@ def checks_table(
             ends = np.where(path[:, -1] == NONE, path[:, 0], path[:, -1])  # forbidden: no change
             before, after = Queries(graph).of_states(0, np.append(path[:, 0], ends)).reshape(2, -1)
             works = sign(rival) * (after - (before if reach is None else reach)) > 0
+            already = np.zeros(len(works), bool)
             if reach is not None:  # a plan gets no credit for someone whom the rival approves as is
                 passes[f"already past under {name}"] = already = sign(rival) * (before - reach) > 0
-                works = works[~already]
-            passes[f"still works under {name}"] = works
+            passes[f"still works under {name}"] = works[~already]
+            worked, judged = worked + (works & ~already), judged + ~already
     rows = {
         name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")
         for name, flags in passes.items()
     }
-    return table_of(rows, "check")
+    shares = worked[judged > 0] / judged[judged > 0]
+    pooled = Interval(*np.clip(interval(shares), 0, 1)).columns("share")
+    return table_of(rows, "check"), pooled | {"people": len(shares), "models": len(rivals)}
 
 
 def table_of(rows: Mapping[Any, Mapping[str, Any]], name: str) -> pd.DataFrame:
