@@ -43,8 +43,9 @@ def alternatives(
     leaves out at least one action of every way before it, in its plan or its fallback. Someone
     with no way in has no row.
 
+    >>> import agency as ag
     >>> from agency.studies import toys
-    >>> alternatives(toys.line(), toys.LINE_START, budget=4, reach=4)[["rank", "plan"]]
+    >>> ag.alternatives(toys.line(), toys.LINE_START, budget=4, reach=4)[["rank", "plan"]]
        rank                   plan
     0     1           (left, left)
     1     2  (right, right, right)
@@ -117,8 +118,9 @@ def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) -> pd
 
     `plans` has a plan for each row of `people`, in the same order. A person may appear twice.
 
+    >>> import agency as ag
     >>> from agency.studies import toys
-    >>> apply(toys.line(), toys.LINE_START, [("left", "left")])
+    >>> ag.apply(toys.line(), toys.LINE_START, [("left", "left")])
          x
     0 -2.0
     """

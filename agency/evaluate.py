@@ -62,8 +62,10 @@ def advise(
     `proven` and not `reached` means that no plan within the budget gets there. The budget may
     then be `math.inf`, to ask whether there is any way at all.
 
+    >>> import agency as ag
     >>> from agency.studies import toys
-    >>> advise(toys.line(), toys.LINE_START, budget=4, reach=4)[["plan", "reached", "proven"]]
+    >>> advice = ag.advise(toys.line(), toys.LINE_START, budget=4, reach=4)
+    >>> advice[["plan", "reached", "proven"]]
                plan  reached  proven
     0  (left, left)     True    True
     """
@@ -91,7 +93,7 @@ def compare(
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> policies = {"greedy": ag.Greedy(), "best": ag.Exact()}
-    >>> compare(toys.line(), toys.LINE_START, policies, [4])["after"].round(1).tolist()
+    >>> ag.compare(toys.line(), toys.LINE_START, policies, [4])["after"].round(1).tolist()
     [5.0, 9.0]
     """
     if not isinstance(policies, Mapping) or not policies:
@@ -127,8 +129,9 @@ def incentives(
     `policy` plans the rest; by default the best plan, as in `advise`. NaN where the action is
     not allowed or costs more than the budget.
 
+    >>> import agency as ag
     >>> from agency.studies import toys
-    >>> incentives(toys.line(), toys.LINE_START, budget=4).round(1)
+    >>> ag.incentives(toys.line(), toys.LINE_START, budget=4).round(1)
        left  right
     0   5.0    9.0
     """

@@ -39,8 +39,9 @@ class MDP:
     The library tracks the remaining budget itself. A sequence ends when the person stops,
     when `end` says so, or when no allowed action is affordable.
 
+    >>> import pandas as pd
     >>> import agency as ag
-    >>> walk = MDP(
+    >>> walk = ag.MDP(
     ...     actions=["left", "right"],
     ...     start=lambda people: people[["x"]].to_numpy(float),
     ...     transition=lambda states, action: states + (1 if action == "right" else -1),

@@ -70,7 +70,8 @@ def remote(
     and 502-504 are retried after a growing pause, or as long as Retry-After asks. It is an
     error if that is over ten minutes, or if an answer is over 50 MB.
 
-    >>> remote("https://me:secret@scores.example/invocations")
+    >>> import agency as ag
+    >>> ag.remote("https://me:secret@scores.example/invocations")
     <remote model at https://scores.example/invocations>
     """
     check_count("batch_size", batch_size)

@@ -87,7 +87,7 @@ def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFr
     >>> from agency.studies import toys
     >>> policies = {"greedy": ag.Greedy(), "exact": ag.Exact()}
     >>> results = ag.compare(toys.line(), toys.LINE_START, policies, [4])
-    >>> summarize(results, against="exact")["share"].round(2).tolist()
+    >>> ag.summarize(results, against="exact")["share"].round(2).tolist()
     [0.48, 1.0]
     """
     if "policy" not in results:

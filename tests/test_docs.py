@@ -1,6 +1,7 @@
 """The committed notebooks are whole, and the pages' examples run and their links lead somewhere."""
 
 import ast
+import doctest
 import re
 
 import nbformat
@@ -111,3 +112,10 @@ def test_the_headline_matches_the_results(page):
     assert hard["curves"].mean() == pytest.approx(0.9, abs=0.03) and hard["MCTS"].min() > 0.95
     timed = hard.dropna(subset="once, then a habit")
     assert (timed["once, then a habit"] > (timed["curves"] + timed["MCTS"]) / 2).all()
+
+
+@pytest.mark.parametrize("name", ag.__all__)
+def test_an_example_runs_when_it_is_pasted_into_a_new_session(name):
+    example = doctest.DocTestParser().get_doctest(getattr(ag, name).__doc__, {}, name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    assert runner.run(example).failed == 0 < len(example.examples)

@@ -72,9 +72,11 @@ def audit(
     it is installed. `title`, `notes`, `model_name`, `date` (by default today) and `cost_unit`, such
     as "hours", go on the report.
 
+    >>> import pandas as pd
+    >>> import agency as ag
     >>> from agency.studies import toys
     >>> people = pd.DataFrame({"x": [-4.0, 0, 1]})
-    >>> report = audit(toys.line(), people, budget=4, reach=6, lime_people=0)
+    >>> report = ag.audit(toys.line(), people, budget=4, reach=6, lime_people=0)
     >>> report.verdicts["people"].tolist()
     [0, 2, 1, 0]
     """

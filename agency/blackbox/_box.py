@@ -62,7 +62,9 @@ class BlackBox:
     The attributes `queries` and `calls` count what was sent. Threads may share a box, and take
     turns at it. After a Ctrl-C it goes on from the answers that it has.
 
-    >>> box = BlackBox(lambda rows: rows["x"] * 2)
+    >>> import pandas as pd
+    >>> import agency as ag
+    >>> box = ag.BlackBox(lambda rows: rows["x"] * 2)
     >>> box(pd.DataFrame({"x": [1, 2, 1]})).tolist(), box.queries
     ([2.0, 4.0, 2.0], 2)
     """

@@ -28,7 +28,7 @@ class Beam(Policy):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Beam(width=2))["action"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Beam(width=2))["action"][0]
     'right'
     """
 

@@ -25,7 +25,7 @@ class Curves(Policy):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Curves())["plan"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Curves())["plan"][0]
     ('right', 'right', 'right', 'right')
     """
 

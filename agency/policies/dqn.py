@@ -42,7 +42,7 @@ class DQN(Policy):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=2, policy=DQN(rounds=3))["action"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=2, policy=ag.DQN(rounds=3))["action"][0]
     'left'
     """
 

@@ -37,7 +37,7 @@ class Exact(Policy):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Exact())["plan"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Exact())["plan"][0]
     ('right', 'right', 'right', 'right')
     """
 

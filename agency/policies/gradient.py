@@ -20,7 +20,7 @@ class Gradient(Local):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Gradient())["action"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Gradient())["action"][0]
     'left'
     """
 

@@ -15,7 +15,7 @@ class Greedy(Local):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=Greedy())["plan"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Greedy())["plan"][0]
     ('left', 'left')
     """
 

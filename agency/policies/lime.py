@@ -40,7 +40,7 @@ class Lime(Local):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> ag.advise(toys.grid(), toys.GRID_START, budget=1, policy=Lime())["queries"][0] > 0
+    >>> ag.advise(toys.grid(), toys.GRID_START, budget=1, policy=ag.Lime())["queries"][0] > 0
     np.True_
     """
 

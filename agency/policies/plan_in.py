@@ -32,13 +32,14 @@ class PlanIn(Policy):
     model. A proven plan is kept while the person lands where it allowed for, since planning again
     would give the same. Its `queries` add up those of every new plan.
 
+    >>> import pandas as pd
     >>> import agency as ag
     >>> people = pd.DataFrame({"pay": [0]})
     >>> def world(chance):
     ...     work = ag.Action("work", add={"pay": 1})
     ...     bet = ag.Action("bet", add={"pay": 2}, chance=chance)
     ...     return ag.from_table(people, lambda rows: rows["pay"], actions=[work, bet])
-    >>> policies = {"informed": None, "hopeful": PlanIn(world(chance=1))}
+    >>> policies = {"informed": None, "hopeful": ag.PlanIn(world(chance=1))}
     >>> ag.compare(world(chance=0.25), people, policies, [2])["after"].tolist()
     [2.0, 1.0]
     """

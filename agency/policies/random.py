@@ -15,7 +15,7 @@ class Random(Policy):
 
     >>> import agency as ag
     >>> from agency.studies import toys
-    >>> len(ag.advise(toys.line(), toys.LINE_START, budget=3, policy=Random())["plan"][0])
+    >>> len(ag.advise(toys.line(), toys.LINE_START, budget=3, policy=ag.Random())["plan"][0])
     3
     """
 

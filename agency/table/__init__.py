@@ -33,10 +33,11 @@ def from_table(
     `bounds` maps a column to (low, high), and forbids actions that carry it past, or further
     past, either. The model sees `features`: by default the columns it was fitted on, else all.
 
+    >>> import pandas as pd
     >>> import agency as ag
     >>> people = pd.DataFrame({"debt": [1500, 200]})
-    >>> mdp = from_table(people, lambda rows: -rows["debt"], bounds={"debt": (0, None)},
-    ...                  actions=[Action("repay 500", add={"debt": -500})])
+    >>> mdp = ag.from_table(people, lambda rows: -rows["debt"], bounds={"debt": (0, None)},
+    ...                     actions=[ag.Action("repay 500", add={"debt": -500})])
     >>> ag.advise(mdp, people, budget=2)["after"].tolist()
     [-500.0, -200.0]
     """

@@ -23,7 +23,8 @@ class Action:
     With `up_to`, the action has an amount, and `add` and `cost` are for one `unit` of it. A person
     takes it at most once, for any whole number of units from 1 to `up_to`.
 
-    >>> repay = Action("repay", add={"debt": -500, "cash": -500}, when=lambda s: s["cash"] >= 500)
+    >>> import agency as ag
+    >>> repay = ag.Action("repay", add={"debt": -500}, when=lambda s: s["debt"] >= 500)
     >>> repay.cost
     1
     """
