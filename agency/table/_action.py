@@ -23,6 +23,8 @@ class Action:
     With `up_to`, the action has an amount, and `add` and `cost` are for one `unit` of it. A person
     takes it at most once, for any whole number of units from 1 to `up_to`.
 
+    `description` says what the action does and who may take it, for an audit's report.
+
     >>> import agency as ag
     >>> repay = ag.Action("repay", add={"debt": -500}, when=lambda s: s["debt"] >= 500)
     >>> repay.cost
@@ -40,10 +42,13 @@ class Action:
     missing: Literal["forbid", "keep"] = "forbid"
     up_to: int | None = None
     unit: str | None = None
+    description: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
             problem = "the name must be text"
+        elif not isinstance(self.description, str):
+            problem = "the description must be text"
         elif not is_number(self.cost) or self.cost <= 0:
             problem = f"cost must be a positive number, not {self.cost!r}"
         elif not callable(self.chance) and not (is_number(self.chance) and 0 < self.chance <= 1):
