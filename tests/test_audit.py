@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import agency as ag
 from agency import plots
+from agency.audit._report import readable
 from agency.summary import interval, share
 
 ODD_ACTION, ODD_GROUP = "<b>x</b>", "$5 & up_$"
@@ -231,7 +232,7 @@ def test_groups_differ_in_effort(budget):
     assert groups.loc["a", "already past ratio"] == pytest.approx(2.5)
     assert groups.loc["b"].filter(regex="gap|ratio").isna().all()
     text = " ".join(report.findings)
-    assert "“a” the mean cost of a way in is 1.5, against 3.48 in “b”" in text
+    assert "“a” the mean cost of a way in is 1.50, against 3.48 in “b”" in text
     assert "too small to judge, with fewer than 30 refused people: “c”" in text
 
 
@@ -365,3 +366,45 @@ def test_a_plan_that_another_mdp_forbids_does_not_work_under_it(reach, working):
     }
     checks = ag.audit(MDP, PEOPLE, 3, reach=reach, models=models, lime_people=0).checks["plans"]
     assert checks[["still works under strict", "still works under bare"]].tolist() == [working, 0]
+
+
+def _page(tmp_path, mdp, people, **options):
+    ag.audit(mdp, people, 3, reach=2, lime_people=0, **options).save(tmp_path / "audit.html")
+    return " ".join((tmp_path / "audit.html").read_text(encoding="utf-8").split())
+
+
+def test_the_report_states_the_bounds_and_counts_the_locked_out_by_group(tmp_path):
+    people = pd.DataFrame({"x": [0, 0, 0], "day": pd.Timestamp("2020-01-01"), "g": list("aab")})
+    bounds = {"x": (np.int64(-1000), 1.5), "day": (pd.Timestamp("2019-01-01"), None)}
+    step = ag.Action("step", add={"x": 1})
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=[step], bounds=bounds)
+    page = _page(tmp_path, mdp, people, by="g")
+    assert "x: at least -1000 and at most 1.5" in page and "day: at least 2019-01-01" in page
+    locked = page.partition("Who is locked out?")[2]
+    assert '>a</th><td data-heading="Locked out">2<' in locked
+    assert '>b</th><td data-heading="Locked out">1<' in locked
+
+
+def test_a_description_takes_the_place_of_the_vague_words(tmp_path):
+    people = pd.DataFrame({"x": [1]})
+    options = {"set": {"x": lambda s: 2 * s["x"]}, "when": lambda s: s["x"] > 0}
+    for words in ("", "Doubles <x>, if it is above 0."):
+        double = ag.Action("double", description=words, **options)
+        page = _page(tmp_path, ag.from_table(people, lambda r: r["x"], actions=[double]), people)
+        assert ("by a formula" in page) == ("for some people only" in page) == (not words)
+    assert "Doubles &lt;x&gt;, if it is above 0." in page
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([0.236, 0.24], ["0.236", "0.240"]),
+        ([6.4, 5.0, -0.0], ["6.4", "5.0", "0.0"]),
+        ([8208.4, 364.2, 38.2], ["8,208", "364", "38"]),
+        ([1.5, np.inf, np.nan], ["1.5", "∞", ""]),
+        ([12.31, 15.72, 0.0004], ["12.3", "15.7", "0.0004"]),
+        ([1.234e-9], ["1.23e-09"]),
+    ],
+)
+def test_a_column_of_numbers_has_one_number_of_places(values, texts):
+    assert readable(pd.DataFrame({"x": values}))["x"].tolist() == texts

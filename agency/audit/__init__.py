@@ -35,6 +35,7 @@ from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policy import Policy
 from agency.table._models import description, rival_decision
+from agency.table._rules import declared_actions
 
 __all__ = ["audit"]
 
@@ -132,6 +133,7 @@ def audit(
         "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
         "cost_unit": f" {cost_unit}".rstrip(),
         "pooled": pooled,
+        "bounds": mdp.bounds if declared_actions(mdp) else {},  # elsewhere they forbid nothing
         "left_out": without,
         "gaps": barred_by_gaps(mdp, mdp.start(people)) if len(people) else [],
     }

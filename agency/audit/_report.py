@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from agency._version import VERSION
@@ -17,6 +19,7 @@ _SHARES = (
     *("share", "can g", "proven", "first", "in plan", "in cheapest", "helps alone", "allowed"),
     *("worse off", "already past", "locked out", "probability", "reached"),
 )
+_MOST_PLACES = 6  # smaller numbers get an exponent
 _MOST_LISTED = 50  # people who are locked out
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -87,29 +90,37 @@ class Report:
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """Numbers as short text, each with its interval in the same cell."""
-
-    def text(name: str, value: float) -> str:
-        if pd.isna(value):
-            return ""
-        if name.startswith(_SHARES) and not name.endswith(" ratio"):
-            return f"{value:.1%}"
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
-
     shown = {}
     for name, values in table.items():
         if str(name).endswith((" low", " high")):
             continue
-        shown[name] = (
-            [text(str(name), value) for value in values]
-            if values.dtype.kind == "f"
-            else values.tolist()
-        )
+        if values.dtype.kind != "f":
+            shown[name] = values.tolist()
+            continue
+        is_share = str(name).startswith(_SHARES) and not str(name).endswith(" ratio")
+        ends = table.filter([name, f"{name} low", f"{name} high"])
+        text = partial(_text, is_share, _places(pd.Series(ends.to_numpy(float).ravel())))
+        shown[name] = [text(value) for value in values]
         if f"{name} low" in table:
-            ends = zip(shown[name], table[f"{name} low"], table[f"{name} high"], strict=True)
             shown[name] = [
-                mean
-                if pd.isna(low)
-                else f"{mean} [{text(str(name), low)}, {text(str(name), high)}]"
-                for mean, low, high in ends
+                mean if pd.isna(low) else f"{mean} [{text(low)}, {text(high)}]"
+                for mean, (_, low, high) in zip(shown[name], ends.to_numpy(), strict=True)
             ]
     return pd.DataFrame(shown, index=table.index)
+
+
+def _places(values: pd.Series) -> int:
+    """The decimal places for a whole column: enough for three digits of a typical value."""
+    sizes = values[np.isfinite(values) & (values != 0)].abs()
+    most = max(0, 2 - int(np.floor(np.log10(sizes.median())))) if len(sizes) else 0
+    return next((n for n in range(most) if np.allclose(sizes.round(n), sizes, 1e-9, 0)), most)
+
+
+def _text(is_share: bool, places: int, value: float) -> str:
+    if not np.isfinite(value):
+        return "" if np.isnan(value) else "∞" if value > 0 else "−∞"
+    if is_share:
+        return f"{value:z.1%}"
+    if places > _MOST_PLACES or 0 < abs(value) < 10.0**-places / 2:
+        return f"{value:.3g}"
+    return f"{value:z,.{places}f}"
