@@ -76,7 +76,7 @@ def describe(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) ->
     before, after = (graph.observe(path[runs["who"], runs[edge]]) for edge in ("start", "end"))
     clauses: list[list[str]] = [[] for _ in plans]
     for (who, step, start, end), changes in zip(
-        runs.to_numpy(), _changes(before, after, ","), strict=True
+        runs.to_numpy(), _changes(before, after, in_prose=True), strict=True
     ):
         amount = None if isinstance(step, str) else units_of(step)
         words = phrase(name_of(step), end - start, amount, unit_of(mdp, name_of(step)))
@@ -133,7 +133,7 @@ def _gathered(mdp: MDP, people: pd.DataFrame, plans: list[list[Step]]) -> list[l
 
 
 def _changes(
-    before: pd.DataFrame, after: pd.DataFrame, commas: str = ""
+    before: pd.DataFrame, after: pd.DataFrame, in_prose: bool = False
 ) -> list[list[tuple[Any, str, str]]]:
     """For each row, the columns that differ, with their old and new values as text."""
     changes: list[list[tuple[Any, str, str]]] = [[] for _ in range(len(before))]
@@ -141,12 +141,15 @@ def _changes(
         differs = np.flatnonzero(row_keys(before[[name]]) != row_keys(after[[name]]))
         olds, news = before[name].take(differs), after[name].take(differs)
         for row, old, new in zip(differs, olds, news, strict=True):
-            changes[row].append((name, *_texts(old, new, commas)))
+            changes[row].append((name, *_texts(old, new, in_prose)))
     return changes
 
 
-def _texts(old: Any, new: Any, commas: str) -> tuple[str, str]:
+def _texts(old: Any, new: Any, in_prose: bool) -> tuple[str, str]:
     """Short, but with an amount's cents, and with as many digits as it takes to differ."""
+    commas = "," if in_prose else ""
+    if in_prose and isinstance(old, str) and isinstance(new, str):  # a level may be "1 to 4"
+        return f"“{old}”", f"“{new}”"
     if type(old) is int and type(new) is int:
         return f"{old:{commas}}", f"{new:{commas}}"
     if not isinstance(old, float) or not isinstance(new, float):

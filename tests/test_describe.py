@@ -83,3 +83,9 @@ def test_the_plot_has_one_row_for_each_clause():
         "pay down by 40 dollars\ndebt: 4000 → 3960",
     ]
     assert ax.lines[0].get_xdata().tolist() == [-4000, -3972, -3972, -3932]
+
+
+def test_levels_are_quoted_so_that_their_words_do_not_run_into_the_sentence():
+    people = pd.DataFrame({"years": pd.Categorical(["1 to 4"], ["1 to 4", "4 to 7"], True)})
+    mdp = ag.from_table(people, len, actions=[ag.Action("stay", add={"years": 1})])
+    assert ag.describe(mdp, people, [["stay"]])[0] == "Stay (years from “1 to 4” to “4 to 7”)."
