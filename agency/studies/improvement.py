@@ -1,0 +1,161 @@
+"""Does advice make people better, or only better-looking? Plans are replayed in a known world."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+
+import agency as ag
+from agency._engine.problem import Choose, Problem
+from agency._keys import Array
+from agency.policy import best_step, until_reached
+from agency.studies import advice_map
+from agency.studies.outcome_worlds import WORLDS, World
+
+THRESHOLD, CONFIDENCE = 0.5, 0.95
+TRAINING_ROWS = _HELD_OUT_ROWS = 2000
+_FURTHEST = 5  # standard deviations: the longest move that the published comparison may make
+
+PUBLISHED = pd.DataFrame(
+    [
+        ("3var-causal", "CE", 0.43, 3.2),
+        ("3var-causal", "CR", 0.47, 2.4),
+        ("3var-causal", "ICR", 0.96, 4.2),
+        ("3var-noncausal", "CE", 0.16, 2.4),
+        ("3var-noncausal", "CR", 0.26, 2.3),
+        ("3var-noncausal", "ICR", 0.94, 3.3),
+        ("5var-skill", "CE", 0.00, 0.2),
+        ("5var-skill", "CR", 0.00, 0.1),
+        ("5var-skill", "ICR", 0.99, 11.1),
+    ],
+    columns=["world", "method", "published", "published cost"],
+)
+"""Our averages of the stored runs of König and others: the share who improve, and the mean cost."""
+
+
+class Fit(NamedTuple):
+    """A world, a model's `score` of any table of its people, and two samples of them."""
+
+    world: World
+    score: Callable[[pd.DataFrame], np.ndarray]
+    train: pd.DataFrame
+    test: pd.DataFrame
+
+    def refused(self, count: int | None = None) -> pd.DataFrame:
+        return self.test[self.score(self.test) <= THRESHOLD][:count]
+
+
+def fit(name: str, model: str, seed: int, causes_only: bool = False) -> Fit:
+    """`model` is one of the map's, or "published" for the one that this world came with."""
+    world = WORLDS[name]
+    people = world.sample(TRAINING_ROWS + _HELD_OUT_ROWS, seed)
+    train, test = people[:TRAINING_ROWS], people[TRAINING_ROWS:]
+    seen = list(world.causes if causes_only else world.features)
+    if model != "published":
+        classifier = advice_map._pipeline(model, seed, train[seen])
+    elif name == "5var-skill":
+        classifier = RandomForestClassifier(
+            50, max_depth=30, class_weight="balanced_subsample", random_state=seed
+        )
+    else:
+        classifier = LogisticRegression()
+    classifier.fit(train[seen], train["y"])
+    return Fit(world, lambda rows: classifier.predict_proba(rows[seen])[:, 1], train, test)
+
+
+def naive(fitted: Fit, actions: list[ag.Action]) -> ag.MDP:
+    """The MDP of someone who knows the model, and supposes that a move changes nothing else."""
+    features = fitted.world.features
+    bounds = {name: (None, own.most) for name, own in features.items() if own.most < np.inf}
+    return ag.from_table(fitted.train[list(features)], fitted.score, actions=actions, bounds=bounds)
+
+
+def informed(fitted: Fit, actions: list[ag.Action], aim: Callable[[pd.DataFrame], Any]) -> ag.MDP:
+    """The MDP of someone who knows the knock-on effects. Its score is the expected `aim`.
+
+    Actions add to the features as usual, and a copy of each keeps the value that it started at.
+    """
+    world, names = fitted.world, list(fitted.world.features)
+
+    def expected(rows: pd.DataFrame) -> np.ndarray:
+        start = rows[[f"{name} at first" for name in names]].set_axis(names, axis=1)
+        return world.expected(start, rows[names] - start, aim)
+
+    table, bounds = with_starts(fitted.train[names]), naive(fitted, actions).bounds
+    return ag.from_table(table, expected, actions=actions, bounds=bounds)
+
+
+def with_starts(people: pd.DataFrame) -> pd.DataFrame:
+    return people.join(people.add_suffix(" at first"))
+
+
+def moves_of(mdp: ag.MDP, fitted: Fit, people: pd.DataFrame, plans: Any) -> pd.DataFrame:
+    """How far each person's plan moves each feature."""
+    names = list(fitted.world.features)
+    return ag.apply(mdp, with_starts(people), list(plans))[names] - people[names].to_numpy()
+
+
+def any_amount(fitted: Fit, names: Any) -> list[ag.Action]:
+    """Raise each of these features by any number of the published units, at the published cost."""
+    unit, features = fitted.world.unit, fitted.world.features
+    tops = np.ceil(_FURTHEST * fitted.train.std() / unit).astype(int)
+    return [
+        ag.Action(f"raise {n}", add={n: unit}, cost=unit * features[n].cost, up_to=tops[n])
+        for n in names
+    ]
+
+
+def in_steps(fitted: Fit, price: float) -> list[ag.Action]:
+    """A step raises a feature by half its standard deviation, rounded up to the world's unit.
+
+    A step in a cause costs 1, and one in a proxy costs `price`.
+    """
+    world = fitted.world
+    steps = (np.ceil(fitted.train.std() / 2 / world.unit) * world.unit).round(6)
+    return [
+        ag.Action(
+            f"raise {name}", add={name: steps[name]}, cost=price if name in world.proxies else 1
+        )
+        for name in world.features
+    ]
+
+
+def real_gains(
+    fitted: Fit,
+    mdp: ag.MDP,
+    people: pd.DataFrame,
+    policies: Mapping[str, Any],
+    budget: float,
+    seed: int,
+) -> pd.DataFrame:
+    """Each policy's mean gain in `score`, and in the `true` chance of a good outcome.
+
+    Plans are made once. Both gains count the knock-on effects, and are means over the luck that
+    these people might have, given what is seen of them.
+    """
+    results = ag.compare(mdp, with_starts(people), policies, [budget], seed=seed, plans=True)
+    rows = people.loc[results["person"]].reset_index(drop=True)
+    moves = moves_of(mdp, fitted, rows, results["plan"])
+    aims = {"score": fitted.score, "true": lambda after: after["y"]}
+    gains = {
+        name: fitted.world.expected(rows, moves, aim) - fitted.world.expected(rows, 0 * moves, aim)
+        for name, aim in aims.items()
+    }
+    return pd.DataFrame(gains).groupby(results["policy"].rename("advice"), sort=False).mean()
+
+
+@dataclass(frozen=True)
+class ThriftyGreedy(ag.Greedy):
+    """Takes the step with the largest gain for each unit of its cost."""
+
+    def plan(self, problem: Problem) -> Choose:
+        def choose(person: Array, state: Array, left: Array) -> Array:
+            now, after = self._outlook(problem, person, state, left)
+            rates = (after - now[:, None]) / problem.graph.ticks.prices
+            return best_step(problem, person, left, rates, to_beat=0)
+
+        return until_reached(problem, choose)
