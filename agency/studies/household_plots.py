@@ -29,21 +29,36 @@ def action_table(effects: pd.DataFrame) -> Figure:
     title = "One action can change several parts of a credit file at once"
     figure, axes = figures.panels(title, len(effects), height=0.86, squeeze=False)
     for ax, (name, row) in zip(axes.flat, effects.iterrows(), strict=True):
-        changes = ", ".join(
-            words.format(
-                f"{'+' if row[column] > 0 else '−'}{'' if column in _COUNTS else '$'}"
-                f"{abs(row[column]):,.0f}"
-            )
-            for column, words in _EFFECTS.items()
-            if row[column]
-        )
-        odds = f" (approved {row['chance']:.0%} of the time)" if row["chance"] < 1 else ""
-        effect = textwrap.fill(changes or "The other actions are measured against this.", _LETTERS)
-        ax.text(0, 1, f"{name}{odds}", weight="bold", va="top")
+        effect = textwrap.fill(_effect(row), _LETTERS)
+        ax.text(0, 1, f"{name}{_odds(row)}", weight="bold", va="top")
         ax.text(0, 0.72, plots.plain(row["description"]), va="top")
         ax.text(0, 0.45, plots.plain(effect), color=plots.NEUTRAL, style="italic", va="top")
         ax.set_axis_off()
     return figure
+
+
+def action_list(effects: pd.DataFrame) -> str:
+    """Figure 4 as Markdown, which a phone can wrap."""
+    return "\n".join(
+        f"- **{name}**{_odds(row)}. {row['description']} *{_effect(row)}*"
+        for name, row in effects.iterrows()
+    )
+
+
+def _odds(action: pd.Series) -> str:
+    return f" (approved {action['chance']:.0%} of the time)" if action["chance"] < 1 else ""
+
+
+def _effect(action: pd.Series) -> str:
+    changes = ", ".join(
+        words.format(
+            f"{'+' if action[column] > 0 else '−'}{'' if column in _COUNTS else '$'}"
+            f"{abs(action[column]):,.0f}"
+        )
+        for column, words in _EFFECTS.items()
+        if action[column]
+    )
+    return changes or "The other actions are measured against this."
 
 
 def timelines(actions: pd.DataFrame, xlabel: str, title: str = "Each policy's actions") -> Figure:

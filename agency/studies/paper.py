@@ -13,7 +13,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Image, Markdown, display
+from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from agency import plots
@@ -92,8 +92,21 @@ def save_table(name: str, table: pd.DataFrame) -> None:
     )
 
 
-def save(name: str, figure: Figure, table: pd.DataFrame) -> None:
-    """Write a figure and the table behind it, and show the figure with its title as alt text."""
+def save(
+    name: str,
+    figure: Figure,
+    table: pd.DataFrame | Mapping[str, pd.DataFrame],
+    *,
+    as_text: str | None = None,
+) -> None:
+    """Write a figure and the table behind it, and show the figure with its title as alt text.
+
+    Several tables become one, whose column `part` names each. `as_text` is shown in place of a
+    figure that is all words. Other pages can link to the anchor `figure-<name>`.
+    """
+    if not isinstance(table, pd.DataFrame):
+        parts = (own.assign(part=part) for part, own in table.items())
+        table = pd.concat(parts, ignore_index=True).set_index("part")
     save_table(name, table)
     if _changed:
         for title in (text for text in figure.texts if text.get_text() == figure.get_suptitle()):
@@ -106,7 +119,12 @@ def save(name: str, figure: Figure, table: pd.DataFrame) -> None:
     )
     point = " ".join(figure.get_suptitle().replace(r"\$", "$").split())
     width = round(figure.get_figwidth() * _SHOWN_DPI)
-    display(Image(png.read_bytes(), width=width, alt=point or name))
+    display(HTML(f'<span id="figure-{name}"></span>'))
+    if as_text is None:
+        display(Image(png.read_bytes(), width=width, alt=point or name))
+    else:
+        say(as_text)
+    say(f"[The table behind this figure](../data/results/{name}.csv)")
     plt.close(figure)
 
 

@@ -14,6 +14,11 @@ _SETTLED = 0.8  # the share of fits that must agree for a verdict either way
 _FEW_STEPS = 2
 
 _PLANNING_WINS = "“this method outperforms local approximations' advice in practical settings”"
+# The table of fits behind a claim, and its data.
+_COMPAS = "recidivism_fits", "Real: the COMPAS records"
+_HOUSEHOLDS = "household_fits", "Made up: households, and our stand-in score"
+_MAP = "advice_map", "Real: COMPAS, German credit and Adult"
+_BOTH = "learned_fits", "Half real and half made up: the COMPAS records, and our credit files"
 
 
 class _Claim(NamedTuple):
@@ -22,6 +27,8 @@ class _Claim(NamedTuple):
     quote: str  # the poster's
     figure: str
     notebook: str
+    table: str  # of the fits
+    data: str  # what it was tested on, and whether that is real
 
 
 class _Finding(NamedTuple):
@@ -108,6 +115,8 @@ def _figure_3(margin: float) -> Iterator[_Finding]:
         _PLANNING_WINS,
         "fig3_simple_credit",
         "07_simple_credit",
+        "simple_credit_fits",
+        "Made up: credit files, and our stand-in score",
     )
     yield _planning_wins(claim, result("simple_credit_fits"), margin, {})
     fits, varied = result("recidivism_fits"), result("recidivism_variations")
@@ -118,7 +127,7 @@ def _figure_3(margin: float) -> Iterator[_Finding]:
         }
         words = f"Planning beats local advice on recidivism, {model}"
         claim = _Claim(
-            f"Figure 3, {side}", words, _PLANNING_WINS, "fig3_recidivism", "04_recidivism"
+            f"Figure 3, {side}", words, _PLANNING_WINS, "fig3_recidivism", "04_recidivism", *_COMPAS
         )
         yield _planning_wins(claim, rows, margin, others, False)
 
@@ -129,9 +138,16 @@ def _households(margin: float) -> Iterator[_Finding]:
         rows = fits[fits["scenario"] == scenario]
         others = {f"every household {past}": own for past, own in rows.groupby("past")}
         words = f"Planning beats local advice for households with {scenario}"
-        claim = _Claim(f"Figure {figure}", words, _PLANNING_WINS, "household_leads", "08_household")
+        claim = _Claim(
+            f"Figure {figure}",
+            words,
+            _PLANNING_WINS,
+            "household_leads",
+            "08_household",
+            *_HOUSEHOLDS,
+        )
         found = _planning_wins(claim, rows, margin, others)
-        whose = f" That is over many made-up households, and not the one in Figure {figure}."
+        whose = f" That is over many households, and not the one in Figure {figure}."
         yield found._replace(measured=found.measured + whose)
 
 
@@ -153,6 +169,7 @@ def _search() -> _Finding:
         "“a method for identifying approximately optimal algorithmic incentives”",
         "fig3_recidivism",
         "04_recidivism",
+        *_COMPAS,
     )
     return _Finding(
         claim,
@@ -184,7 +201,9 @@ def _explainers(margin: float) -> Iterator[_Finding]:
             f"We count {1 - margin:.0%} or less as clearly short."
         )
         words = f"Advice from {name} falls clearly short under non-linear models"
-        claim = _Claim(f"Conclusions, on {name}", words, quote, "advice_map", "09_local_advice")
+        claim = _Claim(
+            f"Conclusions, on {name}", words, quote, "advice_map", "09_local_advice", *_MAP
+        )
         curves = _map()["curves"].drop("logistic regression")
         with_curves = (
             f"Curves get a median of {curves.median():.1%}, and fall clearly short in "
@@ -211,7 +230,7 @@ def _learning(margin: float) -> Iterator[_Finding]:
         )
         words = f"A network that learns to give advice, from {name}, does worse than greedy steps"
         where = f"Experiments, on learning from {name}"
-        claim = _Claim(where, words, quote, "learned_advice", "10_learned_advice")
+        claim = _Claim(where, words, quote, "learned_advice", "10_learned_advice", *_BOTH)
         beaten = spread.count(own["share, curves"] > own["share"])
         with_curves = f"Curves, which need no training, beat the network in {beaten}."
         yield _Finding(claim, measured, deficit > 0, changed, with_curves)
