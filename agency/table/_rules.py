@@ -335,7 +335,12 @@ class Rules:
             )
         if column.is_whole:
             return old + value * units
-        return self._onto_bounds(name, *self._sums[name].add(old, value * units))
+        new, rounding_error = self._sums[name].add(old, value * units)
+        if column.is_single and callable(action.add[name]):  # the function worked in float32
+            rounding_error = np.fmax(
+                rounding_error, np.nan_to_num(abs(old), posinf=0) * _SINGLE_ERROR
+            )
+        return self._onto_bounds(name, new, rounding_error)
 
     def _onto_bounds(self, name: Any, new: Array, rounding_error: Array | float) -> Array:
         for bound in filter(np.isfinite, self._bounds.get(name, ())):
