@@ -1,5 +1,6 @@
 """A plan for people to read: as a table of steps, or as a sentence."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
@@ -14,6 +15,7 @@ from agency._replay import checked_plans, replay
 from agency.mdp import MDP, Step, check_mdp, name_of, units_of
 
 _FEWEST_DIGITS, _ALL_DIGITS = 7, 17  # of a float that is shown
+_PLURAL = re.compile(r"ies$|(?<=ss|ch|sh|.x)es$|(?<!s)s$")
 _MOST_CHANGES = 2  # a sentence spells out a step's changes only if they are this few
 
 
@@ -94,7 +96,7 @@ def phrase(name: str, repeats: int, amount: Any = None, unit: str = "") -> str:
     """Such as "wait 7 months", "pay down by 40 dollars" or "save twice"."""
     if pd.isna(amount):
         return name + {1: "", 2: " twice"}.get(repeats, f" {repeats:,} times")
-    unit = unit.removesuffix("s") if amount == 1 and not unit.endswith("ss") else unit
+    unit = _PLURAL.sub(lambda end: "y" if end[0] == "ies" else "", unit) if amount == 1 else unit
     return f"{name}{' by' if ' ' in name else ''} {amount:,} {unit}".rstrip()
 
 

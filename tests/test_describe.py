@@ -89,3 +89,14 @@ def test_levels_are_quoted_so_that_their_words_do_not_run_into_the_sentence():
     people = pd.DataFrame({"years": pd.Categorical(["1 to 4"], ["1 to 4", "4 to 7"], True)})
     mdp = ag.from_table(people, len, actions=[ag.Action("stay", add={"years": 1})])
     assert ag.describe(mdp, people, [["stay"]])[0] == "Stay (years from “1 to 4” to “4 to 7”)."
+
+
+@pytest.mark.parametrize(
+    "units",
+    ["days day", "inquiries inquiry", "classes class", "boxes box", "courses course", "kg kg"],
+)
+def test_one_unit_is_singular(units):
+    plural, singular = units.split()
+    take = ag.Action("take", add={"a": 1, "b": 1, "c": 1}, up_to=5, unit=plural)
+    mdp = ag.from_table(PEOPLE, len, actions=[take])
+    assert ag.describe(mdp, PEOPLE, [[("take", 1)]]).item() == f"Take 1 {singular}."
