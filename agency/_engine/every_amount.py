@@ -21,6 +21,7 @@ _MOVES_PER_ROW = 20  # many orders lead to one row; this bounds the walk then
 _MOVE_BYTES = 200
 _LONGEST = 1001  # steps of a plan, and its ending
 _GRAIN = 2**40  # two sums are the same if they are within this part of the budget
+_BANDS = 0.5 ** np.arange(1, 7)  # shares of the budget; nodes are scored a band at a time
 _SAMPLES, _SLACK = 256, 1.5  # for a guess at a walk's size, and the factor by which it may be out
 
 
@@ -43,9 +44,15 @@ def every_amount(
     `first` is an action that every plan must start with.
     """
     fits = _combinations(problem, menu, budgets) <= _SLACK * most_rows
-    person, state, moves = _walk(problem, menu, budgets, most_rows, fits)
-    utility, node = np.zeros(len(person)), np.flatnonzero(fits[person])
-    utility[node] = problem.ask(person[node], state[node])
+    person, state, spent, moves = _walk(problem, menu, budgets, most_rows, fits)
+    # A sure way in makes every dearer node needless, and those are left just short of being past.
+    ends_early = problem.reach is not None and problem.mdp.outcomes == 1
+    utility, going = np.full(len(person), problem.threshold if ends_early else 0.0), fits.copy()
+    band = (spent[:, None] > np.outer(budgets[person], _BANDS)).sum(axis=1) * ends_early
+    for number in np.unique(band):
+        node = np.flatnonzero((band == number) & going[person])
+        utility[node] = problem.ask(person[node], state[node])
+        going[person[node[problem.is_past(utility[node])]]] = False
     kept = fits[person[moves.parent]]
     if first is not None:
         kept &= (moves.parent >= len(fits)) | (moves.action == first)
@@ -74,8 +81,8 @@ def _combinations(problem: Problem, menu: Menu, budgets: Array) -> Array:
 
 def _walk(
     problem: Problem, menu: Menu, budgets: Array, most_rows: float, fits: Array
-) -> tuple[Array, Array, Moves]:
-    """Each node's person and state, and the moves. Whoever has too many no longer `fits`."""
+) -> tuple[Array, Array, Array, Moves]:
+    """Each node's person, state and spending, and the moves. It may clear someone's `fits`."""
     graph, nodes, tally = problem.graph, KeyTable(), Queries(problem.graph, len(fits))
     person, state, spent = problem.people, problem.roots, np.zeros(len(fits))
     layer, sizes = nodes.add(mix(person, state, 0))[0], np.zeros(len(fits))
@@ -110,7 +117,7 @@ def _walk(
         if not len(layer := np.arange(known, len(person))):
             break
     fits[person[layer]] = False
-    return person, state, Moves(*map(np.concatenate, zip(*moves, strict=True)))
+    return person, state, spent, Moves(*map(np.concatenate, zip(*moves, strict=True)))
 
 
 def _solved(
