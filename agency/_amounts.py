@@ -10,7 +10,7 @@ from agency._engine.graph import Graph, TooLargeError
 from agency._engine.groups import Job, Limits, run
 from agency._engine.menu import CURVE_RUNGS, RUNGS, Menu
 from agency._engine.outcomes import outcomes_of
-from agency._engine.problem import STOP, Problem
+from agency._engine.problem import STOP, Choose, Problem
 from agency._first_steps import first_steps
 from agency._keys import Array
 from agency.mdp import MDP, name_of
@@ -81,7 +81,7 @@ def _advice(
     if isinstance(policy, Default | Exact):
         table = _planned(problem, menu, budget, policy, first).take(problem.person_of_start)
     else:
-        table = outcomes_of(problem, policy.plan(problem)).assign(proven=False)
+        table = _followed(problem, menu, policy.plan(problem))
     names = [name_of(plan[0]) if plan else None for plan in table["plan"]]
     table = table.reset_index(drop=True).assign(action=pd.Series(names, dtype=object))
     if reach is not None:
@@ -128,9 +128,19 @@ def _planned(
 def _unproven(problem: Problem, menu: Menu, budget: float, first: int | None) -> pd.DataFrame:
     """The ladder finds which ordinary actions to take, and the search then settles the amounts."""
     if menu.is_amount.all() or first is not None:
-        table = outcomes_of(problem, lambda person, *_: np.full(len(person), STOP))
+        table = _followed(problem, menu, lambda person, *_: np.full(len(person), STOP))
     else:
-        table = outcomes_of(problem, Default().plan(problem))
+        table = _followed(problem, menu, Default().plan(problem))
     if problem.mdp.outcomes == 1:
         table = searched(problem, menu, budget, table, first)
-    return table.assign(proven=False)
+    return table
+
+
+def _followed(problem: Problem, menu: Menu, choose: Choose) -> pd.DataFrame:
+    """A policy on the ladder, whose best plan need not be the best of all."""
+    table = outcomes_of(problem, choose).assign(proven=False)
+    starts = problem.graph.states[problem.roots[problem.person_of_start]]
+    table["plan"] = pd.Series(menu.as_taken(starts, table["plan"]), dtype=object)
+    if problem.mdp.outcomes == 1:
+        table["expected cost"] = table["plan"].map(menu.cost)
+    return table

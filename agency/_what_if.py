@@ -7,12 +7,12 @@ import pandas as pd
 
 from agency._checks import checked_table
 from agency._engine.graph import Graph
-from agency._engine.menu import CURVE_RUNGS, Menu, allowance
+from agency._engine.menu import CURVE_RUNGS, Menu, allowance, spaced
 from agency._engine.problem import Problem
 from agency._engine.what_if import what_if
 from agency._replay import replay
 from agency.evaluate import advise
-from agency.mdp import MDP, Step, name_of, units_of
+from agency.mdp import MDP, Step
 from agency.policies.curves import Curves
 
 
@@ -33,17 +33,24 @@ def marked_curves(
     replayed, path, _ = replay(mdp, person, [plan])
     if (menu := Menu(mdp)).cost(plan) > allowance(budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
-    graph = Graph(menu.ladder(budget, CURVE_RUNGS), replayed.box, replayed.states.shape[1], np.inf)
-    left = graph.ticks.of_budget(budget)
-    problem = Problem(graph, graph.add(replayed.states[path[:, 0]]), left, seed=0)
+    graph = Graph(menu.ladder(budget, 1), replayed.box, replayed.states.shape[1], np.inf)
+    start, left, counts = (
+        replayed.states[path[:, 0]],
+        graph.ticks.of_budget(budget),
+        menu.counts(plan),
+    )
+    problem, curves = Problem(graph, graph.add(start), left, seed=0), {}
     [utilities] = what_if(problem, problem.people, problem.roots, np.array([left]))
-    points: dict[str, dict[int, float]] = {name: {0: utilities[0, 0]} for name in mdp.actions}
-    for step, curve, tries in zip(graph.mdp.actions, utilities, left // graph.costs, strict=True):
-        if isinstance(step, str):
-            points[step] |= enumerate(curve.take(np.arange(tries + 1), mode="clip"))
-        elif graph.step(problem.roots, graph.mdp.actions.index(step)).item(0) >= 0 and tries:
-            points[name_of(step)][units_of(step)] = curve[1]
-    counts = menu.counts(plan)
-    order = np.lexsort(([-max(own.values()) for own in points.values()], counts == 0))
-    curves = {name: problem.sign * pd.Series(own) for name, own in points.items()}
-    return curves, pd.Series(counts, mdp.actions).take(order)
+    for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
+        tries = np.arange(1 if menu.is_amount[action] else left // graph.costs[action] + 1)
+        curves[name] = pd.Series(curve.take(tries, mode="clip"))
+        wish = menu.affordable(allowance(budget))[[action]] * menu.is_amount[action]
+        if top := menu.most(start, action, wish).item():  # the plan's own amount is a point too
+            units = np.unique([*spaced(top, CURVE_RUNGS), np.clip(counts[action], 1, top)])
+            after = graph.add(menu.advance(start.repeat(len(units), axis=0), action, units)[1])
+            curves[name] = pd.concat(
+                [curves[name], pd.Series(problem.ask(0 * units, after), units)]
+            )
+    order = np.lexsort(([-curve.max() for curve in curves.values()], counts == 0))
+    scores = {name: problem.sign * curve for name, curve in curves.items()}
+    return scores, pd.Series(counts, mdp.actions).take(order)

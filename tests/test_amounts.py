@@ -312,3 +312,44 @@ def test_the_audit_says_how_much_people_need(tmp_path):
     page = (tmp_path / "audit.html").read_text()
     assert "&lt;b&gt;hours" in page
     assert not any(text in page for text in ("<down>", "<i>dollars", "<b>hours"))
+
+
+def small_debt(*others, decision=lambda rows: rows["pay"] / 1000 - rows["debt"] / 100):
+    """The bound stops this person short of the lowest rung of any ladder."""
+    people = pd.DataFrame({"debt": [300], "pay": [0]})
+    repay = ag.Action("repay", add={"debt": -1}, cost=0.002, up_to=20_000)
+    bounds = {"debt": (0, None)}
+    return ag.from_table(people, decision, actions=[repay, *others], bounds=bounds), people
+
+
+@pytest.mark.parametrize("policy", [ag.Greedy(), ag.Curves(), ag.MCTS(), "PlanIn"], ids=str)
+def test_a_bound_cuts_a_rung_short_and_does_not_forbid_it(policy):
+    mdp, people = small_debt()
+    advice = ag.advise(mdp, people, 40, policy=ag.PlanIn(mdp) if policy == "PlanIn" else policy)
+    assert advice.loc[0, ["plan", "cost", "after"]].tolist() == [(("repay", 300),), 0.6, 0]
+
+
+def test_an_allowed_amount_has_an_incentive_even_where_nothing_is_proven():
+    earn = ag.Action("earn", add={"pay": 1}, cost=0.001, up_to=5000)
+    mdp, people = small_debt(earn, ag.Action("ask", add={"pay": 1}, chance=0.5, tries=1))
+    assert 3 < ag.incentives(mdp, people, 5).loc[0, "repay"] <= 4.4  # the optimum
+
+
+@pytest.mark.parametrize("budget", [4, 40])
+def test_the_ring_is_at_the_score_of_the_plans_own_amount(budget):
+    ax = plots.what_if(*small_debt(), budget, plan=[("repay", 299)])
+    np.testing.assert_allclose(ax.collections[0].get_offsets()[0], [0.598, -0.01])
+
+
+def test_a_cheap_way_in_takes_few_queries():
+    mdp, people = small_debt(decision=ag.BlackBox(lambda rows: -rows["debt"], max_queries=20))
+    advice = ag.advise(mdp, people, 0.6, reach=-290)
+    assert advice["plan"][0] == (("repay", 11),) and advice["proven"][0]
+
+
+@pytest.mark.parametrize("pieces", [None, 12, 100])
+def test_a_float32_formula_lands_on_its_bound(pieces):
+    people = pd.DataFrame({"debt": np.float32([110.1, 12.34, 1234.56, 700])})
+    pay = ag.Action("pay", add={"debt": lambda s: -s["debt"] / (pieces or 1)}, up_to=pieces)
+    mdp = ag.from_table(people, lambda r: r["debt"] == 0, actions=[pay], bounds={"debt": (0, None)})
+    assert ag.advise(mdp, people, 100, reach=0.5)["reached"].all()

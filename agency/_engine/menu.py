@@ -1,13 +1,14 @@
 """Actions with amounts: how many units a person can take, and a ladder of them for any policy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from agency._engine.ticks import total
 from agency._keys import Array
-from agency.mdp import MDP, Step, name_of, units_of
+from agency.mdp import MDP, Outcomes, Step, name_of, units_of
 
 RUNGS, CURVE_RUNGS = 8, 50  # of the ladder that most policies choose from, and that of `Curves`
 _CHEAPEST_RUNG = 0.01  # as a share of the budget; a policy's work grows with the steps that fit
@@ -72,16 +73,48 @@ class Menu:
     def cost(self, plan: Sequence[Step]) -> float:
         return total(np.array([self.mdp.costs.get(name_of(s), 1) * units_of(s) for s in plan]))
 
-    def ladder(self, budget: float, rungs: int = RUNGS, with_one_unit: bool = False) -> MDP:
-        """The MDP in which each of a few evenly spaced amounts is an action of its own."""
-        costs: dict[Step, float] = {}
-        heights = np.arange(0 if with_one_unit else 1, rungs + 1)
+    def ladder(self, budget: float, rungs: int = RUNGS) -> MDP:
+        """The MDP in which each of a few evenly spaced amounts, or *rungs*, is an action.
+
+        Someone whom a bound stops short of a rung takes as much as they may, at the rung's cost.
+        """
+        costs: dict[Any, float] = {}
         least = budget * _CHEAPEST_RUNG if budget < np.inf else 0
         for action, top in enumerate(self.affordable(allowance(budget)).clip(1)):
-            for units in np.unique(np.ceil(top * heights / rungs).clip(1)):
-                step = self.step(action, int(units))
+            for units in spaced(top, rungs):
+                step = self.step(action, units)
                 costs[step] = max(self.cost([step]), least * self.is_amount[action])
-        return replace(self.mdp, actions=list(costs), costs=costs)  # type: ignore[arg-type]
+        rules: dict[str, Any] = {"allowed": self._may_begin, "transition": self._as_far_as}
+        return replace(
+            self.mdp, actions=list(costs), costs=costs, **(rules if self.mdp._amounts else {})
+        )
+
+    def _may_begin(self, states: Array, rung: Step) -> Array:
+        return self.mdp.allowed(states, name_of(rung))  # type: ignore[misc]
+
+    def _as_far_as(self, states: Array, rung: Any) -> Outcomes:
+        if not isinstance(rung, str):
+            wish = np.full(len(states), units_of(rung))
+            rung = name_of(rung), self.most(states, self.names.index(name_of(rung)), wish)
+        return self.mdp.transition(states, rung)
+
+    def as_taken(self, states: Array, plans: Iterable[Sequence[Step]]) -> list[tuple[Step, ...]]:
+        """Plans on a ladder from these states, with the amounts that people really take."""
+        states, steps = states.copy(), [list(plan) for plan in plans]
+        for place, action in np.ndindex(max(map(len, steps)), len(self.names)):
+            names = [name_of(plan[place]) if place < len(plan) else None for plan in steps]
+            if who := [n for n, name in enumerate(names) if name == self.names[action]]:
+                wish = np.array([units_of(steps[n][place]) for n in who])
+                units = self.most(states[who], action, wish)
+                states[who] = self.advance(states[who], action, units)[1]
+                for n, taken in zip(who, units.tolist(), strict=True):
+                    steps[n][place] = self.step(action, taken)
+        return list(map(tuple, steps))
+
+
+def spaced(top: int, count: int) -> list[int]:
+    """At most so many whole numbers, evenly spaced up to `top`."""
+    return sorted({-(-int(top) * rung // count) for rung in range(1, count + 1)})
 
 
 def allowance(budget: Array | float) -> Array:

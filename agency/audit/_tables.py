@@ -60,7 +60,7 @@ def actions_table(
     Of an action that nobody may take, or can afford, the audit has learned nothing.
     """
     rows, before = {}, sign(mdp) * plans["before"].to_numpy()
-    ladder = Menu(mdp).ladder(budget, CURVE_RUNGS, with_one_unit=True)
+    ladder = Menu(mdp).ladder(budget, CURVE_RUNGS)
     changes = sign(mdp) * Greedy().predicted_changes(ladder, people).to_numpy()
     ticks, names = Ticks(ladder), np.array([name_of(step) for step in ladder.actions], object)
     affordable = ticks.costs <= ticks.of_budget(budget)

@@ -10,6 +10,7 @@ from agency._engine.bans import banned_in, without_actions
 from agency._engine.bellman import UNKNOWN
 from agency._engine.graph import NONE, Graph
 from agency._engine.groups import Limits
+from agency._engine.menu import Menu
 from agency._engine.problem import STOP, Choose, Problem
 from agency._keys import Array, KeyTable, grown, mix
 from agency.blackbox._box import as_black_box, has_limit
@@ -95,7 +96,9 @@ class _Believer(Policy):
     labels: "pd.Series | None"
 
     def prepare(self, mdp: MDP, budget: float, seed: int, people: int) -> Policy:
-        believed = replace(self.believed, actions=mdp.actions, costs=mdp.costs)  # perhaps a ladder
+        believed = self.believed
+        if mdp._amounts:  # then `mdp` is a ladder, and the beliefs need the same rungs
+            believed = replace(Menu(believed).ladder(budget), actions=mdp.actions, costs=mdp.costs)
         return _Believer(believed, self.policy.prepare(believed, budget, seed, people), self.labels)
 
     def limits(self) -> Limits:
