@@ -8,12 +8,14 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import agency as ag
-from agency.studies import _deployed, advice_map, cards
+from agency.studies import advice_map, cards
 
 _MOST_TRAINING_ROWS = 5000  # as on the map
 _HELD_OUT = 0.2  # the share of a table from which the people to advise are drawn
 _RISKY = 0.2  # the share of cardholders who are advised, as in their own notebook
 _TIE = 1e-9
+_CARD_MODELS = advice_map.MODELS | advice_map.DEPLOYED_MODELS
+_CARD_MODELS["large trees"] = lambda seed: HistGradientBoostingClassifier(random_state=seed)
 
 
 class Twins(NamedTuple):
@@ -61,10 +63,7 @@ def _card_twins(model: str, seed: int, people: int) -> Twins:
     odds = cards.learn(cards.transitions(known))
 
     def world(rows: pd.DataFrame) -> ag.MDP:
-        trees = {
-            "boosted trees": HistGradientBoostingClassifier(random_state=seed),
-            "monotone boosting": _deployed.MonotoneBoosting(seed),
-        }[model]
+        trees = _CARD_MODELS[model](seed)
         trees.fit(cards.window(rows, cards.MONTHS[-3:]).to_numpy(float), rows["default"])
         return cards.mdp(lambda seen: trees.predict_proba(seen.to_numpy(float))[:, 1], odds, rows)
 
@@ -77,7 +76,7 @@ def what_remains(pair: Twins, policies: Mapping[str, Any], budget: int, seed: in
     """Each advice's gain as `promised` by the old model, and as `kept` under the new one.
 
     Both are shares of the most that any of them promises. `harmed` is the share of people whom the
-    new model scores worse than if they had not acted, and `harmed before` is the same for the old.
+    new model scores worse than at the start, and `harmed before` is the same for the old.
     """
     (old, new, people), sign = pair, 1 if pair.old.maximize else -1
     made = ag.compare(old, people, policies, [budget], seed=seed, plans=True)
