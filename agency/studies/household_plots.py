@@ -40,7 +40,7 @@ def action_table(effects: pd.DataFrame) -> Figure:
 def action_list(effects: pd.DataFrame) -> str:
     """Figure 4 as Markdown, which a phone can wrap."""
     return "\n".join(
-        f"- **{name}**{_odds(row)}. {row['description']} *{_effect(row)}*"
+        f"- **{name}**{_odds(row)}. {row['description']}. *{_effect(row)}*"
         for name, row in effects.iterrows()
     )
 
@@ -93,7 +93,7 @@ def courses(traced: pd.DataFrame, title: str) -> Figure:
                 (step["step"], step["score"]),
                 (0, -24 if below else 16),
                 textcoords="offset points",
-                ha="center",
+                ha="left" if below else "center",
                 color=color,
                 arrowprops={"arrowstyle": "-", "color": color},
             )
