@@ -119,3 +119,28 @@ def test_an_example_runs_when_it_is_pasted_into_a_new_session(name):
     example = doctest.DocTestParser().get_doctest(getattr(ag, name).__doc__, {}, name, None, 0)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
     assert runner.run(example).failed == 0 < len(example.examples)
+
+
+@pytest.mark.parametrize("page", [PAGES[0], NOTEBOOKS[0]], ids=lambda path: path.name)
+def test_the_later_findings_match_the_results(page):
+    words = " ".join(page.read_text(encoding="utf-8").split())
+    remains = pd.read_csv(ROOT / "data/results/outlast_remains.csv", index_col="setting")
+    forest, boosted = remains["share of the gain that remains"][["forest", "boosted trees"]]
+    assert f"keep {forest:.0%} of it under forests and {boosted:.0%} under boosted" in words
+    lead = remains["share of the lead over greedy that remains"]["cards, large trees"]
+    assert lead == pytest.approx(1 / 4, abs=0.03) and "about a quarter of that lead" in words
+    gains = pd.read_csv(ROOT / "data/results/improvement_advice.csv")
+    means = gains.groupby(["advice", "world"])[["true", "score"]].mean()
+    real = means["true"] / means["score"]
+    assert real["exact"].tolist() == pytest.approx([1 / 7] * 2, abs=0.02)
+    assert (real["exact"] < real["greedy"]).all() and "about a seventh" in words
+
+
+def test_the_front_page_opens_with_the_tally_of_verdicts():
+    count = pd.read_csv(ROOT / "data/results/verdicts.csv")["verdict"].value_counts()
+    opening = nbformat.read(NOTEBOOKS[0], 4).cells[0].source.split("\n\n")[1]
+    assert f"Of the {count.sum()} claims" in opening
+    assert (
+        f"{count['reproduced']} are reproduced, {count['unsettled']} is unsettled and "
+        f"{count['not reproduced']} are not reproduced"
+    ) in opening
