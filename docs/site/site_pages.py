@@ -6,20 +6,35 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import front_figure
 import pandas as pd
 from docutils import nodes
+from hatchling.builders.sdist import SdistBuilder
 from sphinx import addnodes
 from sphinx.application import Sphinx
+
+from agency._version import VERSION
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [f"notebooks/{path.stem}" for path in NOTEBOOKS]
-MANUAL = ["rerunning", "interface", "modelling", "auditing", "remote", "site/reference"]
+MANUAL = ["rerunning", "interface", "modelling", "auditing", "site/example_report", "remote"]
+ARCHIVE = f"agency_incentives-{VERSION}"
+BLANKS = {
+    "{{version}}": VERSION,
+    "{{archive}}": ARCHIVE,
+    "{{archive link}}": f'<a href="../../{ARCHIVE}.tar.gz" download>{ARCHIVE}.tar.gz</a>',
+}
 CONTENTS = {
     "Part I. The idea": PAGES[1:4],
     "Part II. The paper's experiments": PAGES[4:9],
     "Part III. Beyond the paper": PAGES[9:],
-    "The package": ["README", *(f"docs/{name}" for name in MANUAL)],
+    "The package": [
+        "docs/site/install",
+        "README",
+        *(f"docs/{name}" for name in MANUAL),
+        "docs/site/reference",
+    ],
     "Sources and results": [
         "docs/site/results",
         "docs/benchmarks",
@@ -34,12 +49,19 @@ FOLDED_PARAMETERS = {
         "code_prompt_hide": "Hide the parameters",
     },
 }
-FOOTER = re.compile(r"\n\n(Next: .* · )?\[Index\]\(00_index.ipynb\)$|\n\nNext: \[.*$")
+FOOTER = re.compile(r"(^|\n\n)(Next: \[.*|\[Index\]\(00_index.ipynb\))$")
+FRONT_FIGURE = re.compile(r"!\[(.*)\]\(../figures/three_cases.png\)")
+# Sphinx cannot see an anchor that is in a cell's output, so such a link is written as HTML.
+FIGURE_LINK = re.compile(r"\[([^][]+)\]\((\w+)\.ipynb(#figure-\w+)\)")
+AS_HTML = r'<a href="\2.html\3">\1</a>'
 
 
 def edit_source(app: Sphinx, page: str, source: list[str]) -> None:
     if page == "docs/site/results":
         source[0] += "".join(results_of(path) for path in NOTEBOOKS)
+    if page.startswith("docs/site/"):
+        for blank, text in BLANKS.items():
+            source[0] = source[0].replace(blank, text)
     if page in PAGES:
         notebook = json.loads(source[0])
         for cell in notebook["cells"]:
@@ -51,9 +73,15 @@ def edit_source(app: Sphinx, page: str, source: list[str]) -> None:
 
 def edit_cell(cell: dict[str, Any]) -> None:
     cell["source"] = FOOTER.sub("", "".join(cell["source"]))  # the theme has its own
+    cell["source"] = FIGURE_LINK.sub(AS_HTML, cell["source"])
+    cell["source"] = FRONT_FIGURE.sub(
+        lambda picture: f"```{{raw}} html\n{front_figure.html(picture[1])}\n```", cell["source"]
+    )
     if "parameters" in cell["metadata"].get("tags", []):
         cell["metadata"] = FOLDED_PARAMETERS
     for output in cell.get("outputs", []):
+        if text := output.get("data", {}).get("text/markdown"):
+            output["data"]["text/markdown"] = FIGURE_LINK.sub(AS_HTML, "".join(text))
         if "image/png" in output.get("data", {}):  # myst-nb reads alt text only from the cell
             cell["metadata"]["mystnb"] = {"image": {"alt": output["metadata"]["image/png"]["alt"]}}
 
@@ -87,9 +115,27 @@ def link_to_files(app: Sphinx, tree: nodes.document) -> None:
         link.replace_self(nodes.reference("", "", *link.children, refuri=link["reftarget"]))
 
 
+def add_under_title(app: Sphinx, page: str, _: str, context: dict[str, Any], tree: Any) -> None:
+    """A notebook's own file, and a list of the page's sections for a narrow screen."""
+    if tree is None:
+        return
+    added = ""
+    if page in PAGES:
+        link = f'<a href="{Path(page).name}.ipynb" download>Download this notebook</a>'
+        added += f'<p class="notebook-file">{link}</p>'
+    if sections := re.search(r"(?s)</a>\s*(<ul>.*</ul>)\s*</li>\s*</ul>\s*$", context["toc"]):
+        added += f'<details class="sections"><summary>On this page</summary>{sections[1]}</details>'
+    context["body"] = context["body"].replace("</h1>", f"</h1>{added}", 1)
+
+
 def add_files(app: Sphinx, error: Exception | None) -> None:
+    if error:
+        return
     for folder in ("figures", "data/results"):
         shutil.copytree(ROOT / folder, app.outdir / folder, dirs_exist_ok=True)
+    for notebook in NOTEBOOKS:
+        shutil.copy(notebook, app.outdir / "notebooks")
+    list(SdistBuilder(str(ROOT)).build(directory=str(app.outdir)))
     shutil.copy(ROOT / "CITATION.cff", app.outdir)
     shutil.copy(ROOT / "docs" / "quality_against_queries.png", app.outdir / "docs")
     start = f'<meta http-equiv="refresh" content="0; url={app.config.root_doc}.html">'
@@ -101,4 +147,5 @@ def add_files(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("source-read", edit_source)
     app.connect("doctree-read", link_to_files, priority=0)
+    app.connect("html-page-context", add_under_title, priority=0)
     app.connect("build-finished", add_files)
