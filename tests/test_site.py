@@ -1,0 +1,182 @@
+"""The built site, read from its files by a real browser at a phone's width."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from importlib.util import find_spec
+from urllib.parse import unquote, urldefrag
+
+import pandas as pd
+import pytest
+from test_docs import examples
+
+from agency._paper_files import ROOT
+
+PHONE = {"width": 390, "height": 800, "pixelRatio": 1, "touch": True}
+CASES = ROOT / "data" / "results" / "three_cases.csv"
+FRONT = "notebooks/00_index.html"
+pytestmark = pytest.mark.skipif(not find_spec("myst_nb"), reason="needs the [site] extra")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    options = ["--quiet", "--fail-on-warning", "-c", "docs/site", "-d", folder / "trees"]
+    subprocess.run(
+        [sys.executable, "-m", "sphinx", *options, ".", folder / "site"], cwd=ROOT, check=True
+    )
+    return folder / "site"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (driver := shutil.which("chromedriver")) and not os.environ.get("CI"):
+        pytest.skip("needs chromedriver")
+    assert driver, "CI needs chromedriver"
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.add_argument("--headless=new")
+    options.add_argument("--no-sandbox")  # Chrome refuses to start as root without it
+    options.add_argument("--disable-dev-shm-usage")
+    options.add_experimental_option("mobileEmulation", {"deviceMetrics": PHONE})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("no_proxy", "localhost,127.0.0.1")
+        with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+            chrome.set_network_conditions(offline=True, latency=0, throughput=0)
+            yield chrome
+
+
+def find(browser, selector):
+    return browser.find_element("css selector", selector)
+
+
+def tap(browser, element, across=0.5):
+    box = browser.execute_script(
+        "arguments[0].scrollIntoView({block: 'center', behavior: 'instant'});"
+        "return arguments[0].getBoundingClientRect().toJSON()",
+        element,
+    )
+    point = {"x": box["left"] + across * box["width"], "y": box["top"] + box["height"] / 2}
+    for kind, points in [("touchStart", [point]), ("touchEnd", [])]:
+        browser.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def assert_shows(browser, case, budget):
+    table = pd.read_csv(CASES).query("case == @case and budget == @budget")
+    assert find(browser, "#three-cases output").text == str(budget)
+    assert find(browser, "#three-cases .about").text == table["about"].iloc[0]
+    drawn = []
+    for advice, path in table.groupby("advice"):
+        row = f'li[data-advice="{advice}"]'
+        assert find(browser, f"{row} .score").text == f"{path['score'].iloc[-1]:.1%}"
+        assert find(browser, f"{row} .plan").text == path["plan"].iloc[0]
+        points = find(browser, f'polyline[data-advice="{advice}"]').get_dom_attribute("points")
+        places = pd.DataFrame([p.split(",") for p in points.split()], path.index, ["x", "y"])
+        drawn.append(path.join(places.astype(float)))
+    drawn = pd.concat(drawn)
+    assert drawn["step"].corr(drawn["x"]) == pytest.approx(1)
+    assert drawn["score"].corr(drawn["y"]) == pytest.approx(-1)
+
+
+def test_the_keyboard_reaches_every_case_and_budget(site, browser):
+    from selenium.webdriver import ActionChains, Keys
+
+    browser.get((site / FRONT).as_uri())
+    cases = pd.read_csv(CASES)["case"].unique().tolist()
+    assert_shows(browser, cases[-1], 5)
+    for case in cases:
+        find(browser, "#three-cases :checked").send_keys(Keys.ARROW_RIGHT)
+        ActionChains(browser).send_keys(Keys.TAB, Keys.HOME).perform()
+        for budget in range(1, 7):
+            assert_shows(browser, case, budget)
+            ActionChains(browser).send_keys(Keys.ARROW_RIGHT).perform()
+
+
+def test_a_finger_picks_a_case_and_a_budget(site, browser):
+    browser.get((site / FRONT).as_uri())
+    tap(browser, find(browser, "#three-cases fieldset label"))
+    tap(browser, find(browser, "#three-cases [type=range]"), across=0.22)
+    assert_shows(browser, pd.read_csv(CASES)["case"][0], 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "on", "off"),
+    [
+        ("Emulation.setEmulatedMedia", {"media": "print"}, {"media": ""}),
+        ("Emulation.setScriptExecutionDisabled", {"value": True}, {"value": False}),
+    ],
+)
+def test_a_picture_stands_in_for_the_figure(site, browser, command, on, off):
+    browser.execute_cdp_cmd(command, on)
+    browser.get((site / FRONT).as_uri())
+    parts = [find(browser, f"#three-cases .{part}") for part in ("still", "live")]
+    shown = [part.get_property("offsetHeight") > 0 for part in parts]
+    browser.execute_cdp_cmd(command, off)
+    assert shown == [True, False]
+
+
+def test_the_figure_is_small(site):
+    page = (site / FRONT).read_text(encoding="utf-8")
+    figure = page[page.index('id="three-cases"') :].partition("</script>")[0]
+    assert len(figure.encode()) + (site / "_static/three_cases.js").stat().st_size < 150_000
+
+
+def test_a_phone_gets_the_sections_and_never_scrolls_sideways(site, browser):
+    for page in [FRONT, "notebooks/12_cardholders.html", "figures/audit_report.html"]:
+        browser.get((site / page).as_uri())
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 390
+        assert "audit" in page or find(browser, "details.sections").is_displayed()
+
+
+def test_the_report_breaks_no_word_on_a_phone(site, browser):
+    browser.get((site / "figures/audit_report.html").as_uri())
+    broken = browser.execute_script(
+        """
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+        while (texts.nextNode())
+          for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
+            const range = new Range();
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+          }
+        return broken;
+        """
+    )
+    assert broken == []
+
+
+def test_every_link_leads_to_a_file_and_an_anchor(site):
+    pages = {path: path.read_text(encoding="utf-8") for path in site.glob("[!_]*/**/*.html")}
+    for page, text in pages.items():
+        for link in re.findall(r'<a [^>]*href="(?!\w+:)([^"]+)"', text):
+            name, anchor = urldefrag(link)
+            target = (page.parent / unquote(name)).resolve() if name else page
+            assert target.exists(), (page, link)
+            assert not anchor or f'id="{anchor}"' in pages[target], (page, link)
+
+
+def test_each_figure_links_to_its_table_and_each_notebook_to_its_file(site):
+    pages = {path.stem: path.read_text(encoding="utf-8") for path in site.glob("notebooks/*.html")}
+    for name, text in pages.items():
+        assert f'href="{name}.ipynb"' in text and "Next:" not in text
+    for figure in (ROOT / "figures").glob("*.png"):
+        [text] = [text for text in pages.values() if f'id="figure-{figure.stem}"' in text]
+        assert f'href="../data/results/{figure.stem}.csv"' in text
+
+
+def test_the_archive_runs_the_install_pages_example(site, tmp_path):
+    [archive] = site.glob("*.tar.gz")
+    with tarfile.open(archive) as source:
+        source.extractall(tmp_path, filter="data")
+    folder, page = tmp_path / archive.name.removesuffix(".tar.gz"), ROOT / "docs/site/install.md"
+    assert all((folder / name).exists() for name in ("Makefile", "constraints.txt", "notebooks"))
+    assert not [*folder.glob(".venv*"), *folder.glob("site"), *folder.rglob("compas-scores*")]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", *examples(page)], cwd=folder, text=True
+    )
+    assert f'It prints "{printed.strip()}"' in page.read_text(encoding="utf-8")
