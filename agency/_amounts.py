@@ -21,7 +21,7 @@ from agency.policies.mcts import Default
 from agency.policy import Policy
 
 _PEOPLE_A_GROUP = 100
-_ROWS_A_MEGABYTE = 1000  # for `Exact`
+_EXACT_FACTOR = 20  # `Exact` has no search to leave memory for, so it may walk further
 
 
 def with_amounts(
@@ -46,10 +46,8 @@ def first_amounts(
     """People x actions: the best that is found with that action first, in any amount."""
     ladder, ready, limits = _on_ladder(mdp, policy, budget, seed, len(states))
     [rungs] = run(ladder, states, [Job(partial(first_steps, budget, seed, ready), limits)], n_jobs)
-    best, table = (
-        np.fmax if mdp.maximize else np.fmin,
-        pd.DataFrame(np.nan, rungs.index, mdp.actions),
-    )
+    best = np.fmax if mdp.maximize else np.fmin
+    table = pd.DataFrame(np.nan, rungs.index, mdp.actions)
     for step, values in zip(ladder.actions, rungs.to_numpy().T, strict=True):
         table[name_of(step)] = best(table[name_of(step)], values)
     for first, name in enumerate(mdp.actions if isinstance(policy, Default | Exact) else []):
@@ -87,21 +85,15 @@ def _advice(
     if reach is not None:
         table["reached"] = table["probability"] > 0
         table["uses"] = [frozenset(map(name_of, steps)) for steps in table["uses"]]
-    return table.assign(
-        budget=budget, cost=[min(menu.cost(p), 1.0 * budget) for p in table["plan"]]
-    )
+    # A total is rounded in its last digit, which must not lift it over the budget.
+    return table.assign(budget=budget, cost=table["plan"].map(menu.cost).clip(upper=float(budget)))
 
 
 def _planned(
     problem: Problem, menu: Menu, budget: float, policy: Default | Exact, first: int | None
 ) -> pd.DataFrame:
     is_exact, graph = isinstance(policy, Exact), problem.graph
-    rows = (
-        policy.megabytes * _ROWS_A_MEGABYTE
-        if isinstance(policy, Exact)
-        else policy._rows_to_prove()
-    )
-    rows *= graph.proof_share
+    rows = policy._rows_to_prove() * (_EXACT_FACTOR if is_exact else graph.proof_share)
     is_past = problem.is_past(problem.ask(problem.people, problem.roots))
     budgets = np.where(is_past, 0, budget)
     table = every_amount(problem, menu, budgets, rows, first)

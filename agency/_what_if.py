@@ -26,19 +26,16 @@ def marked_curves(
     if len(checked_table(person)) != 1:
         raise ValueError(f"what_if takes one person, as in people.loc[[label]], not {len(person)}.")
     # With a plan in hand nobody is advised, and the call only checks the arguments.
-    advised = advise(mdp, person.head(int(plan is None)), budget, policy=Curves(), reach=reach)[
-        "plan"
-    ]
-    plan = advised.item() if plan is None else [plan] if isinstance(plan, str) else list(plan)
+    advised = advise(mdp, person.head(int(plan is None)), budget, policy=Curves(), reach=reach)
+    plan = (
+        advised["plan"].item() if plan is None else [plan] if isinstance(plan, str) else list(plan)
+    )
     replayed, path, _ = replay(mdp, person, [plan])
     if (menu := Menu(mdp)).cost(plan) > allowance(budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
     graph = Graph(menu.ladder(budget, 1), replayed.box, replayed.states.shape[1], np.inf)
-    start, left, counts = (
-        replayed.states[path[:, 0]],
-        graph.ticks.of_budget(budget),
-        menu.counts(plan),
-    )
+    start, left = replayed.states[path[:, 0]], graph.ticks.of_budget(budget)
+    counts = menu.counts(plan)
     problem, curves = Problem(graph, graph.add(start), left, seed=0), {}
     [utilities] = what_if(problem, problem.people, problem.roots, np.array([left]))
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
@@ -48,9 +45,8 @@ def marked_curves(
         if top := menu.most(start, action, wish).item():  # the plan's own amount is a point too
             units = np.unique([*spaced(top, CURVE_RUNGS), np.clip(counts[action], 1, top)])
             after = graph.add(menu.advance(start.repeat(len(units), axis=0), action, units)[1])
-            curves[name] = pd.concat(
-                [curves[name], pd.Series(problem.ask(0 * units, after), units)]
-            )
+            along = pd.Series(problem.ask(np.zeros_like(units), after), units)
+            curves[name] = pd.concat([curves[name], along])
     order = np.lexsort(([-curve.max() for curve in curves.values()], counts == 0))
     scores = {name: problem.sign * curve for name, curve in curves.items()}
     return scores, pd.Series(counts, mdp.actions).take(order)

@@ -12,9 +12,9 @@ outcomes    follows any policy through chance, to the expected final score
 
 Four files find the best policy in other ways:
 
-steps_table without a tree, where the steps are sure and of equal cost
-ways_in     for a threshold, without walking everything
-known       under chance, for a search that has scored only some rows
+steps_table   without a tree, where the steps are sure and of equal cost
+ways_in       for a threshold, without walking everything
+known         under chance, for a search that has scored only some rows
 every_amount  where actions have amounts, which `menu` knows how to take
 
 `features` describes rows as numbers, for the policies that need slopes. `what_if` scores each
