@@ -109,7 +109,8 @@ def test_the_headline_matches_the_results(page):
     assert f"from {greedy.min():.0%} to {greedy.max():.0%}" in words
     assert f"get {curves.mean():.0%} on average and {curves.min():.0%} in the worst" in words
     assert stepped["one long step"].mean() == pytest.approx(curves.mean(), abs=0.01)
-    assert hard["curves"].mean() == pytest.approx(0.9, abs=0.03) and hard["MCTS"].min() > 0.95
+    assert f"curves get {hard['curves'].min():.0%} to {hard['curves'].max():.0%}" in words
+    assert hard["MCTS"].min() > 0.95
     timed = hard.dropna(subset="once, then a habit")
     assert (timed["once, then a habit"] > (timed["curves"] + timed["MCTS"]) / 2).all()
 

@@ -127,6 +127,7 @@ def audit(
         "title": title,
         "notes": _texts(notes),
         "model": model_name or description(mdp.decision),
+        "inputs": list(mdp.observe(mdp.start(people.head(1)))) if len(people) else [],
         "date": date or datetime.date.today(),
         "seed": seed,
         "policy": policy,

@@ -32,9 +32,12 @@ _CASES = {
     ),
 }
 _MODELS = {
-    ("Adult", "logistic regression"): "The model is linear.",
+    ("Adult", "logistic regression"): "The model is a logistic regression, the usual linear one.",
     ("Adult", "boosted trees"): "The model is boosted trees, so its score moves in jumps.",
-    ("prerequisites", "logistic regression"): "The model is linear, but some jobs need more study.",
+    ("prerequisites", "logistic regression"): (
+        "The model is a logistic regression, but four "
+        "occupations are open only from education level 10 or 13."
+    ),
 }
 
 
