@@ -91,9 +91,9 @@ def courses(traced: pd.DataFrame, title: str) -> Figure:
             ax.annotate(
                 step["action"],
                 (step["step"], step["score"]),
-                (0, -24 if below else 16),
+                (0, -40 if below else 16),
                 textcoords="offset points",
-                ha="left" if below else "center",
+                ha="center",
                 color=color,
                 arrowprops={"arrowstyle": "-", "color": color},
             )
