@@ -13,7 +13,7 @@ from agency._engine.bans import without_actions
 from agency._replay import checked_plans, replay
 from agency.blackbox._box import as_black_box
 from agency.evaluate import followed, warn_if_undecided
-from agency.mdp import MDP, Step, check_mdp, name_of
+from agency.mdp import MDP, Step, check_mdp
 from agency.policy import Policy
 
 _WAY = {"plan": object, "cost": float, "after": float, "probability": float, "proven": bool}
@@ -74,7 +74,7 @@ def alternatives(
     rows = [
         way
         | {"person": person, "rank": rank, "proven": proven[person] or _is_optimum(way, own)}
-        | {"fallback": tuple(sorted(way["uses"] - set(map(name_of, way["plan"]))))}
+        | {"fallback": tuple(sorted(way["uses"] - set(map(mdp._name, way["plan"]))))}
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
     ]

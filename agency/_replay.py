@@ -49,7 +49,7 @@ def replay(
 
 def _number(mdp: MDP, step: Any, strict: bool) -> int:
     """The number of a step's action. A mistake is an error if `strict`, and else NONE."""
-    is_pair = isinstance(step, tuple | list) and len(step) == 2
+    is_pair = isinstance(step, tuple | list) and len(step) == 2 and step not in mdp.actions
     name = name_of(step) if is_pair else step
     if name not in mdp.actions:
         mistake = f"an {unknown('action', name, mdp.actions)}"

@@ -12,7 +12,7 @@ from agency._checks import checked_table
 from agency._engine.queries import Queries
 from agency._keys import Array, row_keys
 from agency._replay import checked_plans, replay
-from agency.mdp import MDP, Step, check_mdp, name_of, units_of
+from agency.mdp import MDP, Step, check_mdp
 
 _FEWEST_DIGITS, _ALL_DIGITS = 7, 17  # of a float that is shown
 _PLURAL = re.compile(r"ies$|(?<=ss|ch|sh|.x)es$|(?<!s)s$")
@@ -40,16 +40,16 @@ def steps(
     [plan] = _gathered(mdp, person, plans) if gather else plans
     graph, path, chances = replay(mdp, person, [plan])
     changes = _changes(graph.observe(path[0, :-1]), graph.observe(path[0, 1:])) if plan else []
-    names = [name_of(step) for step in plan]
+    names = [mdp._name(step) for step in plan]
     table = {
         "action": ["start", *names],
         "changes": ["", *("; ".join("{}: {} → {}".format(*c) for c in own) for own in changes)],
         "chance": chances[0],
-        "cost": np.cumsum([0, *(mdp.costs.get(name_of(s), 1) * units_of(s) for s in plan)]),
+        "cost": np.cumsum([0, *(mdp.costs.get(mdp._name(s), 1) * mdp._units(s) for s in plan)]),
         "score": Queries(graph).of_states(0, path[0]),
     }
     if mdp._amounts:
-        amounts = [None if isinstance(step, str) else units_of(step) for step in plan]
+        amounts = [None if isinstance(step, str) else mdp._units(step) for step in plan]
         table["amount"] = pd.array([None, *amounts], "Int64")
         table["unit"] = ["", *(unit_of(mdp, name) for name in names)]
     return pd.DataFrame(table).rename_axis("step")
@@ -80,8 +80,8 @@ def describe(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) ->
     for (who, step, start, end), changes in zip(
         runs.to_numpy(), _changes(before, after, in_prose=True), strict=True
     ):
-        amount = None if isinstance(step, str) else units_of(step)
-        words = phrase(name_of(step), end - start, amount, unit_of(mdp, name_of(step)))
+        amount = mdp._units(step) if mdp._name(step) in mdp._amounts else None
+        words = phrase(str(mdp._name(step)), end - start, amount, unit_of(mdp, mdp._name(step)))
         notes = _notes(changes, chances[who, start + 1 : end + 1])
         clauses[who].append(f"{words} ({notes})" if notes else words)
     sentences = [", then ".join(own) or "no action is advised" for own in clauses]
@@ -125,7 +125,7 @@ def _gathered(mdp: MDP, people: pd.DataFrame, plans: list[list[Step]]) -> list[l
     graph, path, chances = replay(mdp, people, plans)
     tidy = []
     for plan, risky in zip(plans, chances[:, 1:] < 1, strict=True):
-        keys = list(zip(2 * risky.cumsum() - risky, map(name_of, plan), strict=False))
+        keys = list(zip(2 * risky.cumsum() - risky, map(mdp._name, plan), strict=False))
         tidy.append([plan[n] for n in np.argsort([keys.index(key) for key in keys], kind="stable")])
     other, other_path, other_chances = replay(mdp, people, tidy, strict=False)
     ends = graph.states[path[:, -1]], other.states[other_path[:, -1]]

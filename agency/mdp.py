@@ -97,6 +97,13 @@ class MDP:
                     f"Action {name!r}: a cost needs a listed action and a positive number."
                 )
 
+    def _name(self, step: Any) -> str:
+        """Without amounts, a step is all name, even if a user has made that a tuple."""
+        return name_of(step) if self._amounts else step
+
+    def _units(self, step: Any) -> int:
+        return units_of(step) if self._amounts else 1
+
     def __repr__(self) -> str:
         return f"<MDP: {len(self.actions)} actions, {'maximize' if self.maximize else 'minimize'}>"
 

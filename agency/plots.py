@@ -134,7 +134,7 @@ def _shortened(steps: pd.DataFrame) -> pd.DataFrame:
             old, arrow, new = change.partition(" → ")
             column = old.rpartition(": ")[0]
             changes[column] = changes.get(column, old).partition(" → ")[0] + arrow + new
-        action = phrase(last["action"], len(run), last.get("amount"), last.get("unit", ""))
+        action = phrase(str(last["action"]), len(run), last.get("amount"), last.get("unit", ""))
         rows.append((action, "; ".join(changes.values()) or last["changes"], last["score"]))
     return pd.DataFrame(rows, columns=["action", "changes", "score"])
 
@@ -157,13 +157,13 @@ def what_if(
     scores, counts = marked_curves(mdp, person, budget, plan, reach)
     ax = ax or plt.subplots(figsize=(8, 4), layout="constrained")[1]
     named, labels = [], []
-    for place, (action, count) in enumerate(counts.items()):
-        curve, price = scores[str(action)], mdp.costs.get(str(action), 1) if mdp._amounts else 1
+    for place, (action, count) in enumerate(zip(counts.index, counts, strict=True)):
+        curve, price = scores[action], mdp.costs.get(action, 1) if mdp._amounts else 1
         curve = curve.set_axis(curve.index * price)
         if place >= len(_CURVE_COLORS) and not count:
             ax.plot(curve, color=_FAINT, linewidth=1, zorder=1)
             continue
-        size = f"{count:,} {unit_of(mdp, str(action))}".rstrip()
+        size = f"{count:,} {unit_of(mdp, action)}".rstrip()
         labels.append(plain(f"{action} (plan: {size})" if count else action))
         color = _CURVE_COLORS[place % len(_CURVE_COLORS)]
         named += ax.plot(curve, ".-", color=color, lw=2.2 if count else 1, label=labels[-1])

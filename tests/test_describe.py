@@ -100,3 +100,23 @@ def test_one_unit_is_singular(units):
     take = ag.Action("take", add={"a": 1, "b": 1, "c": 1}, up_to=5, unit=plural)
     mdp = ag.from_table(PEOPLE, len, actions=[take])
     assert ag.describe(mdp, PEOPLE, [[("take", 1)]]).item() == f"Take 1 {singular}."
+
+
+@pytest.mark.parametrize("names", [(0, 1), ((1, 0), (1, 2)), (("up", 1), ("up", 2))], ids=str)
+def test_a_general_mdp_may_name_its_actions_by_numbers_or_pairs(names):
+    people, (first, second) = pd.DataFrame({"x": [0.0], "y": [0.0]}), names
+    mdp = ag.MDP(
+        actions=names,
+        start=lambda table: table.to_numpy(),
+        transition=lambda states, action: states + ([1, 0] if action == first else [0, 1]),
+        observe=lambda states: pd.DataFrame(states, columns=["x", "y"]),
+        decision=lambda rows: rows["x"].clip(upper=2) * 2 + rows["y"].clip(upper=1),
+    )
+    [plan] = ag.advise(mdp, people, 3, policy=ag.Curves())["plan"]
+    assert plan == (first, first, second)
+    assert ag.apply(mdp, people, [plan]).to_numpy().tolist() == [[2, 1]]
+    table = ag.steps(mdp, people, plan)
+    assert table["action"].tolist()[1:] == list(plan) and table["cost"].tolist() == [0, 1, 2, 3]
+    assert ag.alternatives(mdp, people, 3, reach=4.5)["fallback"].tolist() == [()]
+    assert ag.audit(mdp, people, 3, reach=4.5).actions["uses"].tolist() == [2, 1]
+    assert f"{first} twice" in ag.describe(mdp, people, [plan]).item()

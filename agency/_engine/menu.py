@@ -68,16 +68,19 @@ class Menu:
 
     def counts(self, plan: Sequence[Step]) -> Array:
         """How many units of each action a plan takes."""
-        return np.array([sum(units_of(s) for s in plan if name_of(s) == n) for n in self.names])
+        name, units = self.mdp._name, self.mdp._units
+        return np.array([sum(units(s) for s in plan if name(s) == n) for n in self.names])
 
     def cost(self, plan: Sequence[Step]) -> float:
-        return total(np.array([self.mdp.costs.get(name_of(s), 1) * units_of(s) for s in plan]))
+        return total(self.counts(plan) * self.prices)
 
     def ladder(self, budget: float, rungs: int = RUNGS) -> MDP:
         """The MDP in which each of a few evenly spaced amounts, or *rungs*, is an action.
 
         Someone whom a bound stops short of a rung takes as much as they may, at the rung's cost.
         """
+        if not self.mdp._amounts:
+            return self.mdp
         costs: dict[Any, float] = {}
         least = budget * _CHEAPEST_RUNG if budget < np.inf else 0
         for action, top in enumerate(self.affordable(allowance(budget)).clip(1)):
@@ -85,9 +88,7 @@ class Menu:
                 step = self.step(action, units)
                 costs[step] = max(self.cost([step]), least * self.is_amount[action])
         rules: dict[str, Any] = {"allowed": self._may_begin, "transition": self._as_far_as}
-        return replace(
-            self.mdp, actions=list(costs), costs=costs, **(rules if self.mdp._amounts else {})
-        )
+        return replace(self.mdp, actions=list(costs), costs=costs, **rules)
 
     def _may_begin(self, states: Array, rung: Step) -> Array:
         return self.mdp.allowed(states, name_of(rung))  # type: ignore[misc]

@@ -15,13 +15,14 @@ from agency._engine.ticks import Ticks
 from agency._keys import Array, row_keys
 from agency._replay import replay
 from agency._words import describe, unit_of
-from agency.mdp import MDP, name_of
+from agency.mdp import MDP
 from agency.policies.greedy import Greedy
 from agency.summary import Interval, interval, share
 from agency.table._rules import declared_actions
 
 VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
 _EXAMPLES = 5
+_QUANTILES = {"median": 0.5, "lower quartile": 0.25, "upper quartile": 0.75, "most": 1}
 
 
 def sign(mdp: MDP) -> int:
@@ -62,14 +63,15 @@ def actions_table(
     rows, before = {}, sign(mdp) * plans["before"].to_numpy()
     ladder = Menu(mdp).ladder(budget, CURVE_RUNGS)
     changes = sign(mdp) * Greedy().predicted_changes(ladder, people).to_numpy()
-    ticks, names = Ticks(ladder), np.array([name_of(step) for step in ladder.actions], object)
+    ticks = Ticks(ladder)
     affordable = ticks.costs <= ticks.of_budget(budget)
-    named = plans.filter(like="plan").map(lambda plan: tuple(map(name_of, plan)))
+    named = plans.filter(like="plan").map(lambda plan: tuple(map(mdp._name, plan)))
     plans = plans.assign(**dict(named.items()))
     for name in mdp.actions:
-        allowed = (~np.isnan(changes) & affordable)[:, names == name].any(axis=1)
+        rungs = [mdp._name(step) == name for step in ladder.actions]
+        allowed = (~np.isnan(changes) & affordable)[:, rungs].any(axis=1)
         uses = np.array([plan.count(name) for plan in plans["plan"]])
-        helps = beats(before[:, None] + changes[:, names == name], before[:, None]).any(axis=1)
+        helps = beats(before[:, None] + changes[:, rungs], before[:, None]).any(axis=1)
         planned = any(
             name in plan for column in plans.filter(like="plan") for plan in plans[column]
         )
@@ -93,23 +95,15 @@ def actions_table(
 def amounts_table(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
     """How much of each action the ways in take, among those that use it: all, and by group."""
     ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
-    counts = pd.DataFrame(map(Menu(mdp).counts, ways["cheapest plan"]), ways.index, mdp.actions)
-    for name, (group, members) in product(
-        mdp.actions, everyone_and_groups(plans.get("group"), plans.index)
-    ):
-        if len(used := counts[name][members[ways.index] & (counts[name] > 0)]):
+    counts = pd.DataFrame(map(Menu(mdp).counts, ways["cheapest plan"]), ways.index)
+    groups = everyone_and_groups(plans.get("group"), plans.index)
+    for (number, own), (group, members) in product(enumerate(counts.T.to_numpy()), groups):
+        if len(used := own[members[ways.index] & (own > 0)]):
+            name = mdp.actions[number]
             unit = unit_of(mdp, name) or ("units" if name in mdp._amounts else "times")
-            rows.append((name, group, unit, len(used), *used.quantile([0.5, 0.25, 0.75, 1])))
-    columns = [
-        "action",
-        "group",
-        "unit",
-        "ways",
-        "median",
-        "lower quartile",
-        "upper quartile",
-        "most",
-    ]
+            spread = np.quantile(used, list(_QUANTILES.values()))
+            rows.append((name, group, unit, len(used), *spread))
+    columns = ["action", "group", "unit", "ways", *_QUANTILES]
     return pd.DataFrame(rows, columns=columns).set_index(["action", "group"])
 
 
@@ -117,13 +111,9 @@ def examples_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.Da
     """A few ways in, or else best plans, as sentences, from the cheapest to the dearest."""
     plan, cost = ("cheapest plan", "cheapest cost") if "verdict" in plans else ("plan", "cost")
     costs = plans[cost][plans[cost] > 0].sort_values(kind="stable")
-    costs = costs.take(
-        np.unique(np.linspace(0, len(costs) - 1, min(len(costs), _EXAMPLES)).astype(int))
-    )
-    sentences = (
-        describe(mdp, people.loc[costs.index], plans[plan][costs.index]) if len(costs) else None
-    )
-    return pd.DataFrame({"cost": costs, "plan": sentences})
+    who = costs.index[np.linspace(0, len(costs) - 1, min(len(costs), _EXAMPLES)).astype(int)]
+    sentences = describe(mdp, people.loc[who], plans[plan][who]) if len(who) else None
+    return pd.DataFrame({"cost": costs[who], "plan": sentences})
 
 
 def everyone_and_groups(names: Any, people: pd.Index) -> list[tuple[str, pd.Series]]:
@@ -220,4 +210,4 @@ def checks_table(
 
 
 def table_of(rows: Mapping[Any, Mapping[str, Any]], name: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name=name))
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=name, tupleize_cols=False))

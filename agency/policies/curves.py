@@ -11,7 +11,6 @@ import numpy as np
 from agency._engine.problem import Choose, Problem, beats
 from agency._engine.what_if import what_if
 from agency._keys import Array
-from agency.mdp import name_of
 from agency.policy import Policy, best_step, until_reached
 
 
@@ -63,7 +62,7 @@ def best_counts(problem: Problem, curves: Array, left: int) -> Array:
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
     helpful: dict[str, list[int]] = {}  # the rungs of an amount exclude one another
     for number in np.flatnonzero(beats(curves.max(axis=1), now)).tolist():
-        helpful.setdefault(name_of(problem.mdp.actions[number]), []).append(number)
+        helpful.setdefault(problem.mdp._name(problem.mdp.actions[number]), []).append(number)
     for rungs in map(np.array, helpful.values()):
         # Extend each basket by each number of uses of this action that it can pay for.
         paid_for = (left - spent)[:, None] // costs[rungs]
