@@ -181,7 +181,7 @@ def test_with_other_parameters_a_failed_claim_is_reported_and_the_text_is_marked
     assert "the size is large. In this run that does not hold." in capsys.readouterr().out
     assert (paper / "out" / "figures" / "picture.png").exists()
     *_, code, text = nbformat.read(paper / "out" / "notebooks" / "00_index.ipynb", 4).cells
-    banner, claim, picture = code.outputs
+    banner, claim, _anchor, picture, _link = code.outputs
     assert (
         "`size = 2`" in banner.data["text/markdown"] and "not hold" in claim.data["text/markdown"]
     )
