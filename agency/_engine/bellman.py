@@ -43,6 +43,14 @@ def _aims(tree: Tree, utility: Array) -> list[Array]:
     return [np.where(unknown, np.nan, past), thrift, np.where(unknown, np.nan, past * utility)]
 
 
+def first_best(parent: Array, offers: Array) -> Array:
+    """Each parent's best offer, by position. A row of `offers` breaks the earlier rows' ties."""
+    kept = np.arange(len(parent))
+    for offer in offers:
+        kept = kept[tied_for_best(parent[kept], offer[kept])]
+    return kept[first_of_each(parent[kept])[1]]
+
+
 def tied_for_best(parent: Array, offer: Array) -> Array:
     """Which offers no other offer to the same parent beats. `parent` comes in runs."""
     starts = np.flatnonzero(np.diff(parent, prepend=-1))

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._engine.bellman import tied_for_best
+from agency._engine.bellman import first_best
 from agency._engine.graph import NONE
 from agency._engine.menu import Menu, allowance
 from agency._engine.problem import Problem
 from agency._engine.queries import Queries
 from agency._engine.ways_in import is_better
-from agency._keys import Array, KeyTable, first_of_each, mix, rank_within, uniform
+from agency._keys import Array, KeyTable, mix, rank_within, uniform
 
 _MOVES_PER_ROW = 20  # many orders lead to one row; this bounds the walk then
 _MOVE_BYTES = 200
@@ -138,10 +138,7 @@ def _solved(
         won, lost = (np.vstack([worth[:3, end], utility[end], worth[4, end]]) for end in ends)
         offer = lost + chance * (won - lost)
         offer[1] -= units * menu.prices[action]
-        kept = np.arange(len(move))
-        for aim in offer[:-1]:
-            kept = kept[tied_for_best(parent[kept], aim[kept])]
-        kept = kept[first_of_each(parent[kept])[1]]
+        kept = first_best(parent, offer[:-1])
         gains = is_better(offer[:-1, kept], worth[:-1, parent[kept]])
         kept = kept[gains | (move[kept] == best[parent[kept]])]
         worth[:, parent[kept]], best[parent[kept]] = offer[:, kept], move[kept]

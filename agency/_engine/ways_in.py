@@ -9,12 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from agency._engine.bellman import follow, tied_for_best
+from agency._engine.bellman import first_best, follow
 from agency._engine.graph import NONE
 from agency._engine.problem import STOP, Choose, Problem, beats
 from agency._engine.queries import Queries
 from agency._engine.tree import Tree
-from agency._keys import Array, distinct, first_of_each, grown
+from agency._keys import Array, distinct, grown
 
 _LONGEST = 1000  # steps of a plan
 # The depths at which the tree is scored and solved. They thin out, since each is a model call.
@@ -155,10 +155,7 @@ def _best_moves(
     aims = [*worth] if utility is None else [*worth, np.append(utility[: len(tree)], np.nan)]
     offers = np.array([tree.expected(aim, parent, action) for aim in aims])
     offers[1] -= tree.graph.ticks.prices[action]
-    kept = np.arange(len(parent))
-    for offer in offers:
-        kept = kept[tied_for_best(parent[kept], offer[kept])]
-    kept = kept[first_of_each(parent[kept])[1]]
+    kept = first_best(parent, offers)
     return parent[kept], action[kept], offers[: len(worth), kept]
 
 
