@@ -69,9 +69,8 @@ def fit(name: str, model: str, seed: int, causes_only: bool = False) -> Fit:
 
 def naive(fitted: Fit, actions: list[ag.Action]) -> ag.MDP:
     """The MDP of someone who knows the model, and supposes that a move changes nothing else."""
-    features = fitted.world.features
-    bounds = {name: (None, own.most) for name, own in features.items() if own.most < np.inf}
-    return ag.from_table(fitted.train[list(features)], fitted.score, actions=actions, bounds=bounds)
+    table = fitted.train[list(fitted.world.features)]
+    return ag.from_table(table, fitted.score, actions=actions, bounds=_bounds(fitted.world))
 
 
 def informed(fitted: Fit, actions: list[ag.Action], aim: Callable[[pd.DataFrame], Any]) -> ag.MDP:
@@ -85,8 +84,12 @@ def informed(fitted: Fit, actions: list[ag.Action], aim: Callable[[pd.DataFrame]
         start = rows[[f"{name} at first" for name in names]].set_axis(names, axis=1)
         return world.expected(start, rows[names] - start, aim)
 
-    table, bounds = with_starts(fitted.train[names]), naive(fitted, actions).bounds
-    return ag.from_table(table, expected, actions=actions, bounds=bounds)
+    table = with_starts(fitted.train[names])
+    return ag.from_table(table, expected, actions=actions, bounds=_bounds(world))
+
+
+def _bounds(world: World) -> dict[str, tuple[None, float]]:
+    return {name: (None, own.most) for name, own in world.features.items() if own.most < np.inf}
 
 
 def with_starts(people: pd.DataFrame) -> pd.DataFrame:

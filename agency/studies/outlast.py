@@ -9,11 +9,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import agency as ag
 from agency.studies import advice_map, cards
+from agency.studies.advice_map import _MOST_TRAINING_ROWS, _TIE
 
-_MOST_TRAINING_ROWS = 5000  # as on the map
 _HELD_OUT = 0.2  # the share of a table from which the people to advise are drawn
 _RISKY = 0.2  # the share of cardholders who are advised, as in their own notebook
-_TIE = 1e-9
 _CARD_MODELS = advice_map.MODELS | advice_map.DEPLOYED_MODELS
 _CARD_MODELS["large trees"] = lambda seed: HistGradientBoostingClassifier(random_state=seed)
 
