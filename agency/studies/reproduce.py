@@ -21,6 +21,7 @@ import joblib
 
 from agency._util.checks import optional_import, unknown
 from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
+from agency.studies.data.sources import cache_folder
 
 _INDEX = "00_index"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
@@ -169,6 +170,7 @@ def _run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
         cores = joblib.cpu_count()
         jobs = min(jobs, max(1, sum(path.stem != _INDEX for path in runs)))
         environment = _KERNEL_ENVIRONMENT | {
+            "AGENCY_DATA": str(cache_folder().absolute()),  # a kernel starts in another folder
             "AGENCY_RESULTS": str(out / "data" / "results"),
             "AGENCY_SHARED": str(Path(scratch, "shared")),
             "LOKY_MAX_CPU_COUNT": str(max(1, cores // jobs)),  # what joblib takes for all the cores
@@ -249,9 +251,17 @@ def _run(
         notes = (output.get("metadata", {}) for output in cell.get("outputs", []))
         report += [note[FAILED_CLAIM] for note in notes if FAILED_CLAIM in note]
     nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
-    shutil.copytree(stage, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    _publish(stage, out)
     print("".join(f"{path.stem}: {line}\n" for line in report), end="", flush=True)
     return None
+
+
+def _publish(stage: Path, out: Path) -> None:
+    """Copy the files' contents alone, so that everything in `out` keeps its permissions."""
+    for path in filter(Path.is_file, stage.rglob("*")):
+        target = out / path.relative_to(stage)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target)
 
 
 def _without_run_details(notebook: Any) -> Any:

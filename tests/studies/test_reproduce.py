@@ -221,3 +221,35 @@ def test_a_lone_notebook_gets_all_the_cores_and_gives_the_same_bytes(paper, monk
         assert (paper / "cores.txt").read_text() == str(cores)
         stored.add(path.read_text())
     assert len(stored) == 1 and "{0: 0, 1: 1, 2: 32, 3: 243}" in stored.pop()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="reads POSIX permissions")
+def test_the_folders_and_files_in_out_keep_their_permissions(paper):
+    modes = {"private": 0o700, "private/notebooks": 0o750, "private/result.txt": 0o600}
+    (paper / "private/notebooks").mkdir(parents=True)
+    (paper / "private/result.txt").touch()
+    for name, mode in modes.items():
+        (paper / name).chmod(mode)
+    assert reproduce.main(["reproduce", "--out", "private"]) == 0
+    assert (paper / "private/result.txt").read_text() == "5"
+    assert {name: (paper / name).stat().st_mode & 0o777 for name in modes} == modes
+
+
+SCORING = """
+from agency.studies import credit
+from agency.studies.credit.service import scorer_at
+scorer_at(scorer_url)(credit.people(2))
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="reads POSIX permissions")
+@pytest.mark.parametrize("folder", ["mine", "notebooks/../a/b"])
+def test_a_scorers_cache_stays_private_in_a_relative_data_folder(paper, monkeypatch, serve, folder):
+    notebook = nbformat.read(path := paper / "notebooks" / "00_index.ipynb", 4)
+    notebook.cells[1].source = SCORING
+    nbformat.write(notebook, path)
+    monkeypatch.setenv("AGENCY_DATA", folder)
+    url = serve(lambda rows: [700.5] * len(rows)).url
+    assert reproduce.main(["reproduce", "-p", "scorer_url", url]) == 0
+    [cache] = paper.rglob("*.sqlite")
+    assert cache.parent == (paper / folder).resolve() and cache.stat().st_mode & 0o777 == 0o600
