@@ -7,7 +7,7 @@ never changes the committed paper.
 import ast
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,15 @@ from agency import plots
 from agency._util.checks import is_count, is_number
 from agency.audit.report import readable
 from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
+from agency.studies.data.results import CHANGES_READ, write_changes
 from agency.studies.data.results import result as result
 
 _SAVED_DPI, _SHOWN_DPI = 150, 95
 _TITLE_MARK = "(Worded for the default parameters, with this run's numbers.)"
+_WHAT_IS_OWN = (
+    "Its tables, figures and computed sentences are its own. The rest of the text describes a run "
+    "with the default parameters."
+)
 _changed: dict[str, Any] = {}  # the parameters of this run that are not at their defaults
 
 
@@ -48,11 +53,31 @@ def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) ->
         {n: notebook[n] for n, usual in _defaults(notebook) if notebook.get(n, usual) != usual}
     )
     if _changed:
-        settings = ", ".join(f"`{name} = {value!r}`" for name, value in _changed.items())
+        say(f"**This run has {_settings(_changed.items())}.** {_WHAT_IS_OWN}")
+
+
+def accept_tables() -> None:
+    """Note which of the tables that have been read came from changed parameters.
+
+    A notebook that sums up others reads all of its tables first, and then calls this.
+    """
+    if CHANGES_READ:
+        pairs = dict.fromkeys(pair for own in CHANGES_READ.values() for pair in own.items())
         say(
-            f"**This run has {settings}.** Its tables, figures and computed sentences are its "
-            "own. The rest of the text describes a run with the default parameters."
+            f"**This run reads {len(CHANGES_READ)} of its tables from runs with changed "
+            f"parameters** ({_settings(sorted(pairs, key=str))}). {_WHAT_IS_OWN}"
         )
+
+
+def _settings(pairs: Iterable[tuple[str, Any]]) -> str:
+    return ", ".join(f"`{name} = {value!r}`" for name, value in pairs)
+
+
+def _changes() -> dict[str, Any]:
+    """The changed parameters of this run, and of the tables that it has read."""
+    return {
+        name: value for own in (*CHANGES_READ.values(), _changed) for name, value in own.items()
+    }
 
 
 def _defaults(notebook: Mapping[str, Any]) -> list[tuple[str, Any]]:
@@ -69,7 +94,7 @@ def claim(holds: Any, words: str) -> None:
     """Check something that the text says. With changed parameters, a failure is only reported."""
     if holds:
         return
-    if not _changed:
+    if not _changes():
         raise AssertionError(f"The text says that {words}, but that no longer holds.")
     sentence = f"With the default parameters, {words}. In this run that does not hold."
     display(Markdown(f"**{sentence}**"), metadata={FAILED_CLAIM: sentence})
@@ -83,13 +108,9 @@ def output(name: str) -> Path:
 
 
 def save_table(name: str, table: pd.DataFrame) -> None:
-    keep_index = any(table.index.names)
-    table.to_csv(
-        output(f"data/results/{name}.csv"),
-        index=keep_index,
-        float_format="%.6g",
-        lineterminator="\n",
-    )
+    path = output(f"data/results/{name}.csv")
+    table.to_csv(path, index=any(table.index.names), float_format="%.6g", lineterminator="\n")
+    write_changes(path, _changes())
 
 
 def save(
@@ -108,7 +129,7 @@ def save(
         parts = (own.assign(part=part) for part, own in table.items())
         table = pd.concat(parts, ignore_index=True).set_index("part")
     save_table(name, table)
-    if _changed:
+    if _changes():
         for title in (text for text in figure.texts if text.get_text() == figure.get_suptitle()):
             title.set_text(f"{title.get_text()}\n{_TITLE_MARK}")
     png = output(f"figures/{name}.png")

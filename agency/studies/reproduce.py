@@ -21,6 +21,7 @@ import joblib
 
 from agency._util.checks import optional_import, unknown
 from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
+from agency.studies.data.results import changes_path
 from agency.studies.data.sources import cache_folder
 
 _INDEX = "00_index"
@@ -258,6 +259,8 @@ def _run(
 
 def _publish(stage: Path, out: Path) -> None:
     """Copy the files' contents alone, so that everything in `out` keeps its permissions."""
+    for table in stage.rglob("*.csv"):
+        changes_path(out / table.relative_to(stage)).unlink(missing_ok=True)
     for path in filter(Path.is_file, stage.rglob("*")):
         target = out / path.relative_to(stage)
         target.parent.mkdir(parents=True, exist_ok=True)
