@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from agency._util.keys import Array
-from agency.engine.ticks import UNLIMITED, Ticks, spend
+from agency.engine.ticks import MOST_STEPS, UNLIMITED, Ticks, spend
 from agency.mdp import MDP, Step
 
 NONE = -1  # no such step, state or node
 RUNGS = 8
-_MOST_STEPS, _MOST_UNITS = 1000, 10**15  # that a budget may pay for
+_MOST_UNITS = 10**15  # that a budget may pay for
 _NO_BUDGET_UNITS = 10**12  # of the cheapest, which ticks can still count where there is no budget
 _MOST_RUNGS = 100  # that a budget pays for: cheaper ones are overrated, since work grows with steps
 
@@ -37,7 +37,7 @@ class Menu:
         self.has_amounts = bool(self.is_amount.any())
         self.up_to = np.array([mdp.amounts.get(name, 1) for name in mdp.actions], np.int64)
         self.unit_prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
-        span = self._span(budget) if self.has_amounts else _MOST_STEPS
+        span = self._span(budget) if self.has_amounts else MOST_STEPS
         self.ticks = Ticks(self.unit_prices, span)
         self._unit_costs = np.array(
             list(map(self.ticks.of_price, self.unit_prices, self.is_amount))
@@ -73,10 +73,10 @@ class Menu:
 
     def ticks_of(self, budget: float) -> int:
         cheapest = self.unit_prices[~self.is_amount].min(initial=math.inf)
-        if budget < math.inf and float(f"{budget / cheapest:.14g}") > _MOST_STEPS:
+        if budget < math.inf and float(f"{budget / cheapest:.14g}") > MOST_STEPS:
             raise ValueError(
                 f"A budget of {budget:g} buys the cheapest action {budget / cheapest:.0f} times; "
-                f"the limit is {_MOST_STEPS}. Use larger steps or a smaller budget."
+                f"the limit is {MOST_STEPS}. Use larger steps or a smaller budget."
             )
         return self.ticks.of_budget(budget)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from agency._util.keys import Array
 
+MOST_STEPS = 1000  # of a plan
 UNLIMITED = 2**62  # more than any budget that has an end, and no less than any cost
 _FINEST = 2**52  # ticks for the cheapest price
 _ROUNDING = Fraction(1, 2**50)  # the share by which a few operations on floats can be out
@@ -46,6 +47,7 @@ class Ticks:
     def covering(self, costs: Array) -> Array:
         """Budgets that pay for plans of these costs, and for next to nothing more."""
         ticks = costs / self._cheapest * self._per_cheapest * (1 + _SUM_ROUNDING)
+        ticks += MOST_STEPS  # each step's price may have been rounded up by a tick
         return np.minimum(ticks, UNLIMITED).astype(np.int64)
 
     def as_budgets(self, ticks: Array) -> Array:

@@ -10,8 +10,8 @@ from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem
 from agency.engine.queries import Queries
+from agency.engine.ticks import MOST_STEPS
 
-_LONGEST = 1000  # steps of a plan
 _NODES_A_ROW = 20  # hidden state, or many orders of amounts, can stand behind one row
 _HEADROOM = 3  # a walk that is given up must leave memory for a search, and for another walk
 _BYTES_AT_ONCE, _TRANSITION_BYTES = 48e6, 40
@@ -80,7 +80,7 @@ class Walk:
 
     def __iter__(self) -> Iterator[Array]:
         """Each layer, just before it is grown."""
-        for depth in range(_LONGEST + 1):
+        for depth in range(MOST_STEPS + 1):
             self.rows = np.where(self.fits, self._tally.counts, self.rows)
             if not len(layer := self._going(self.open())):
                 return
