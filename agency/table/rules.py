@@ -171,8 +171,7 @@ class Rules(States):
         within, after = np.ones(len(states), bool), self._after(states, action.name, units)
         for name, column in self._limited.items():
             old, new = (column.encode(self.column(own, name)).copy() for own in (states, after))
-            error = column.is_number * (_SINGLE_ERROR if column.is_single else _ERROR)
-            new = self._onto_bounds(name, new, error * np.nan_to_num(abs(new), posinf=0))
+            new = self._onto_bounds(name, new, column.is_number * _rounding(column, new))
             within &= ~_passes_bounds(column, old, new, *self._bounds[name])
         return within
 
@@ -269,17 +268,13 @@ class Rules(States):
                 new = np.where(new.astype("f4") == old.astype("f4"), old, new)
             if column.is_whole or not callable(action.set[name]):
                 return new
-            size = np.nan_to_num(np.fmax(np.abs(old), np.abs(new)), posinf=0)
-            return self._onto_bounds(
-                name, new, size * (_SINGLE_ERROR if column.is_single else _ERROR)
-            )
+            return self._onto_bounds(name, new, _rounding(column, np.fmax(abs(old), abs(new))))
         if column.is_whole:
             return old + value * units
         new, rounding_error = self._sums[name].add(old, value * units)
         if column.is_single and callable(action.add[name]):  # the function worked in float32
-            rounding_error = np.fmax(
-                rounding_error, np.nan_to_num(abs(old), posinf=0) * _SINGLE_ERROR
-            )
+            half_a_unit = abs(value) / 2
+            rounding_error = np.fmax(rounding_error, np.fmin(_rounding(column, old), half_a_unit))
         return self._onto_bounds(name, new, rounding_error)
 
     def _onto_bounds(self, name: Any, new: Array, rounding_error: Array | float) -> Array:
@@ -304,6 +299,14 @@ def declarations(mdp: MDP) -> dict[str, Any]:
 
 def _split(step: Step) -> tuple[str, Any]:
     return (step, 1) if isinstance(step, str) else step
+
+
+def _rounding(column: Column, values: Array) -> Array:
+    """How far out a function's answers may be. Never by 1, while float32 can still count."""
+    size = np.nan_to_num(abs(values), posinf=0)
+    if not column.is_single:
+        return size * _ERROR
+    return np.minimum(size * _SINGLE_ERROR, np.maximum(1, np.spacing(size.astype("f4"))))
 
 
 def _passes_bounds(column: Column, old: Array, new: Array, low: float, high: float) -> Array:

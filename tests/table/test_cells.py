@@ -110,3 +110,19 @@ def test_levels_that_no_row_has_are_never_read():
     mdp = ag.from_table(people, lambda rows: rows["x"] + rows["zip"].cat.codes, actions=[UP])
     assert ag.advise(mdp, people, 2)["after"].tolist() == [9, 1, 302]
     assert set(read) == {"7", "300"}
+
+
+@pytest.mark.parametrize(("debt", "rate"), [(5e6, 1.0), (1e7, 1.0), (1e6, 0.25)])
+def test_a_function_on_float32_pays_to_the_last_unit(debt, rate):
+    people = pd.DataFrame({"debt": np.array([debt], "float32"), "rate": rate})
+    pay = ag.Action("pay", add={"debt": lambda s: -s["rate"]}, up_to=10**8, monotone=True)
+    mdp = ag.from_table(people, lambda r: -r["debt"], actions=[pay], bounds={"debt": (0, None)})
+    assert ag.advise(mdp, people, np.inf, reach=-0.1)["plan"][0] == (("pay", debt / rate),)
+
+
+@pytest.mark.parametrize(("how", "value"), [("add", -4_999_997.0), ("set", 3.0)])
+def test_a_whole_remainder_in_float32_is_not_rounded_onto_a_bound(how, value):
+    people = pd.DataFrame({"debt": np.array([5e6], "float32")})
+    pay = ag.Action("pay", **{how: {"debt": lambda s: value}})
+    mdp = ag.from_table(people, lambda r: -r["debt"], actions=[pay], bounds={"debt": (0, None)})
+    assert ag.apply(mdp, people, [["pay"]])["debt"].item() == 3
