@@ -2,6 +2,7 @@
 
 calls          `advise`, `compare` and `incentives`
 pipeline       what they share: the checks, and following each policy for each group
+proofs         holds the proofs against the call's other results
 alternatives   other ways past a threshold
 replay         follows plans that are already made, as `apply` and `assess` do
 words          a plan as a table of steps, or as a sentence

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from agency._util.checks import check_count, checked_table
-from agency.advice.pipeline import result_tables, warn_if_undecided
+from agency.advice.pipeline import result_tables
+from agency.advice.proofs import upheld, warn_if_undecided
 from agency.engine.outcomes import COLUMNS
 from agency.mdp import MDP, check_mdp
 from agency.models.box import as_black_box
@@ -54,12 +55,14 @@ def alternatives(
     mdp = replace(mdp, decision=as_black_box(mdp.decision))  # so that no row is paid for twice
     found: list[dict[Banned, Way]] = [{} for _ in range(len(checked_table(people)))]
     asking: dict[Banned, list[int]] = {Banned(): list(range(len(people)))}
+    tables = []
     while asking:
         for banned, who in asking.items():
             fewer = replace(mdp, banned=mdp.banned | banned)
             [table] = result_tables(
                 fewer, people.take(who), [policy], [budget], reach, seed, n_jobs
             )
+            tables.append(table.set_axis(who))
             for person, way in zip(who, table.to_dict("records"), strict=True):
                 found[person][banned] = way
         unfinished, asking = set().union(*asking.values()), defaultdict(list)
@@ -67,6 +70,10 @@ def alternatives(
             for banned in _ranked(found[person], count)[1]:
                 asking[banned].append(person)
 
+    for own, is_proven in zip(
+        found, upheld(mdp, tables[0], pd.concat(tables))["proven"], strict=True
+    ):
+        own[Banned()]["proven"] = is_proven
     # A way's rank is proven only if no unproven search could have hidden a better one.
     proven = [all(way["proven"] for way in own.values()) for own in found]
     warn_if_undecided(mdp, pd.DataFrame({"budget": budget, "proven": np.array(proven, bool)}))

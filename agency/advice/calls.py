@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from agency._util.keys import Array
-from agency.advice.pipeline import checked, result_tables, warn_if_undecided
+from agency.advice.pipeline import checked, result_tables
+from agency.advice.proofs import warn_if_undecided
 from agency.engine.graph import Graph
 from agency.engine.groups import by_action
 from agency.engine.menu import Menu

@@ -1,7 +1,6 @@
 """What every call does: check its arguments, and follow each policy for each group of people."""
 
 import math
-import warnings
 from functools import partial
 from itertools import islice, product
 from numbers import Real
@@ -13,7 +12,7 @@ import pandas as pd
 from agency._util.alone import check_alone, effects
 from agency._util.checks import check_count, checked_table, is_number
 from agency._util.keys import Array
-from agency.engine.exact.monotone import monotone_amounts
+from agency.advice.proofs import upheld
 from agency.engine.graph import Graph
 from agency.engine.groups import Job, run
 from agency.engine.menu import Menu
@@ -56,8 +55,11 @@ def result_tables(
         if ready.assumes_monotone(mdp, reach):
             limits = wide
         jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, menu))
-    tables = iter(run(mdp.states_of(people), jobs, n_jobs))
-    return [pd.concat(islice(tables, len(sharing))).sort_index(kind="stable") for _ in policies]
+    parts = iter(run(mdp.states_of(people), jobs, n_jobs))
+    tables = [pd.concat(islice(parts, len(sharing))).sort_index(kind="stable") for _ in policies]
+    if reach is None or len(policies) == len(budgets) == 1:
+        return tables
+    return [upheld(mdp, own, pd.concat(tables)) if own["proven"].any() else own for own in tables]
 
 
 def _group_table(
@@ -126,20 +128,3 @@ def _check_unlimited(mdp: MDP, policies: list[Policy], reach: float | None) -> N
         raise ValueError(
             "An infinite budget needs the default policy or Exact. Others may not end."
         )
-
-
-def warn_if_undecided(mdp: MDP, table: pd.DataFrame) -> None:
-    if count := ((table["budget"] == math.inf) & ~table["proven"]).sum():
-        warnings.warn(
-            f"The search with no budget left {count:,} of the answers undecided or unproven, "
-            "because too many states can be reached. Give the columns that actions change some "
-            "bounds, or the actions some tries, or use larger steps." + _on_monotone(mdp),
-            stacklevel=3,
-        )
-
-
-def _on_monotone(mdp: MDP) -> str:
-    used = monotone_amounts(mdp, reach=0)
-    if unused := [name for name, own in mdp.terms.items() if own.monotone and name not in used]:
-        return f" monotone=True did not help {unused}, as chance or the order of steps matters."
-    return ""

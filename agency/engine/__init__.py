@@ -8,6 +8,7 @@ queries    is the door through which a problem asks the model, and counts the ro
 nodes      holds what a planner has looked at: a node for each person, state and budget left
 exact/     finds the best policy over those nodes
 outcomes   follows any solution through chance, and makes the table of results
+handover   lets one planner take over from another
 
 `tree` adds to the nodes what a search needs. `features` describes rows as numbers, for the
 policies that need slopes. `what_if` scores each action taken once, twice and so on.

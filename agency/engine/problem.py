@@ -21,12 +21,12 @@ STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says noth
 Choose = Callable[[Array, Array, Array], Array]
 """(person, state, left) -> each one's next step, or STOP."""
 
-_ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
+ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
 
 
-def beats(value: Array, other: Array | float) -> Array:
+def beats(value: Array, other: Array | float, rounding: float = ROUNDING) -> Array:
     """Greater by more than rounding error."""
-    return value - other > _ROUNDING * np.abs(value)
+    return value - other > rounding * np.abs(value)
 
 
 def either(first_applies: Array, first: Choose, second: Choose) -> Choose:
@@ -84,24 +84,6 @@ class Problem:
         pooled = copy.copy(self)
         pooled.queries = Queries(self.graph, 0 * self.people)
         return pooled
-
-    def handed_on(
-        self, first: Solution, who: Array, solver: Callable[["Problem"], Solution]
-    ) -> Solution:
-        """`first`, except that `solver` takes over the people who are marked in `who`."""
-        if not who.any():
-            return first
-        second, number = solver(self.among(np.flatnonzero(who))), who.cumsum() - 1
-        proven = np.broadcast_to(first.proven, len(who)).copy()
-        proven[who] = second.proven
-
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            step, own = np.full(len(person), STOP), who[person]
-            step[~own] = first.choose(person[~own], state[~own], left[~own])
-            step[own] = second.choose(number[person[own]], state[own], left[own])
-            return step
-
-        return Solution(choose, proven)
 
     def ask(self, person: Array, state: Array, limit: Array | None = None) -> Array:
         """The utility of each state. NaN where it would take its person past their `limit`."""

@@ -9,8 +9,9 @@ from agency.engine.exact.boxes import branch_and_bound
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
-from agency.engine.problem import Problem, Solution, either
+from agency.engine.problem import Problem, Solution
 from agency.mdp import MDP
 from agency.policies.amounts import AmountSearch
 from agency.policies.mcts import MCTS
@@ -76,16 +77,14 @@ def best_amounts(problem: Problem, allowance: Allowance) -> Solution:
             return found
         ways = results(rest, found)
         has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
-        budgets = np.minimum(rest.menu.ticks.covering(costs), rest.budget)
-        cheapest = _proof(rest, allowance, np.where(has_way, budgets, 0))
-        is_best = cheapest.proven & has_way
-        return Solution(either(is_best, cheapest.choose, found.choose), is_best)
+        budgets = np.minimum(rest.menu.ticks.covering(costs[has_way]), rest.budget)
+        return handed_on(rest, found, has_way, lambda own: _proof(own, allowance, budgets))
 
     budgets = np.full(len(problem.people), problem.budget)
     if allowance.early_rows:  # someone who is already past needs no walk
         budgets[problem.is_past(problem.ask(problem.people, problem.roots))] = 0
     proof = _proof(problem, allowance, budgets)
-    return problem.handed_on(proof, np.logical_not(proof.proven), search)
+    return handed_on(problem, proof, np.logical_not(proof.proven), search)
 
 
 def _proof(problem: Problem, allowance: Allowance, budgets: Array) -> Solution:
@@ -93,6 +92,9 @@ def _proof(problem: Problem, allowance: Allowance, budgets: Array) -> Solution:
         return prove(Walk(problem, allowance, budgets=budgets))
     bounded = branch_and_bound(problem, allowance, budgets)
     is_left = np.logical_not(bounded.proven)
-    return problem.handed_on(
-        bounded, is_left, lambda rest: prove(Walk(rest, allowance, budgets=budgets[is_left]))
+    return handed_on(
+        problem,
+        bounded,
+        is_left,
+        lambda rest: prove(Walk(rest, allowance, budgets=budgets[is_left])),
     )

@@ -41,12 +41,12 @@ def branch_and_bound(problem: Problem, allowance: Allowance, budgets: Array) -> 
         pass
     search = _Search(problem, walk, amounts)
     boxes = search.whole_boxes()
-    check_monotone(problem, curves(problem, walk.nodes, boxes.base, boxes.high))
+    check_monotone(problem, tested := curves(problem, walk.nodes, boxes.base, boxes.high))
     while len(boxes.base):
         due, later = search.cheapest(boxes)
         boxes = Boxes(*map(np.concatenate, zip(later, search.wave(due), strict=True)))
     scored = Points(*map(np.concatenate, zip(*search.scored, strict=True)))
-    check_monotone(problem, scored)
+    check_monotone(problem, Points(*map(np.concatenate, zip(scored, tested, strict=True))))
     # A function may first have been run on the way, and have read what spoils the argument.
     is_sound = monotone_amounts(problem.mdp, problem.reach) == amounts
     return Solution(search.policy(scored), walk.fits & is_sound)

@@ -1,5 +1,6 @@
 """Tests of the declaration that more of an amount never makes the score worse."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,10 @@ from agency.mdp import MDP
 _CURVES, _CURVES_A_BASE, _POINTS = 64, 4, 32  # the most curves of each amount, and their points
 _NEIGHBOURS = 128  # the points from the same base with which each is compared
 _NOISE = 1e-6  # as a share of the largest score: float32's changes with the size of the batch
+CURE = (
+    "Check target and maximize, and then leave out monotone. If the model was fitted with monotone "
+    "constraints, some settings do not keep them: docs/modelling.md lists those that we know of."
+)
 
 
 class Points(NamedTuple):
@@ -53,18 +58,31 @@ def curves(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
 
 def check_monotone(problem: Problem, points: Points) -> None:
     """Refuse if a point scores worse than another that has no more of any amount."""
-    base, units, utility = (column[np.argsort(points.base, kind="stable")] for column in points)
-    noise, first = _NOISE * abs(utility).max(initial=0), np.arange(len(base))
-    for gap in range(1, _NEIGHBOURS + 1):
-        first = first[first + gap < len(base)]
-        first = first[base[first] == base[first + gap]]
-        pairs = np.stack([first, first + gap])
-        better, worse = np.where(utility[first] > utility[first + gap], pairs, pairs[::-1])
-        is_worse = utility[better] - utility[worse] > noise
-        is_worse |= problem.is_past(utility[better]) > problem.is_past(utility[worse])
+    points = Points(*(column[np.argsort(points.base, kind="stable")] for column in points))
+    (_, units, utility), is_past = points, problem.is_past(points.utility)
+    noise = _NOISE * abs(utility).max(initial=0)
+    for pairs in _pairs(problem, points):
+        better, worse = np.where(utility[pairs[0]] > utility[pairs[1]], pairs, pairs[::-1])
+        is_worse = (utility[better] - utility[worse] > noise) | (is_past[better] > is_past[worse])
         if (is_false := is_worse & (units[better] <= units[worse]).all(axis=1)).any():
             pair = [better[is_false][0], worse[is_false][0]]
             raise ValueError(_contradiction(problem.mdp, units[pair], problem.sign * utility[pair]))
+
+
+def _pairs(problem: Problem, points: Points) -> Iterator[Array]:
+    """Each point with its neighbours, and with its base's cheapest way in. They are in order.
+
+    The second ensures that no way in which was scored has been ruled out.
+    """
+    base, first = points.base, np.arange(len(points.base))
+    costs = np.where(
+        problem.is_past(points.utility), points.units @ problem.menu.unit_prices, np.inf
+    )
+    yield np.stack([first, np.lexsort((costs, base))[base.searchsorted(base)]])
+    for gap in range(1, _NEIGHBOURS + 1):
+        first = first[first + gap < len(base)]
+        first = first[base[first] == base[first + gap]]
+        yield np.stack([first, first + gap])
 
 
 def _contradiction(mdp: MDP, units: Array, scores: Array) -> str:
@@ -74,6 +92,5 @@ def _contradiction(mdp: MDP, units: Array, scores: Array) -> str:
     )
     return (
         f"monotone=True is not true of this model. With all else the same, a person scores "
-        f"{scores[0]:.8g} with {less}, but {scores[1]:.8g} with {more}, which is worse. "
-        "Check target and maximize. Then leave out monotone, or constrain the model."
+        f"{scores[0]:.8g} with {less}, but {scores[1]:.8g} with {more}, which is worse. {CURE}"
     )

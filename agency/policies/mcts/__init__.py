@@ -16,6 +16,7 @@ from agency._util.keys import Array
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.groups import Limits
+from agency.engine.handover import handed_on
 from agency.engine.problem import Problem, Solution
 from agency.policies.base import Policy
 from agency.policies.mcts.trials import searched
@@ -65,8 +66,8 @@ class MCTS(Policy):
         allowance = self.allowance(problem)
         proof = prove(Walk(problem, allowance))
         rest = self._needs_search(problem, proof)
-        choose, proven, _ = problem.handed_on(
-            proof, rest, partial(self._search, rows=allowance.rows)
+        choose, proven, _ = handed_on(
+            problem, proof, rest, partial(self._search, rows=allowance.rows)
         )
         # The best plan on the ladder need not be the best of all.
         return Solution(choose, proven & (not problem.menu.has_amounts))

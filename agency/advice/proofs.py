@@ -1,0 +1,48 @@
+"""What a call's own results say of its proofs."""
+
+import math
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from agency.engine.exact.monotone import CURE, monotone_amounts
+from agency.engine.handover import is_better_way
+from agency.mdp import MDP
+
+
+def upheld(mdp: MDP, answers: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFrame:
+    """`answers`, of which none is `proven` if its person can afford a better way among `rivals`.
+
+    Both are tables of results, whose index says whose each row is.
+    """
+    is_beaten = np.zeros(len(answers), bool)
+    for _, own in rivals.groupby(rivals.groupby(level=0).cumcount().to_numpy()):
+        own = own.reindex(answers.index)
+        spare = answers["budget"].to_numpy() - own["cost" if mdp.outcomes == 1 else "budget"]
+        is_same = own["budget"].to_numpy() == answers["budget"].to_numpy()
+        is_affordable = is_same | (mdp.can_stop & (spare.to_numpy() >= 0))
+        is_beaten |= is_affordable & is_better_way(own, answers) & answers["proven"].to_numpy()
+    if is_beaten.any() and monotone_amounts(mdp, reach=0):  # then no proof can be trusted
+        raise ValueError(
+            "monotone=True is not true of this model, since a plan that it rules out gets past "
+            f"the threshold. {CURE}"
+        )
+    return answers.assign(proven=answers["proven"] & ~is_beaten)
+
+
+def warn_if_undecided(mdp: MDP, table: pd.DataFrame) -> None:
+    if count := ((table["budget"] == math.inf) & ~table["proven"]).sum():
+        warnings.warn(
+            f"The search with no budget left {count:,} of the answers undecided or unproven, "
+            "because too many states can be reached. Give the columns that actions change some "
+            "bounds, or the actions some tries, or use larger steps." + _on_monotone(mdp),
+            stacklevel=3,
+        )
+
+
+def _on_monotone(mdp: MDP) -> str:
+    used = monotone_amounts(mdp, reach=0)
+    if unused := [name for name, own in mdp.terms.items() if own.monotone and name not in used]:
+        return f" monotone=True did not help {unused}, as chance or the order of steps matters."
+    return ""
