@@ -8,6 +8,7 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency.advice.calls import advise
 from agency.advice.replay import cost_of, replay, units_in
+from agency.engine.answers import check_labels
 from agency.engine.graph import Graph
 from agency.engine.menu import Menu, spaced
 from agency.engine.problem import Problem, beats
@@ -47,6 +48,7 @@ def marked_curves(
             curves[name] = pd.concat(
                 [curves[name], pd.Series(problem.ask(0 * units, after), units)]
             )
+    check_labels(mdp, graph.box)
     order = np.lexsort(([-curve.max() for curve in curves.values()], counts == 0))
     scores = {name: problem.sign * curve for name, curve in curves.items()}
     return scores, pd.Series(counts, mdp.actions).take(order)

@@ -46,7 +46,7 @@ def steps(
         "changes": ["", *("; ".join("{}: {} → {}".format(*c) for c in own) for own in changes)],
         "chance": chances[0],
         "cost": np.cumsum([0, *(mdp.costs.get(name, 1) * n for name, n in map(mdp.split, plan))]),
-        "score": Queries(graph).of_states(0, path[0]),
+        "score": Queries(graph).of_last_states(path[0]),
     }
     if mdp.amounts:
         amounts = [None if isinstance(step, str) else step[1] for step in plan]

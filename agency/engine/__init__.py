@@ -5,6 +5,7 @@ menu       numbers the steps, each of which is an action and its units; `ticks` 
 graph      numbers the states, and works out their transitions when they are first needed
 problem    adds the people, their budget and their goal; a policy answers it with a solution
 queries    is the door through which a problem asks the model, and counts the rows
+answers    checks what the model has said, once the plans are made
 nodes      holds what a planner has looked at: a node for each person, state and budget left
 exact/     finds the best policy over those nodes
 outcomes   follows any solution through chance, and makes the table of results

@@ -12,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from agency._util.keys import Array
+from agency.engine.answers import check_labels
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.menu import Menu
 from agency.engine.queries import Queries
@@ -138,3 +139,4 @@ def _chunk(
             done += size
             fitting = size * _FILL * usual / graph.megabytes
             size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))
+    check_labels(jobs[0].menu.mdp, box)

@@ -1,13 +1,15 @@
 """The one door to the model. Every row goes through it, and is counted in some account."""
 
 import copy
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, KeyTable, first_of_each, mix, rank_within, row_keys
+from agency.engine.answers import check_labels
 from agency.engine.graph import Graph
-from agency.models.box import check_columns, scores_by_key
+from agency.models.box import check_columns, scores_by_key, suspects
 
 
 class Queries:
@@ -39,7 +41,13 @@ class Queries:
         """The scores of the rows that the model sees in these states."""
         keys = self._graph.row_keys(state)
         self.charge(person, keys)
-        return scores_by_key(self._graph.box, keys, lambda at: self._graph.observe(state[at]))
+        return self._scores(keys, lambda at: self._graph.observe(state[at]))
+
+    def of_last_states(self, state: Array) -> Array:
+        """The same for a call that will ask nothing more, so that its answers can be judged."""
+        scores = self.of_states(0, state)
+        check_labels(self._graph.mdp, self._graph.box)
+        return scores
 
     def of_rows(self, person: Array | int, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The scores of any rows, such as an explainer's samples, and their keys for `charge`."""
@@ -51,7 +59,13 @@ class Queries:
         """The same, for a policy that works out each person's share of the rows itself."""
         check_columns(self._graph.box, rows)
         keys = row_keys(rows)
-        return scores_by_key(self._graph.box, keys, rows.take), keys
+        return self._scores(keys, rows.take), keys
+
+    def _scores(self, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
+        scores = scores_by_key(self._graph.box, keys, rows_at)
+        if suspects(self._graph.box, clearly=True):  # so that no more labels are paid for
+            check_labels(self._graph.mdp, self._graph.box)
+        return scores
 
     def charge(self, person: Array | int, keys: Array) -> None:
         """Count rows without scoring them, as when an answer is passed on to another person."""

@@ -1,7 +1,7 @@
 """Everything between a table of rows and their scores.
 
 box              `BlackBox`, through which every query goes, and `store`, its file
-scores           the checks on what a model answers
+scores           the checks on what a model answers, and `labels`, a watch for class labels
 remote           a model behind HTTP
 decisions        turns an estimator or a network into a function from rows to scores
 libraries        how each modelling library names its columns, and takes its rows

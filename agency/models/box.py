@@ -13,15 +13,15 @@ import pandas as pd
 
 from agency._util.checks import check_count, in_row_order
 from agency._util.keys import Array, KeyTable, first_of_each, grown, row_keys
+from agency.models.labels import SUSPECTS, LabelWatch, label_cure
 from agency.models.remote import Service
-from agency.models.scores import Decision, LabelWatch, agree, all_finite, as_scores, label_cure
+from agency.models.scores import Decision, agree, all_finite, as_scores
 from agency.models.store import Store
 
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 _MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
 
 # A box may be hidden inside a user's function, so it learns of its caller through these.
-_PLANNING = ContextVar("the answers are for a plan, which needs them to repeat", default=False)
 _IN_WORKER = ContextVar("this box may be a copy in another process", default=False)
 _NO_SHARED_LIMIT = "max_queries cannot be kept across processes. Use n_jobs=1."
 
@@ -84,6 +84,7 @@ class BlackBox:
         self._labels = LabelWatch(
             fn.label_watch.cure if isinstance(fn, Service) else label_cure(fn)
         )
+        self._watches: set[LabelWatch] = set()  # its own, and any inside `fn`
         self._process = os.getpid()
         # What is known of the model: that it gave the stored answers, and that it repeats its own.
         self._matches_store = self._repeats = self._repeats_alone = max_queries == 0
@@ -122,8 +123,9 @@ class BlackBox:
             for batch in np.split(missing, range(size, len(missing), size)):
                 if len(batch):
                     self._fetch(known, keys[batch], rows_at(batch).reset_index(drop=True))
-                if _PLANNING.get() and not self._repeats:
+                if SUSPECTS.get() is not None and not self._repeats:  # a plan is being made
                     self._check_repeats(known.find(keys), rows_at)
+            self._labels.review()
             return self._scores[known.find(keys)]
 
     def _check_may_be_copied(self) -> None:
@@ -264,8 +266,8 @@ class _OurBox(BlackBox):
 
 
 @contextmanager
-def _being(flag: ContextVar[bool]) -> Iterator[None]:
-    token = flag.set(True)
+def _being(flag: ContextVar[Any], value: Any = True) -> Iterator[None]:
+    token = flag.set(value)
     try:
         yield
     finally:
@@ -284,8 +286,19 @@ def as_black_box(decision: Decision) -> BlackBox:
 
 def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
     """`box(rows)` for a caller who has the rows' keys, and can build any of the rows on demand."""
-    with _being(_PLANNING):
+    with _being(SUSPECTS, box._watches):
         return box._answer(keys, rows_at)
+
+
+def scores_of(box: BlackBox, rows: pd.DataFrame) -> Array:
+    """`box(rows)`, for a plan."""
+    with _being(SUSPECTS, box._watches):
+        return box(rows)
+
+
+def suspects(box: BlackBox, *, clearly: bool = False) -> list[LabelWatch]:
+    """The watches whose answers have looked like labels."""
+    return [watch for watch in tuple(box._watches) if watch.is_suspect(clearly=clearly)]
 
 
 def check_columns(box: BlackBox, rows: pd.DataFrame) -> None:

@@ -18,7 +18,8 @@ from urllib3.util import Retry
 
 from agency._util.checks import check_count, check_positive
 from agency._util.keys import Array
-from agency.models.scores import Decision, LabelWatch, ScoreError, all_finite, as_scores
+from agency.models.labels import LabelWatch
+from agency.models.scores import Decision, ScoreError, all_finite, as_scores
 from agency.models.store import plain_rows, to_json
 
 _PASSING_TROUBLE = [408, 429, 500, 502, 503, 504]
