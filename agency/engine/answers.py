@@ -1,13 +1,38 @@
 """Checks of the model's answers on the rows that matter most, which are those where plans end."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from agency._util.keys import Array, first_of_each, state_keys
 from agency.mdp import MDP
-from agency.models.box import BlackBox, QueryLimitError, scores_of, suspects
+from agency.models.box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
 from agency.models.labels import PLENTY_OF_ROWS
+
+_DOUBTED = 8  # people, whose first and last rows are asked about again
+
+
+class Claims(NamedTuple):
+    """What some people's plans rest on."""
+
+    promise: Array  # (plans,): the gain at the luckiest end or, with a threshold, that for its cost
+    start: Array  # (plans, state size)
+    end: Array  # (plans, state size)
+    ways_in: Array  # (ends, state size): all the ends that are past the threshold
+
+
+def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
+    """A search picks out the lucky draws of a noisy model, so the largest promises show noise."""
+    check_labels(mdp, box)
+    if not claims:
+        return
+    promise, start, end, ways_in = map(np.concatenate, zip(*claims, strict=True))
+    order = np.argsort(-promise, kind="stable")
+    doubted = order[first_of_each(state_keys(start[order]))[1][:_DOUBTED]]
+    if len(doubted):
+        ask_again(box, mdp.observe(np.vstack([end[doubted], start[doubted]])))
 
 
 def sample_rows(mdp: MDP) -> list[pd.DataFrame]:

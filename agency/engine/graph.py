@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, KeyTable, distinct, grown, row_keys, state_keys
+from agency.engine.answers import Claims
 from agency.engine.menu import NONE as NONE
 from agency.engine.menu import Menu
 from agency.engine.ticks import UNLIMITED
@@ -29,6 +30,7 @@ class Graph:
         steps, outcomes = len(menu.costs), menu.mdp.outcomes
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
+        self.claims: list[Claims] = []  # of each solution that has been followed
         self._table = KeyTable()
         self._row_keys = np.zeros(0, np.uint64)
         self._children = np.zeros((0, steps, outcomes), np.int32)

@@ -12,7 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from agency._util.keys import Array
-from agency.engine.answers import check_labels
+from agency.engine.answers import check_claims
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.menu import Menu
 from agency.engine.queries import Queries
@@ -118,7 +118,7 @@ def _whole_chunk(
 def _chunk(
     decision: Decision, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> Iterator[tuple[int, pd.DataFrame]]:
-    box = as_black_box(decision)
+    box, claims = as_black_box(decision), []
     for which, (work, (most, usual, largest, needed), menu) in enumerate(jobs):
         most = min(most, _CHUNK)
         guess = needed * Graph(menu, box, states.shape[1]).state_bytes / 2**20
@@ -136,7 +136,8 @@ def _chunk(
                 size, most = 1, min(most, len(states[group]) * 2 // 3)
                 continue
             yield which, table.set_axis(positions[group][table.index])
+            claims += graph.claims
             done += size
             fitting = size * _FILL * usual / graph.megabytes
             size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))
-    check_labels(jobs[0].menu.mdp, box)
+    check_claims(jobs[0].menu.mdp, box, claims)

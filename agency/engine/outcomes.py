@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, first_of_each, mix, uniform
+from agency._util.keys import Array, distinct, first_of_each, mix, uniform
+from agency.engine.answers import Claims
 from agency.engine.graph import LEAST, NONE, RARE, Graph
 from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.queries import Queries
@@ -109,6 +110,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
         "proven": solution.proven,
         "queries": problem.queries.counts if solution.queries is None else solution.queries,
     }
+    _note_claims(problem, person, state, problem.sign * scores, np.array(columns["cost"]))
     if problem.reach is not None:
         past = 1.0 * problem.is_past(problem.sign * scores[count:])
         summed = np.bincount(person, chance * past)
@@ -119,6 +121,20 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
         columns["expected cost"] = (units * menu.unit_prices).sum(axis=1)
         columns["uses"] = [frozenset(compress(names, own)) for own in units]
     return pd.DataFrame(columns).take(problem.person_of_start).reset_index(drop=True)
+
+
+def _note_claims(problem: Problem, person: Array, end: Array, utility: Array, cost: Array) -> None:
+    """`utility` is that of each person's start, and then that of each end."""
+    states, (before, after) = problem.graph.states, np.split(utility, [len(cost)])
+    gained = np.flatnonzero(after > before[person])
+    promise = after[gained] - before[person[gained]]
+    if problem.reach is not None:
+        promise /= cost[person[gained]]
+    order = np.argsort(-promise, kind="stable")
+    order = order[first_of_each(person[gained[order]])[1]]
+    starts, ends = states[problem.roots[person[gained[order]]]], states[end[gained[order]]]
+    ways_in = states[distinct(end[problem.is_past(after)])]
+    problem.graph.claims.append(Claims(promise[order], starts, ends, ways_in))
 
 
 def _expected(person: Array, chance: Array, values: Array) -> Array:

@@ -22,8 +22,13 @@ _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 _MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
 
 # A box may be hidden inside a user's function, so it learns of its caller through these.
+_ASKING_AGAIN = ContextVar("these answers are doubted, so memory will not do", default=False)
 _IN_WORKER = ContextVar("this box may be a copy in another process", default=False)
 _NO_SHARED_LIMIT = "max_queries cannot be kept across processes. Use n_jobs=1."
+_NOT_REPEATED = (
+    "The model gave the same row different scores, so no plan can be trusted. Turn off anything "
+    "random, such as dropout, and score a row without the others."
+)
 
 
 class QueryLimitError(RuntimeError):
@@ -40,7 +45,8 @@ class BlackBox:
     turns at it. After a Ctrl-C it goes on from the answers that it has.
 
     A box asks about 8 rows a second time, to check that `fn` gives the answers that the cache
-    holds, and does not answer at random. `max_queries=0` reads a cache and asks nothing.
+    holds, and does not answer at random. With no `max_queries`, it also asks again about the plans
+    that promise most. `max_queries=0` reads a cache and asks nothing.
 
     >>> import pandas as pd
     >>> import agency as ag
@@ -85,6 +91,7 @@ class BlackBox:
             fn.label_watch.cure if isinstance(fn, Service) else label_cure(fn)
         )
         self._watches: set[LabelWatch] = set()  # its own, and any inside `fn`
+        self._confirmed: set[int] = set()  # the keys of doubted rows whose answers have repeated
         self._process = os.getpid()
         # What is known of the model: that it gave the stored answers, and that it repeats its own.
         self._matches_store = self._repeats = self._repeats_alone = max_queries == 0
@@ -125,6 +132,8 @@ class BlackBox:
                     self._fetch(known, keys[batch], rows_at(batch).reset_index(drop=True))
                 if SUSPECTS.get() is not None and not self._repeats:  # a plan is being made
                     self._check_repeats(known.find(keys), rows_at)
+            if _ASKING_AGAIN.get() and self._max_queries is None:
+                self._confirm(keys, self._scores[known.find(keys)], rows_at)
             self._labels.review()
             return self._scores[known.find(keys)]
 
@@ -214,12 +223,17 @@ class BlackBox:
         half = answered[: (len(answered) + 1) // 2][::-1]  # so that the batch differs
         scores, most = self._scores[places[half]], 1 if self._repeats_alone else self._CHECKED_ROWS
         if not self._gives_again(lambda at: rows_at(half[at]), scores, most):
-            raise ValueError(
-                "The model gave the same row different scores, so no plan can be trusted. Turn "
-                "off anything random, such as dropout, and score a row without the others."
-            )
+            raise ValueError(_NOT_REPEATED)
         # A lone row cannot show whether a score depends on its batch. One more row later will.
         self._repeats_alone, self._repeats = True, len(answered) > 1
+
+    def _confirm(
+        self, keys: Array, scores: Array, rows_at: Callable[[Array], pd.DataFrame]
+    ) -> None:
+        new = np.array([at for at in first_of_each(keys)[1] if keys[at] not in self._confirmed])
+        if len(new) and not self._gives_again(lambda at: rows_at(new[at]), scores[new], len(new)):
+            raise ValueError(_NOT_REPEATED)
+        self._confirmed.update(keys)
 
     def _gives_again(
         self, rows_at: Callable[[Array], pd.DataFrame], scores: Array, most: int
@@ -294,6 +308,12 @@ def scores_of(box: BlackBox, rows: pd.DataFrame) -> Array:
     """`box(rows)`, for a plan."""
     with _being(SUSPECTS, box._watches):
         return box(rows)
+
+
+def ask_again(box: BlackBox, rows: pd.DataFrame) -> None:
+    """Refuse a model whose answers for these rows do not repeat. A box with a limit is not asked."""
+    with _being(_ASKING_AGAIN):
+        scores_of(box, rows)
 
 
 def suspects(box: BlackBox, *, clearly: bool = False) -> list[LabelWatch]:

@@ -17,6 +17,7 @@ from agency.engine.exact.solve import Values, is_better, of_ending, solve
 from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.graph import NONE
 from agency.engine.nodes import Transitions
+from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Problem, Solution
 
 # The layers at which an unfinished walk is solved. They thin out, since each is a model call.
@@ -38,7 +39,9 @@ def proven_first_steps(
     A first step may be a detour, so the walk keeps the dearer ways to a state as well.
     """
     walk = Walk(problem, allowance, detours=True)
-    _, values, proven = _Proof(walk).run()
+    best, values, proven = _Proof(walk).run()
+    if problem.mdp.can_stop or proven.all():  # so that the best plans' promises are checked
+        results(problem, Solution(walk.nodes.looked_up(best, otherwise=STOP), proven))
     q_values = np.full((len(walk.roots), len(problem.menu.up_to)), np.nan)
     for layer in walk.layers:
         own = layer.take(np.flatnonzero(layer.parent < len(walk.roots)))
