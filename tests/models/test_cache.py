@@ -183,7 +183,8 @@ def test_a_killed_run_resumes_where_it_stopped(serve, tmp_path):
         process.kill()
     assert len(set(server.scored)) == 10
     assert float(subprocess.check_output(command)) == 60
-    assert len(set(server.scored)) == 31 and len(server.scored) == 31 + 2 * 8  # a check a run
+    assert len(set(server.scored)) == 31
+    assert len(server.scored) == 31 + 2 * 8 + 2  # a check a run, and the plan's two ends
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

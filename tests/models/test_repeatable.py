@@ -100,10 +100,11 @@ def test_a_model_that_reuses_its_buffer_is_read_rightly():
     assert advice["before"].tolist() == (-ROWS["x1"]).tolist()
 
 
-def test_the_check_is_one_call_about_rows_that_are_counted_already():
+def test_each_check_is_one_call_about_rows_that_are_counted_already():
     advice = advise(spy := Spy(lambda rows: rows["x0"]), 100)
     assert len(spy.seen[1]) == 16
-    assert len(pd.concat(spy.seen).drop_duplicates()) == spy.rows - 16 == advice["queries"].sum()
+    assert len(spy.seen[-1]) == 16  # the first and last rows of the 8 largest promises
+    assert len(pd.concat(spy.seen).drop_duplicates()) == spy.rows - 32 == advice["queries"].sum()
 
 
 def test_the_check_keeps_to_a_models_batch_size():
@@ -114,8 +115,54 @@ def test_the_check_keeps_to_a_models_batch_size():
 
 
 @pytest.mark.parametrize("inside_a_function", [False, True])
-def test_a_black_box_is_checked_once_with_eight_rows(inside_a_function):
-    box = ag.BlackBox(spy := Spy(lambda rows: rows["x0"]))
+@pytest.mark.parametrize(("limit", "again"), [(None, 8 + 16), (308, 8)])
+def test_a_black_box_is_checked_once_and_less_under_a_limit(inside_a_function, limit, again):
+    box = ag.BlackBox(spy := Spy(lambda rows: rows["x0"]), max_queries=limit)
     for _ in range(2):
-        advice = advise((lambda rows: -box(rows)) if inside_a_function else box, 100)
-    assert spy.rows == box.queries == advice["queries"].sum() + 8 == 308
+        advice = advise((lambda rows: 2 * box(rows)) if inside_a_function else box, 100)
+    assert spy.rows == box.queries == advice["queries"].sum() + again == 300 + again
+
+
+def sometimes(seed, share):
+    """A few people may claim a credit, and whether they do depends on their place in the batch."""
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame({"x0": rng.integers(0, 50, 100), "x1": rng.integers(0, 50, 100)})
+    people["may claim"] = np.isin(range(100), rng.choice(100, 3))
+
+    def model(rows):
+        claims = np.random.default_rng(1).random(len(rows)) < share
+        return rows["x0"] + rows["x1"] + 50 * rows["may claim"] * claims
+
+    return people, model
+
+
+CALLS = {
+    "advise": ag.advise,
+    "reach": partial(ag.advise, reach=99),
+    "search": partial(ag.advise, policy=ag.MCTS(prove=False)),
+    "incentives": ag.incentives,
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("boxing", ["plain", "boxed", "hidden"])
+def test_noise_for_a_few_people_shows_in_the_largest_promises(seed, call, boxing):
+    people, model = sometimes(seed, share=0.1)
+    box = ag.BlackBox(model)
+    model = {"plain": model, "boxed": box, "hidden": lambda rows: box(rows)}[boxing]
+    mdp = ag.from_table(people, model, actions=[UP, ag.Action("on", add={"x1": 1})])
+    for _ in range(2):
+        with pytest.raises(ValueError, match="same row"):
+            CALLS[call](mdp, people, 6)
+
+
+def test_an_unlucky_start_is_no_gain_either():
+    def model(rows):
+        is_first_time = ~rows["x1"].isin(seen) & (rows["x0"] == ROWS["x0"][77])
+        seen.update(rows["x1"])
+        return rows["x0"] - 50 * is_first_time
+
+    seen = set()
+    with pytest.raises(ValueError, match="same row"):
+        advise(model, 100)
