@@ -12,8 +12,9 @@ from agency.advice.summary import interval, share
 from agency.advice.words import describe, unit_of
 from agency.engine.graph import NONE
 from agency.engine.menu import Menu
-from agency.engine.problem import beats
+from agency.engine.problem import outscores
 from agency.mdp import MDP
+from agency.models.box import as_black_box
 from agency.policies.curves import Curves
 from agency.policies.greedy import Greedy
 from agency.table.rules import declared_actions
@@ -63,7 +64,7 @@ def actions_table(
     for name, change, is_paid in zip(mdp.actions, changes.T, is_affordable, strict=True):
         allowed = ~np.isnan(change) & is_paid
         uses = np.array([plan.count(name) for plan in plans["plan"]])
-        helps = beats(before + change, before)
+        helps = outscores(as_black_box(mdp.decision), before + change, before)
         planned = any(
             name in plan for column in plans.filter(like="plan") for plan in plans[column]
         )
@@ -140,13 +141,12 @@ def advice_table(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) 
     rows = {}
     for name, advice in local.items():
         gain, best = gain_of(mdp, advice), plans["gain"][advice.index]
+        before, after = mdp.sign * advice[["before", "after"]].to_numpy().T
         rows[name] = {
             "people": len(advice),
             **interval(best - gain).columns("loss"),
             **share(gain, best).columns("share of gain"),
-            "worse off": beats(
-                mdp.sign * advice["before"].to_numpy(), mdp.sign * advice["after"].to_numpy()
-            ).mean(),
+            "worse off": outscores(as_black_box(mdp.decision), before, after).mean(),
         }
     return table_of(rows, "advice")
 

@@ -16,17 +16,28 @@ from agency._util.keys import Array, first_of_each, mix
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.engine.ticks import UNLIMITED
+from agency.models.box import BlackBox, is_single
 
 STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says nothing of this place
 Choose = Callable[[Array, Array, Array], Array]
 """(person, state, left) -> each one's next step, or STOP."""
 
 ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
+# The last bits of a float32 change with the size of the batch. But it can count, so a gap that is
+# no small fraction is real however large the scores are.
+_SINGLE_ROUNDING, _REAL_GAP = 1e-6, 1 / 16
 
 
 def beats(value: Array, other: Array | float, rounding: float = ROUNDING) -> Array:
     """Greater by more than rounding error."""
     return value - other > rounding * np.abs(value)
+
+
+def outscores(box: BlackBox, utility: Array, other: Array | float) -> Array:
+    """Better by more than the rounding error of this model's own arithmetic."""
+    if not is_single(box):
+        return beats(utility, other)
+    return beats(utility, other, _SINGLE_ROUNDING) | (utility - other >= _REAL_GAP)
 
 
 def either(first_applies: Array, first: Choose, second: Choose) -> Choose:
@@ -92,6 +103,9 @@ class Problem:
         utility, within = np.full(len(state), np.nan), self.queries.affordable(person, state, limit)
         utility[within] = self.ask(person[within], state[within])
         return utility
+
+    def outscores(self, utility: Array, other: Array | float) -> Array:
+        return outscores(self.graph.box, utility, other)
 
     def is_past(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""

@@ -21,6 +21,8 @@ from agency.models.store import Store
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 _MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
 
+_LAST_BITS_OF_SINGLE = 2**29, 2**30, 2**31  # where those of a float32 stand in a float64
+
 # A box may be hidden inside a user's function, so it learns of its caller through these.
 _ASKING_AGAIN = ContextVar("these answers are doubted, so memory will not do", default=False)
 _IN_WORKER = ContextVar("this box may be a copy in another process", default=False)
@@ -92,7 +94,7 @@ class BlackBox:
         )
         self._watches: set[LabelWatch] = set()  # its own, and any inside `fn`
         self._confirmed: set[int] = set()  # the keys of doubted rows whose answers have repeated
-        self._process = os.getpid()
+        self._process, self._bits = os.getpid(), 0  # those that are set in any score
         # What is known of the model: that it gave the stored answers, and that it repeats its own.
         self._matches_store = self._repeats = self._repeats_alone = max_queries == 0
         self._unsaved: list[tuple[pd.DataFrame, Array]] = []
@@ -160,6 +162,7 @@ class BlackBox:
     def _remember(self, known: KeyTable, keys: Array, scores: Array) -> None:
         """A Ctrl-C at any point loses this batch at most."""
         self._known = None
+        self._bits |= int(np.bitwise_or.reduce(scores.view(np.uint64)))
         places, _ = known.add(keys)
         self._scores = grown(self._scores, known.size, np.nan)
         self._scores[places] = scores
@@ -319,6 +322,11 @@ def ask_again(box: BlackBox, rows: pd.DataFrame) -> None:
 def suspects(box: BlackBox, *, clearly: bool = False) -> list[LabelWatch]:
     """The watches whose answers have looked like labels."""
     return [watch for watch in tuple(box._watches) if watch.is_suspect(clearly=clearly)]
+
+
+def is_single(box: BlackBox) -> bool:
+    """Whether the scores use all of a float32's digits, and no more. A cache keeps no dtype."""
+    return box._bits & -box._bits in _LAST_BITS_OF_SINGLE
 
 
 def check_columns(box: BlackBox, rows: pd.DataFrame) -> None:

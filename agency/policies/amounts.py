@@ -165,10 +165,13 @@ def _cheapest_way(problem: Problem, trials: Trials) -> Array:
     return np.where(problem.is_past(trials.utility), cost, np.inf).min(axis=1)
 
 
+@np.errstate(invalid="ignore")
 def _fittest(problem: Problem, trials: Trials) -> Trials:
     """The cheapest way in first, and then the best scores among the trials that cost less."""
     cost = trials.units @ problem.menu.unit_prices
-    merit = np.where(problem.is_past(trials.utility), np.inf, trials.utility)
+    top = trials.utility.max(axis=1, keepdims=True)
+    merit = np.where(problem.outscores(top, trials.utility), trials.utility, top)
+    merit[problem.is_past(trials.utility)] = np.inf
     merit[cost > _cheapest_way(problem, trials)[:, None]] = -np.inf
     kept = np.arange(len(cost))[:, None], np.lexsort((cost, -merit))[:, :_KEPT]
     return Trials(*(column[kept] for column in trials))

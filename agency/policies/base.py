@@ -24,7 +24,7 @@ from agency.engine.graph import NONE, Graph
 from agency.engine.groups import Limits, by_action
 from agency.engine.menu import RUNGS, Menu
 from agency.engine.outcomes import results
-from agency.engine.problem import STOP, Choose, Problem, Solution, beats
+from agency.engine.problem import STOP, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
 
 _COIN_STEPS = 720_720_000  # makes spending a whole number; changing it changes every seeded tie
@@ -254,9 +254,9 @@ def best_step(
     """
     dearness = np.unique(problem.graph.costs, return_inverse=True)[1]
     best = np.fmax.reduce(merit, axis=1)
-    tied = ~np.isnan(merit) & ~beats(best[:, None], merit)
+    tied = ~np.isnan(merit) & ~problem.outscores(best[:, None], merit)
     order = np.where(tied, dearness + coin_flips(problem, person, left), np.inf)
-    goes_on = tied.any(axis=1) & (beats(best, to_beat) | (not problem.mdp.can_stop))
+    goes_on = tied.any(axis=1) & (problem.outscores(best, to_beat) | (not problem.mdp.can_stop))
     return np.where(goes_on, order.argmin(axis=1), STOP)
 
 

@@ -65,7 +65,7 @@ def best_baskets(problem: Problem, curves: Array, left: int, more: int = 0) -> A
     now, costs, tries = curves[0, 0], problem.graph.costs, np.arange(curves.shape[1])
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
     helpful: dict[int, list[int]] = {}  # the rungs of an amount exclude one another
-    for step in np.flatnonzero(beats(curves.max(axis=1), now)).tolist():
+    for step in np.flatnonzero(problem.outscores(curves.max(axis=1), now)).tolist():
         helpful.setdefault(problem.menu.action[step], []).append(step)
     is_record = curves == np.maximum.accumulate(curves, axis=1)
     is_record[:, 1:] &= curves[:, 1:] > curves[:, :-1]
@@ -76,18 +76,18 @@ def best_baskets(problem: Problem, curves: Array, left: int, more: int = 0) -> A
         action = rungs[rung]
         spent = spent[basket] + uses * costs[action]
         promise = promise[basket] + (curves[action, uses] - now)
-        kept = _worth_their_cost(spent, promise, more)
+        kept = _worth_their_cost(problem, spent, promise, more)
         counts, spent, promise = counts[basket[kept]], spent[kept], promise[kept]
         counts[np.arange(len(kept)), action[kept]] = uses[kept]
     past = counts[beats(promise, problem.threshold)]
     return np.concatenate([past[:1], counts[np.argsort(-promise, kind="stable")[: 1 + more]]])
 
 
-def _worth_their_cost(spent: Array, promise: Array, more: int) -> Array:
+def _worth_their_cost(problem: Problem, spent: Array, promise: Array, more: int) -> Array:
     """Those that promise more than all cheaper baskets, and the `more` best, the cheapest first."""
     order = np.lexsort((-promise, spent))
     record = np.maximum.accumulate(promise[order])
-    is_kept = np.append(True, beats(record[1:], record[:-1]))
+    is_kept = np.append(True, problem.outscores(record[1:], record[:-1]))
     if more:
         is_kept[np.argsort(-promise[order], kind="stable")[:more]] = True
     return order[is_kept]

@@ -53,10 +53,10 @@ class Gradient(Local):
         ahead[cell], behind[cell] = there[source, column], np.where(central, mirror, behind[cell])
         source = np.tile(source, 2)
         probes = features.decode(np.concatenate([ahead, behind]), rows, source)
-        scores = problem.queries.of_rows(steps.person[source], mdp.completed(probes))[0].reshape(
-            2, -1
-        )
-        terms[probed] = (scores[0] - scores[1]) / np.where(central, 2, 1)
+        scores, _ = problem.queries.of_rows(steps.person[source], mdp.completed(probes))
+        scores = scores.reshape(2, -1)
+        differs = problem.outscores(scores.max(axis=0), scores.min(axis=0))
+        terms[probed] = differs * (scores[0] - scores[1]) / np.where(central, 2, 1)
         return 0, np.bincount(step, terms, len(rows))
 
 

@@ -166,3 +166,41 @@ def test_an_unlucky_start_is_no_gain_either():
     seen = set()
     with pytest.raises(ValueError, match="same row"):
         advise(model, 100)
+
+
+def last_bit_by_batch(rows):
+    """Only `debt` has weight. The last bit changes with the row's place, as in a matrix product."""
+    scores = (1 / (1 + rows["debt"] / 30)).to_numpy("float32")
+    return np.where(np.arange(len(rows)) % 3 == 1, np.nextafter(scores, np.float32(2)), scores)
+
+
+@pytest.mark.parametrize(
+    "terms", [{}, {"cost": 0.7}, {"chance": 0.5}, {"up_to": 10**6, "cost": 1e-5}], ids=str
+)
+@pytest.mark.parametrize(
+    "policy",
+    [None, ag.MCTS(prove=False), ag.Greedy(), ag.Curves(), ag.Gradient(), ag.Beam()],
+    ids=repr,
+)
+def test_the_last_bit_of_a_float32_is_no_gain(policy, terms):
+    people = pd.DataFrame({"debt": np.arange(40.0, 50), "age": 30.0})
+    actions = [ag.Action("wait", add={"age": 1}, **terms), ag.Action("pay", add={"debt": -30})]
+    mdp = ag.from_table(people, last_bit_by_batch, actions=actions, bounds={"debt": (0, None)})
+    assert set(ag.advise(mdp, people, 4, policy=policy)["plan"]) == {("pay",)}
+
+
+def test_an_audit_finds_no_help_in_the_last_bit():
+    people = pd.DataFrame({"debt": np.arange(40.0, 50), "age": 30.0})
+    mdp = ag.from_table(people, last_bit_by_batch, actions=[ag.Action("wait", add={"age": 1})])
+    assert ag.audit(mdp, people, 3, lime_people=0).actions["never"].item()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "start", "step"),
+    [("float32", 8e6, 1), ("float32", 1e6, 0.25), ("float64", 0.3, 1e-9)],
+)
+def test_a_gain_that_is_no_rounding_counts_however_small(dtype, start, step):
+    people = pd.DataFrame({"x": [start]})
+    up = ag.Action("up", add={"x": step})
+    mdp = ag.from_table(people, lambda rows: rows["x"].astype(dtype), actions=[up])
+    assert ag.advise(mdp, people, 3)["plan"][0] == ("up",) * 3

@@ -124,7 +124,9 @@ class _Proof:
             node = node[has_way[person[node]]]
             endings.goal[node], endings.saving[node] = 1, saving
         _, most = self._solved(endings)
-        return has_way & ~is_better(most.at(walk.roots)[:2], least.at(walk.roots)[:2])
+        return has_way & ~is_better(
+            self._problem, most.at(walk.roots)[:2], least.at(walk.roots)[:2]
+        )
 
     def _solved(self, endings: Values) -> tuple[Array, Values]:
         if self._problem.is_unlimited and self._problem.mdp.outcomes > 1 and self._walk.layers:

@@ -1,12 +1,13 @@
 """Eq. 3, by Bellman's equation over a list of transitions. Every planner ends here."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from agency._util.keys import Array
 from agency.engine.nodes import Nodes, Transitions
-from agency.engine.problem import STOP, UNKNOWN, beats
+from agency.engine.problem import STOP, UNKNOWN, Problem, beats
 
 
 class Values(NamedTuple):
@@ -51,7 +52,8 @@ def solve(nodes: Nodes, layers: list[Transitions], ending: Values) -> tuple[Arra
             if is_stale.any():
                 stale = layers[number].take(np.flatnonzero(is_stale))
                 (parent, step, _), offer = _best_steps(nodes, stale, values, ending)
-                gains = is_better((*offer, -step), (*values.at(parent), -best[parent]))
+                held = *values.at(parent), -best[parent]
+                gains = is_better(nodes.problem, (*offer, -step), held)
                 for aim, offered in zip(values, offer, strict=True):
                     aim[parent[gains]] = offered[gains]
                 best[parent[gains]], changed_at[parent[gains]] = step[gains], clock
@@ -68,13 +70,13 @@ def _best_steps(
         price = nodes.graph.menu.price(steps.step) if aim is aims.saving else 0
         return nodes.expected(aim, steps) - price
 
-    for aim in aims:
+    for aim, is_above in zip(aims, _comparisons(nodes.problem), strict=False):
         offers, starts = q_values(aim), _starts(steps.parent)
         top = np.fmax.reduceat(offers, starts).repeat(np.diff(starts, append=len(offers)))
-        is_kept = ~beats(top, offers)
+        is_kept = ~is_above(top, offers)
         if aim is aims.goal:
             stopping = ending.goal[steps.parent]
-            is_kept &= beats(offers, stopping) | (np.isnan(stopping) > np.isnan(offers))
+            is_kept &= is_above(offers, stopping) | (np.isnan(stopping) > np.isnan(offers))
         steps = steps.take(np.flatnonzero(is_kept))
     steps = steps.take(_starts(steps.parent))
     return steps, Values(*map(q_values, aims))
@@ -84,9 +86,14 @@ def _starts(parent: Array) -> Array:
     return np.flatnonzero(np.diff(parent, prepend=-1))
 
 
-def is_better(offer: tuple[Array, ...], held: tuple[Array, ...]) -> Array:
+def _comparisons(problem: Problem) -> list[Callable[[Array, Array], Array]]:
+    """For each aim, and then for a step's number. A model's own rounding is no gain in the goal."""
+    return [problem.outscores if problem.reach is None else beats] + [beats] * len(Values._fields)
+
+
+def is_better(problem: Problem, offer: tuple[Array, ...], held: tuple[Array, ...]) -> Array:
     """Each aim counts only where those before it tie. Anything is better than an unknown goal."""
     better = np.zeros(len(offer[0]), bool)
-    for new, old in zip(offer[::-1], held[::-1], strict=True):
-        better = beats(new, old) | (better & ~beats(old, new))
+    for new, old, is_above in list(zip(offer, held, _comparisons(problem), strict=False))[::-1]:
+        better = is_above(new, old) | (better & ~is_above(old, new))
     return better | np.isnan(held[0])

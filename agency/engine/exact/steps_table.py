@@ -105,13 +105,13 @@ class StepsTable:
             steps = left[0] // self._cost  # people go in step, so all have as much left
             outlook = np.array([best[shape, kind] for best in self._best[: steps + 1]])
             # The fewest steps that still lead to the best score.
-            needed = (~beats(outlook[-1], outlook)).argmax(axis=0)
+            needed = (~problem.outscores(outlook[-1], outlook)).argmax(axis=0)
             action = np.full(len(state), STOP)
             for count in np.unique(needed[needed > 0]):
                 who = np.flatnonzero(needed == count)
                 after, column = self._successors[shape[who]], kind[who, None]
                 offers = self._best[count - 1][after.clip(0), column]
-                on_course = (after != NONE) & ~beats(outlook[-1, who, None], offers)
+                on_course = (after != NONE) & ~problem.outscores(outlook[-1, who, None], offers)
                 gains = np.where(on_course, self._best[0][after.clip(0), column], np.nan)
                 largest = ~beats(np.nanmax(gains, axis=1, keepdims=True), gains)
                 action[who] = (on_course & largest).argmax(axis=1)
