@@ -17,10 +17,9 @@ from agency.engine.graph import Graph
 from agency.engine.groups import Job, run
 from agency.engine.menu import Menu
 from agency.engine.outcomes import COLUMNS, results
-from agency.engine.problem import Problem, beats
+from agency.engine.problem import Problem
 from agency.mdp import MDP, check_mdp
-from agency.models.box import own_threshold
-from agency.models.decisions import is_probability
+from agency.models.classifiers import classifier_of
 from agency.policies.base import Policy, check_policy
 from agency.policies.default import Default
 
@@ -109,14 +108,9 @@ def checked(
 def _check_reach(mdp: MDP, reach: float) -> None:
     if not is_number(reach):
         raise ValueError(f"reach must be a finite number, not {reach!r}.")
-    if is_probability(mdp.decision) and abs(reach) >= _SURELY_NO_CHANCE:
+    classifier = classifier_of(mdp.decision)
+    if classifier and classifier.gives_probability and abs(reach) >= _SURELY_NO_CHANCE:
         raise ValueError(f"The score is a probability from 0 to 1, so reach cannot be {reach}.")
-    own = own_threshold(mdp.decision)
-    if own is not None and beats(*np.array([own, reach]) * mdp.sign):
-        raise ValueError(
-            f"The classifier decides at a threshold of its own, so a score past {reach} does not "
-            f"ensure its decision. Pass reach={own:.15g}, or a stricter one."
-        )
 
 
 def _check_unlimited(mdp: MDP, policies: list[Policy], reach: float | None) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from agency._util.checks import checked_table, is_count, unknown
 from agency._util.keys import Array
 from agency.advice.pipeline import checked
+from agency.engine.answers import check_ways_in
 from agency.engine.graph import NONE, Graph
 from agency.engine.menu import Menu
 from agency.engine.queries import Queries
@@ -61,7 +62,10 @@ def assess(
     costs = [cost_of(mdp, own) if may else np.nan for own, may in zip(plans, allowed, strict=True)]
     columns = {"before": before, "after": np.where(allowed, after, np.nan), "cost": costs}
     table = pd.DataFrame({"allowed": allowed, **columns}, people.index)
-    return table if reach is None else table.assign(reached=mdp.sign * (table["after"] - reach) > 0)
+    if reach is not None:
+        table["reached"] = mdp.sign * (table["after"] - reach) > 0
+        check_ways_in(mdp, graph.box, graph.states[path[table["reached"], -1]])
+    return table
 
 
 def replay(

@@ -21,6 +21,7 @@ from agency.advice.calls import advise, compare
 from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
+from agency.audit.rivals import rival_of
 from agency.audit.tables import (
     VERDICTS,
     actions_table,
@@ -34,7 +35,7 @@ from agency.audit.tables import (
 )
 from agency.mdp import MDP, check_mdp
 from agency.models.box import as_black_box
-from agency.models.decisions import description, rival_decision
+from agency.models.decisions import description
 from agency.policies.base import Policy
 from agency.policies.curves import Curves
 from agency.policies.default import Default
@@ -75,9 +76,9 @@ def audit(
     Gaps are to the group `reference`, or else to the largest. `reach` is the score to get past,
     and with it the budget may be `math.inf`. `without` names actions that only game the score:
     the main findings are worked out again without them. `models` names other models, or their
-    MDPs, to try the plans on. LIME is slow, so it advises a sample of `lime_people`, and only if
-    it is installed. `title`, `notes`, `model_name`, `date` (by default today) and `cost_unit`, such
-    as "hours", go on the report.
+    MDPs, to try the plans on; one on another scale is a pair, (model, threshold). LIME is slow, so
+    it advises a sample of `lime_people`, and only if it is installed. `title`, `notes`,
+    `model_name`, `date` (by default today) and `cost_unit`, such as "hours", go on the report.
 
     >>> import pandas as pd
     >>> import agency as ag
@@ -100,9 +101,7 @@ def audit(
     if strangers := [name for name in without if name not in mdp.actions]:
         raise ValueError(f"without names an {unknown('action', strangers[0], mdp.actions)}")
     mdp = replace(mdp, decision=as_black_box(mdp.decision))  # so that no row is paid for twice
-    rivals = {name: _rival(mdp, model, people) for name, model in (models or {}).items()}
-    if reach is not None and any(rival.maximize != mdp.maximize for rival in rivals.values()):
-        raise ValueError("models: to share a threshold, each must have the same `maximize`.")
+    rivals = {name: rival_of(mdp, own, people, reach) for name, own in (models or {}).items()}
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
     plans, results = _plans(mdp, people, _budgets(mdp, budget), reach, policy=policy, **options)
     limited = budget < math.inf
@@ -214,13 +213,3 @@ def _budgets(mdp: MDP, budget: float) -> list[float]:
     exact = step * np.arange(1, np.ceil(budget / step - _NEARLY))
     neat = exact.round(_PLACES)  # 0.3 for three of 0.1, but a third must not be rounded down
     return [*np.where(abs(neat - exact) <= np.spacing(exact), neat, exact).tolist(), budget]
-
-
-def _rival(mdp: MDP, model: Any, people: pd.DataFrame) -> MDP:
-    if isinstance(model, MDP):
-        return model
-    if not len(people):
-        return mdp
-    return replace(
-        mdp, decision=rival_decision(model, mdp.decision, mdp.observe(mdp.start(people)))
-    )

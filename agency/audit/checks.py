@@ -6,44 +6,52 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, as_category, row_keys
-from agency.advice.replay import apply, assess
+from agency.advice.replay import apply
 from agency.advice.summary import Interval, interval
+from agency.audit.rivals import Rival, approvals, gains_under
 from agency.audit.tables import VERDICTS, table_of
 from agency.mdp import MDP
-from agency.models.box import own_threshold
 
 
 class Checks(NamedTuple):
     table: pd.DataFrame  # a row for each check
-    works: pd.DataFrame  # a row for each person who has a plan, and a column for each rival
+    works: (
+        pd.DataFrame
+    )  # a row for each person who has a plan or is past, and columns for each rival
     pooled: dict[str, float]  # the share of rivals under which a plan works, as a mean over people
 
 
 def checks_of(
-    mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, rivals: dict[str, MDP], reach: float | None
+    mdp: MDP,
+    people: pd.DataFrame,
+    plans: pd.DataFrame,
+    rivals: dict[str, Rival],
+    reach: float | None,
 ) -> Checks:
-    followed = (
-        plans["plan"] if reach is None else plans["cheapest plan"][plans["verdict"] == VERDICTS[1]]
-    )
-    followed = followed[followed.map(len) > 0]
-    people, passes, works = people.loc[followed.index], {}, pd.DataFrame(index=followed.index)
-    if len(people) and mdp.people is not None and len(mdp.people):
-        passes["leaves the range of the data"] = _leaves_the_data(mdp, people, followed)
-    worked, judged = np.zeros((2, len(people)))
+    column = "plan" if reach is None else "cheapest plan"
+    plans = plans[plans[column].map(len) > 0 if reach is None else plans["probability"] > 0]
+    follows = (plans["verdict"] == VERDICTS[1]).to_numpy() if reach is not None else slice(None)
+    people, passes, works = people.loc[plans.index], {}, pd.DataFrame(index=plans.index)
+    followers, followed = people[follows], plans[column][follows]
+    if len(followers) and mdp.people is not None and len(mdp.people):
+        passes["leaves the range of the data"] = _leaves_the_data(mdp, followers, followed)
+    worked, judged = np.zeros((2, len(followers)))
     for name, rival in rivals.items():
-        found, own = assess(rival, people, followed), own_threshold(rival.decision)
-        bar = found["before"] if reach is None else reach if own is None else own
-        already, past = (
-            rival.sign * (found[when] - bar).to_numpy() > 0 for when in ("before", "after")
-        )
-        if reach is not None:  # a plan gets no credit for someone whom the rival approves as is
+        if reach is None:
+            past = gains_under(rival, followers, followed)
+            already = np.zeros_like(past)
+        else:  # a plan gets no credit for someone whom the rival approves as they are
+            today, after = approvals(rival, mdp, people, plans, reach)
+            already, past, works[f"past under {name}"] = today[follows], after[follows], today
             passes[f"already past under {name}"] = already
-        passes[f"still works under {name}"], works[f"works under {name}"] = past[~already], past
+        passes[f"still works under {name}"] = past[~already]
+        if reach is not None:
+            passes[f"newly refused under {name}"] = ~np.delete(today, follows)
+        works[f"works under {name}"] = pd.Series(past, followers.index)
         worked, judged = worked + (past & ~already), judged + ~already
     rows = {
         name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")
         for name, flags in passes.items()
-        if len(people)
     }
     shares = worked[judged > 0] / judged[judged > 0]
     pooled = Interval(*np.clip(interval(shares), 0, 1)).columns("share")

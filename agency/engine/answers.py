@@ -8,7 +8,15 @@ import pandas as pd
 
 from agency._util.keys import Array, first_of_each, state_keys
 from agency.mdp import MDP
-from agency.models.box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
+from agency.models.box import (
+    BlackBox,
+    QueryLimitError,
+    ask_again,
+    rows_at_once,
+    scores_of,
+    suspects,
+)
+from agency.models.classifiers import classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
 
 _DOUBTED = 8  # people, whose first and last rows are asked about again
@@ -33,6 +41,26 @@ def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
     doubted = order[first_of_each(state_keys(start[order]))[1][:_DOUBTED]]
     if len(doubted):
         ask_again(box, mdp.observe(np.vstack([end[doubted], start[doubted]])))
+    check_ways_in(mdp, box, ways_in)
+
+
+def check_ways_in(mdp: MDP, box: BlackBox, states: Array) -> None:
+    """Refuse if a classifier with a rule of its own rejects states that are past the threshold.
+
+    One that just predicts the likeliest label leaves the cut-off to its user.
+    """
+    if (classifier := classifier_of(mdp.decision)) is None:
+        return
+    for start in range(0, len(states), size := rows_at_once(box)):
+        rows = mdp.observe(states[start : start + size])
+        rejected = rows[classifier.predicts_target(rows) != mdp.maximize]
+        if len(rejected) and classifier.has_own_rule([rows, *sample_rows(mdp)]):
+            best = mdp.sign * (mdp.sign * scores_of(box, rejected)).max()
+            raise ValueError(
+                "The classifier decides by a threshold or rule of its own: its predict rejects "
+                f"rows that are past reach, with scores as good as {best}. Pass its threshold "
+                "as reach, or a stricter one. To go by its scores alone, pass a function of them."
+            )
 
 
 def sample_rows(mdp: MDP) -> list[pd.DataFrame]:

@@ -4,6 +4,7 @@ box              `BlackBox`, through which every query goes, and `store`, its fi
 scores           the checks on what a model answers, and `labels`, a watch for class labels
 remote           a model behind HTTP
 decisions        turns an estimator or a network into a function from rows to scores
+classifiers      a classifier's score for one label, and its own decision
 libraries        how each modelling library names its columns, and takes its rows
 wrappers         finds the estimators inside Pipelines and the like
 fitted_columns   which columns a model takes

@@ -345,8 +345,3 @@ def unboxed(model: Any) -> Any:
 
 def answers_for(box: BlackBox, decision: Decision) -> bool:
     return decision is box or decision is box._fn
-
-
-def own_threshold(decision: Decision) -> float | None:
-    """The score at which a classifier decides, if it has moved that from the usual one."""
-    return getattr(unboxed(decision), "own_threshold", None)

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,9 +10,9 @@ import pandas as pd
 
 from agency._util.columns import Column
 from agency._util.keys import Array
-from agency.models.box import as_black_box, own_threshold, unboxed
-from agency.models.deciding import check_score, moved_threshold
-from agency.models.fitted_columns import seen_columns
+from agency.models.box import unboxed
+from agency.models.classifiers import Classifier
+from agency.models.deciding import check_score
 from agency.models.libraries import is_network, library_input, library_of
 from agency.models.remote import Service
 from agency.models.scores import Decision
@@ -36,8 +35,9 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
     if labels := _labels(model):
         if target not in labels:
             raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
-        score, threshold = _label_score(model), moved_threshold(model, target)
-        return score(model, target, labels.index(target), threshold), None
+        if not _scores_each_label(model):
+            raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
+        return Classifier(model, labels, target), None
     if hasattr(model, "predict_proba"):
         raise ValueError(f"This classifier has no classes_. Fit it first, or {_OR_A_FUNCTION}")
     if is_network(model):
@@ -55,37 +55,11 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
     return decision, None
 
 
-def rival_decision(model: Any, original: Decision, rows: pd.DataFrame) -> Decision:
-    """Another model for the same `rows`. A classifier is scored on the original's target."""
-    original = unboxed(original)
-    target = getattr(original, "target", None) if _labels(model) else None
-    try:
-        columns, (decision, _) = seen_columns(model, rows, None), as_decision(model, target)
-        if target is not None and type(decision) is not type(original):
-            raise ValueError("One of the two gives a probability, and the other a margin.")
-    except ValueError as error:
-        raise ValueError(
-            "models: a model gets the audited one's columns and target. If it needs others, "
-            f"pass from_table(...) for it instead. {error}"
-        ) from None
-    return _OnColumns(as_black_box(decision), columns, own_threshold(decision))
-
-
-@dataclass(frozen=True)
-class _OnColumns:
-    decision: Decision
-    columns: list[Any]
-    own_threshold: float | None
-
-    def __call__(self, rows: pd.DataFrame) -> Any:
-        return self.decision(rows[self.columns])
-
-
 def description(decision: Any) -> str:
     """What kind of model this is. Settings and addresses are left out: they may be secret."""
     model = unboxed(decision)
-    if isinstance(model, _Probability):
-        score = "margin" if isinstance(model, _Margin) else "probability"
+    if isinstance(model, Classifier):
+        score = "probability" if model.gives_probability else "margin"
         return f"{description(model.model)}, scoring the {score} of {model.target!r}"
     if isinstance(model, partial):
         return description(model.args[0] if model.func is _library_score else model.func)
@@ -99,10 +73,6 @@ def description(decision: Any) -> str:
     return type(model._module if isinstance(model, _Network) else model).__name__
 
 
-def is_probability(decision: Decision) -> bool:
-    return type(unboxed(decision)) is _Probability
-
-
 def _labels(model: Any) -> list[Any]:
     """A classifier's labels. A CatBoost regressor has the attribute too, but empty."""
     labels = getattr(model, "classes_", None)
@@ -111,38 +81,10 @@ def _labels(model: Any) -> list[Any]:
     return [] if labels is None else np.asarray(labels).tolist()
 
 
-@dataclass(frozen=True)
-class _Probability:
-    model: Any
-    target: Any
-    position: int
-    own_threshold: float | None
-
-    def __call__(self, rows: pd.DataFrame) -> Array:
-        chances = self.model.predict_proba(rows)
-        if isinstance(chances, pd.DataFrame) and set(chances) == set(_labels(self.model)):
-            return chances[self.target].to_numpy()
-        return np.asarray(chances)[:, self.position]
-
-
-class _Margin(_Probability):
-    """How far the target leads the best other label, so that above 0 it is the prediction."""
-
-    def __call__(self, rows: pd.DataFrame) -> Array:
-        scores = np.asarray(self.model.decision_function(rows))
-        if scores.ndim == 1:  # the second label's lead over the first
-            return scores if self.position else -scores
-        return scores[:, self.position] - np.delete(scores, self.position, axis=1).max(axis=1)
-
-
-def _label_score(model: Any) -> type[_Probability]:
-    if hasattr(model, "predict_proba"):
-        return _Probability
+def _scores_each_label(model: Any) -> bool:
     shapes = [getattr(part.model, "decision_function_shape", None) for part in parts(model)]
     by_pairs = len(_labels(model)) > 2 and "ovo" in shapes  # one against one
-    if by_pairs or not hasattr(model, "decision_function"):
-        raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
-    return _Margin
+    return hasattr(model, "predict_proba") or (hasattr(model, "decision_function") and not by_pairs)
 
 
 def _library_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
