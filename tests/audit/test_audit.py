@@ -60,7 +60,8 @@ def test_groups_that_the_model_does_not_see(report):
 
 def test_checks(report):
     # Those at 2 and 3 can get past 4. The kinder model puts them at 3 and 4, so neither is past.
-    assert report.checks["plans"].tolist() == [0, 0, 0, 0, 2] and (report.checks["of"] == 2).all()
+    assert report.checks["plans"].tolist() == [0, 0, 0, 0, 0, 2, 0]
+    assert report.checks["of"].tolist() == [2, 2, 2, 3, 2, 2, 3]
     assert (
         ag.audit(MDP, PEOPLE, 3, lime_people=0).checks.loc["leaves the range of the data", "plans"]
         == 3

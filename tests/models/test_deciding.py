@@ -1,10 +1,13 @@
 """Where a model decides by something other than its score, it is refused, and the cure works."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 import xgboost
 from catboost import CatBoostClassifier
+from sklearn.base import clone
 from sklearn.ensemble import IsolationForest, VotingClassifier
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.frozen import FrozenEstimator
@@ -13,6 +16,7 @@ from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
 )
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -49,8 +53,12 @@ def test_a_reach_that_is_laxer_than_a_moved_threshold_is_refused(kind):
     model = STRICT[kind]()
     mdp = ag.from_table(FITTED, model, target=1, actions=[REPAY])
     for call in (ag.advise, ag.alternatives, ag.audit):
-        with pytest.raises(ValueError, match="threshold of its own.*reach=0.8,"):
+        with pytest.raises(ValueError, match="predict rejects.*as good as 0.7[89]"):
             call(mdp, FITTED, 2, reach=0.5)
+    with pytest.raises(ValueError, match="predict rejects"):
+        ag.assess(mdp, FITTED, [["repay"]] * len(FITTED), reach=0.5)
+    with pytest.raises(ValueError, match="predict rejects"):
+        ag.compare(mdp, FITTED, {"greedy": ag.Greedy()}, [2], reach=0.5, n_jobs=2)
     advice = ag.advise(mdp, FITTED, 2, reach=0.8)
     approved = model.predict(ag.apply(mdp, FITTED, advice["plan"])) == 1
     assert approved.any() and approved.tolist() == advice["reached"].tolist()
@@ -70,14 +78,54 @@ def test_the_threshold_is_that_of_the_wanted_label(model, own, maximize):
     mdp = ag.from_table(FITTED, model, target=0, actions=[REPAY], maximize=maximize)
     past = ag.advise(mdp, FITTED, 0, reach=own)["reached"]
     assert past.tolist() == ((model.predict(FITTED) == 0) == maximize).tolist()
-    with pytest.raises(ValueError, match=f"reach={own},"):
-        ag.advise(mdp, FITTED, 0, reach=own - 0.01 if maximize else own + 0.01)
+    with pytest.raises(ValueError, match="predict rejects") as error:
+        ag.advise(mdp, FITTED, 0, reach=own - 0.25 if maximize else own + 0.25)
+    best_rejected = float(re.search(r"as good as (\S+)\. ", str(error.value))[1])
+    assert ag.advise(mdp, FITTED, 0, reach=best_rejected)["reached"].equals(past)
 
 
 def test_a_threshold_on_the_margin_is_not_held_against_probabilities():
     model = strict().set_params(response_method="decision_function").fit(FITTED, GOOD)
-    with pytest.raises(ValueError, match="margin of 0.8.*decision_function"):
-        scores(FITTED, model, target=1)
+    mdp = ag.from_table(FITTED, model, target=1, actions=[REPAY])
+    with pytest.raises(ValueError, match="predict rejects"):
+        ag.advise(mdp, FITTED, 0, reach=0.5)
+    past = ag.advise(mdp, FITTED, 0, reach=1 / (1 + np.exp(-0.8)))["reached"]
+    assert past.tolist() == (model.predict(FITTED) == 1).tolist()
+
+
+class Vetoing(LogisticRegression):
+    """No threshold describes its rule."""
+
+    def predict(self, rows):
+        return np.where(rows["years"] < -1, 0, super().predict(rows))
+
+
+def test_a_veto_inside_predict_is_seen_whoever_else_is_advised():
+    model = Vetoing().fit(FITTED, GOOD)
+    mdp = ag.from_table(FITTED, model, target=1, actions=[REPAY])
+    with pytest.raises(ValueError, match="predict rejects"):
+        ag.advise(mdp, FITTED.nsmallest(1, "years"), 9, reach=0.9)
+    assert ag.advise(mdp, FITTED.nlargest(9, "years"), 9, reach=0.9)["reached"].all()
+
+
+def test_a_lax_rule_shows_in_the_table_though_not_in_one_persons_plan():
+    model = strict(threshold=0.2).fit(FITTED, GOOD)
+    mdp = ag.from_table(FITTED, model, target=1, actions=[REPAY])
+    person = FITTED[abs(model.predict_proba(FITTED)[:, 1] - 0.15) < 0.04].head(1)
+    with pytest.raises(ValueError, match="predict rejects"):
+        ag.advise(mdp, person, 0, reach=0.1)
+
+
+@pytest.mark.parametrize("outcome", [GOOD == 1, 1.0 * GOOD, np.where(GOOD, "yes", "no"), BAND])
+@pytest.mark.parametrize(
+    "model",
+    [KNeighborsClassifier(4), CatBoostClassifier(9, verbose=0, allow_writing_files=False)],
+    ids=["with ties", "CatBoost"],
+)
+def test_a_plain_classifier_takes_any_cut_off_whatever_its_labels(model, outcome):
+    model = clone(model).fit(FITTED, outcome)
+    mdp = ag.from_table(FITTED, model, target=model.classes_[-1], actions=[REPAY])
+    assert ag.advise(mdp, FITTED, 3, reach=0.2)["reached"].any()
 
 
 @pytest.mark.parametrize("as_mdp", [False, True])
@@ -92,7 +140,9 @@ def test_a_rival_is_judged_by_its_own_threshold(threshold, as_mdp):
     ways = report.plans.query("verdict == 'can get past'")["cheapest plan"]
     people = FITTED.loc[ways.index]
     before, after = rival.predict(people), rival.predict(ag.apply(mdp, people, ways))
-    assert report.checks["plans"].tolist()[1:] == [before.sum(), after[before == 0].sum()]
+    lost = (rival.predict(FITTED) == 0) & (report.plans["verdict"] == "already past")
+    counts = [before.sum(), after[before == 0].sum(), lost.sum()]
+    assert report.checks["plans"].tolist()[1:] == counts
 
 
 @pytest.mark.parametrize(
