@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agency.engine.exact.monotone import CURE, monotone_amounts
+from agency.engine.graph import LEAST
 from agency.engine.handover import is_better_way
 from agency.mdp import MDP
 
@@ -29,6 +30,12 @@ def upheld(mdp: MDP, answers: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFram
             f"the threshold. {CURE}"
         )
     return answers.assign(proven=answers["proven"] & ~is_beaten)
+
+
+def as_ways_in(mdp: MDP, best: pd.DataFrame, reach: float) -> pd.DataFrame:
+    """Plans for the best score, as `rivals`. A mean score that is past shows only some chance."""
+    chance = (mdp.sign * (best["after"] - reach) > 0) * (1 if mdp.outcomes == 1 else LEAST)
+    return best.assign(probability=chance, **{"expected cost": best["cost"]})
 
 
 def warn_if_undecided(mdp: MDP, table: pd.DataFrame) -> None:

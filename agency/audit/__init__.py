@@ -17,7 +17,9 @@ import pandas as pd
 
 from agency._util.checks import check_count, checked_table, unknown
 from agency._util.keys import mix, row_keys
-from agency.advice.calls import advise, compare
+from agency.advice.calls import advise
+from agency.advice.pipeline import result_tables
+from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided
 from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
@@ -45,6 +47,13 @@ from agency.table.rules import declarations
 
 __all__ = ["audit"]
 
+_WAY_IN = {
+    "plan": "cheapest plan",
+    "cost": "cheapest cost",
+    "expected cost": "expected cost",
+    "probability": "probability",
+    "proven": "cheapest proven",
+}
 _MOST_BUDGETS, _PLACES = 10, 12  # in the table of gains
 _ROUND = np.array([1, 2, 5, 10])
 _NEARLY = 1e-6  # of a step; a budget so near to the whole one is left out
@@ -103,7 +112,7 @@ def audit(
     mdp = replace(mdp, decision=as_black_box(mdp.decision))  # so that no row is paid for twice
     rivals = {name: rival_of(mdp, own, people, reach) for name, own in (models or {}).items()}
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
-    plans, results = _plans(mdp, people, _budgets(mdp, budget), reach, policy=policy, **options)
+    plans, results = _plans(mdp, people, _budgets(mdp, budget), reach, policy, **options)
     limited = budget < math.inf
     tables = {
         "gains": gains_table(results if limited else results.head(0)),
@@ -126,7 +135,7 @@ def audit(
         tables["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
         if without:
             honest = replace(mdp, banned=mdp.banned.union(without))
-            fewer, _ = _plans(honest, people, [budget], reach, policy=policy, **options)
+            fewer, _ = _plans(honest, people, [budget], reach, policy, **options)
             tables["without"] = without_table(plans, fewer, groups, limited)
             plans = plans.join(fewer.filter(["verdict"]).add_suffix(" without"))
         plans = plans.join(works)
@@ -141,6 +150,7 @@ def audit(
         "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
         "cost_unit": f" {cost_unit}".rstrip(),
         "pooled": pooled,
+        "has_chance": mdp.outcomes > 1,
         **declarations(mdp),
         "monotone": (policy or Default()).assumes_monotone(mdp, reach),
         "left_out": without,
@@ -162,7 +172,12 @@ def _texts(given: str | Sequence[str] | None) -> list[str]:
 
 
 def _plans(
-    mdp: MDP, people: pd.DataFrame, budgets: list[float], reach: float | None, **options: Any
+    mdp: MDP,
+    people: pd.DataFrame,
+    budgets: list[float],
+    reach: float | None,
+    policy: Policy | None,
+    **options: Any,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each person's plans at the last budget, and their best plans at every budget.
 
@@ -170,23 +185,21 @@ def _plans(
     """
     budget, unlimited = budgets[-1], budgets[-1] == math.inf
     if reach is not None or unlimited:
-        cheapest = advise(mdp, people, budget, reach=reach, **options)
-    if unlimited:
-        results = cheapest.assign(budget=budget)
-    else:
-        results = compare(mdp, people, {"": options.pop("policy")}, budgets, plans=True, **options)
-    results["gain"] = gain_of(mdp, results)
+        [cheapest] = [results] = result_tables(mdp, people, [policy], [budget], reach, **options)
+        warn_if_undecided(mdp, cheapest)
+    if not unlimited:
+        [results] = result_tables(mdp, people, [policy], budgets, None, **options)
+    results = results.assign(gain=gain_of(mdp, results))
     best = results[results["budget"] == budget].reset_index(drop=True)
     plans = best[["before", "after", "gain", "plan", "cost", "proven"]].copy()
     if reach is not None:
+        cheapest = upheld(mdp, cheapest, as_ways_in(mdp, results, reach))
         already = cheapest["reached"] & (mdp.sign * (cheapest["before"] - reach) > 0)
         verdict = np.select(
             [already, cheapest["reached"], cheapest["proven"]], VERDICTS[:3], VERDICTS[3]
         )
         plans["verdict"] = pd.Categorical(verdict, VERDICTS)
-        plans[["cheapest plan", "cheapest cost", "probability", "cheapest proven"]] = cheapest[
-            ["plan", "cost", "probability", "proven"]
-        ]
+        plans = plans.join(cheapest[list(_WAY_IN)].rename(columns=_WAY_IN))
     return plans, results
 
 
@@ -202,7 +215,7 @@ def _local_advice(
 
 
 def _budgets(mdp: MDP, budget: float) -> list[float]:
-    """Up to ten, round or in multiples of the cheapest action. `compare` refuses a bad budget."""
+    """Up to ten, round or in multiples of the cheapest action. A bad budget is refused later."""
     cheapest = min(mdp.costs.get(name, 1) for name in mdp.actions)
     if not isinstance(budget, int | float | np.number) or not cheapest < budget < np.inf:
         return [budget]

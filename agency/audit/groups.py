@@ -67,6 +67,7 @@ def _measures(plans: pd.DataFrame, with_gain: bool) -> dict[str, Interval]:
         "locked out": interval(refused["verdict"] == VERDICTS[2]),
         "undecided": interval(refused["verdict"] == VERDICTS[3]),
         "cheapest cost": Interval(*np.clip(interval(able["cheapest cost"]), 0, None)),
+        "expected cost": Interval(*np.clip(interval(able["expected cost"]), 0, None)),
         "probability": Interval(*np.clip(interval(able["probability"]), 0, 1)),
     }
 

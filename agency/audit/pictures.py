@@ -52,9 +52,9 @@ def gains(table: pd.DataFrame) -> str:
     return _svg(lambda ax: plots.curves(rows, "gain", ax=ax).set_ylim(bottom=lowest))
 
 
-def efforts(refused: pd.DataFrame, unit: str) -> str:
-    """The share of each group's refused people whose way in costs at most so much."""
-    costs = refused["cheapest cost"].where(refused["probability"] > 0)
+def efforts(refused: pd.DataFrame, cost: str, unit: str) -> str:
+    """The share of each group's refused people whose way in is expected to cost at most so much."""
+    costs = refused["expected cost"].where(refused["probability"] > 0)
     names = refused.get("group", pd.Series("everyone", refused.index)).to_numpy()
     steps = [0, *sorted(costs.dropna().unique()), 1.1 * costs.max()]
 
@@ -66,7 +66,7 @@ def efforts(refused: pd.DataFrame, unit: str) -> str:
             plots.plain(f"{_short(str(n))} ({len(own):,})") for n, own in costs.groupby(names)
         ]
         ax.figure.legend(ax.lines, labels, loc="outside lower center", ncols=2)
-        ax.set(xlabel=plots.plain(f"cost in{unit}" if unit else "cost"), ylim=(0, 1.02))
+        ax.set(xlabel=plots.plain(f"{cost} in{unit}" if unit else cost), ylim=(0, 1.02))
         ax.set(ylabel="share with a way in\nat this cost or less")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")

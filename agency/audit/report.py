@@ -23,7 +23,7 @@ _SHARES = (
 )
 _MOST_PLACES = 6  # smaller numbers get an exponent
 _DIGITS, _MOST_TYPED = 3, 9  # of a number that was worked out, and of one that someone typed
-_MOST_LISTED = 50  # people who are locked out
+_MOST_LISTED = 50  # of the model's inputs
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=jinja2.select_autoescape(["html"]),

@@ -271,8 +271,8 @@ def test_the_report_says_what_was_audited_and_is_the_same_on_any_day(tmp_path):
     assert pages[0] == pages[1] and "<script" not in pages[0] and "<i>T</i>" not in pages[0]
     for fact in ["{{ 7 * 7 }}", "2020-02-02", ">77<", "1,500 people", "50%", "x +1", "agency 0."]:
         assert fact in pages[0]
-    listed = pages[0].partition("Who is locked out")[2].count("&lt;p")
-    assert (report.plans["verdict"] == "no way, proven").sum() > 50 == listed
+    listed = pages[0].partition("How many are locked out")[2].count("&lt;p")
+    assert (report.plans["verdict"] == "no way, proven").sum() > 50 and not listed
 
 
 def test_a_model_is_named_by_its_kind():
@@ -383,7 +383,7 @@ def test_the_report_states_the_bounds_and_counts_the_locked_out_by_group(tmp_pat
     page = _page(tmp_path, mdp, people, by="g")
     assert "x: at least -1,000 and at most 1.5" in page and "day: at least 2019-01-01" in page
     assert "<th>Its inputs</th><td>x, day, g<" in page
-    locked = page.partition("Who is locked out")[2]
+    locked = page.partition("How many are locked out")[2]
     assert '>a</th><td data-heading="Proven">2<' in locked
     assert '>b</th><td data-heading="Proven">1<' in locked
 
@@ -492,3 +492,26 @@ def test_numbers_are_written_as_a_person_would_write_them(budget, budgets, writt
     assert f"within a budget of {written}:" in text
     assert "0.000667 for each unit" in text
     assert not re.findall(r"[1-9]\d*\.\d{4}|\.0*[1-9]\d{3}", text)
+
+
+def test_groups_are_compared_by_what_they_can_expect_to_pay():
+    """A dispute costs 1, and whoever fails pays 10 more. So 2 and 9 are expected."""
+    people = pd.DataFrame({"x": 0, "odds": [0.9, 0.2] * 40, "group": ["a", "b"] * 40})
+    dispute = ag.Action("dispute", add={"x": 10}, chance=lambda s: s["odds"], tries=1)
+    actions = [dispute, ag.Action("pay", add={"x": 1}, up_to=10)]
+    mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions)
+    report = ag.audit(mdp, people, 12, reach=9.5, by="group", lime_people=0)
+    assert report.groups["cheapest cost"].tolist() == [1, 1]
+    assert report.groups["expected cost"].tolist() == pytest.approx([2, 9])
+    assert report.groups.loc["b", "expected cost gap"] == pytest.approx(7)
+    assert "costs 5.50 on average, counting" in report.findings[1]
+    assert "mean expected cost of a way in is 9, against 2" in report.findings[2]
+
+
+@pytest.mark.parametrize("options", [{}, {"reach": 4}, {"reach": 4, "by": "group"}])
+def test_the_page_names_nobody(options, tmp_path):
+    labels = pd.MultiIndex.from_product([["Smith"], [f"case-{n}" for n in range(len(PEOPLE))]])
+    report = ag.audit(MDP, PEOPLE.set_axis(labels), 2, lime_people=0, **options)
+    report.save(tmp_path / "page.html")
+    assert not re.search("Smith|case-", (tmp_path / "page.html").read_text())
+    assert report.plans.index.equals(labels)
