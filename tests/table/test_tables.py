@@ -188,7 +188,7 @@ def test_tenths_in_any_order_are_one_state_and_reach_the_bound(dtype):
     advice = ag.advise(
         ag.from_table(people, ag.BlackBox(spy), actions=actions, bounds={"x": (0, 0.7)}), people, 7
     )
-    assert advice["after"][0] == np.array(0.7, dtype) and spy.rows == 8 + 8  # and the check
+    assert advice["after"][0] == np.array(0.7, dtype) and spy.rows == 8 + 8 + 2  # and the checks
 
 
 def test_someone_past_a_bound_may_move_back_but_not_further():
