@@ -5,7 +5,7 @@ states     how rows become states, and back
 rules      what actions do to those states, and who may take them
 order      which amounts may come anywhere in a plan
 formulas   what an action's functions are given
-derived    columns that follow from others, and their `rounding`
+derived    columns that follow from others
 sums       keeps float sums the same in any order
 """
 
@@ -72,8 +72,9 @@ def from_table(
         check_count("max_actions", max_actions)
     decision, gradient = as_decision(model, target)
     follows = Derived(derived or {}, plain := with_categories(people))
+    batch = follows.of_table(plain)
     for name in (name for name in follows.formulas if name not in people):
-        people[name] = follows.of_table(name, plain).set_axis(people.index)
+        people[name] = batch.column(name).set_axis(people.index)
     features = seen_columns(model, people, features)
     rules = Rules(people, features, actions, bounds or {}, max_actions, follows)
     mdp = MDP(

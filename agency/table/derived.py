@@ -1,84 +1,54 @@
-"""Columns that follow from others. They are worked out wherever they are read, and never stored."""
+"""Columns that follow from others. They are worked out wherever they are read."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
-from graphlib import TopologicalSorter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from agency._util.checks import in_row_order
 from agency._util.columns import same_values_as
+from agency._util.keys import Array
 from agency.table.formulas import Rows, as_numbers
-from agency.table.rounding import Rounding, rounding_of
 
-Stored = Callable[[Any], pd.Series]
-"""The name of a column that is not derived -> its values."""
+_CLOSE = 1e-5  # the share by which a value may be out after a trip through float32 or a CSV file
+_ROUND = "If the column is rounded, round it in the formula too, as with .round(2)."
 
 
 class Derived:
-    """If the table has such a column already, the formula takes on its dtype and its rounding."""
+    """If the table has such a column already, the formula takes on its dtype."""
 
     def __init__(self, formulas: Mapping[Any, Any], people: pd.DataFrame) -> None:
         if not isinstance(formulas, Mapping) or not all(map(callable, formulas.values())):
             raise TypeError("derived must be a dict from a column's name to a function.")
-        self.formulas, self._names = dict(formulas), list(dict.fromkeys([*people, *formulas]))
-        self._reads: dict[Any, set[Any]] = {name: set() for name in formulas}
-        self._roundings: dict[Any, Rounding] = {}
-        self._dtypes: dict[Any, Any] = {}
-        for name in formulas:  # to see what each reads
-            self.of_table(name, people)
-        for name in filter(formulas.__contains__, TopologicalSorter(self._reads).static_order()):
-            values = self.of_table(name, people)
+        self.formulas, self.names = dict(formulas), list(dict.fromkeys([*people, *formulas]))
+        self.reads: dict[Any, set[Any]] = {name: set() for name in formulas}
+        self.dtypes: dict[Any, Any] = {}
+        batch = self.of_table(people)
+        for name, values in {name: batch.column(name) for name in formulas}.items():
             if name in people or values.dtype == "category":
-                self._dtypes[name] = people.get(name, values).dtype
-            if name in people and people[name].dtype.kind in "iuf":
-                self._roundings[name] = rounding_of(people[name], as_numbers(values))
+                self.dtypes[name] = people.get(name, values).dtype
 
-    def sources(self, name: Any) -> set[Any]:
-        """The stored columns from which this one follows."""
-        return set().union(*map(self.sources, self._reads[name])) if name in self._reads else {name}
+    def sources(self, *names: Any) -> set[Any]:
+        """The stored columns from which these follow."""
+        seen = set(names)
+        while more := set().union(*(self.reads.get(name, ()) for name in seen)) - seen:
+            seen |= more
+        return seen - self.reads.keys()
 
-    def of_table(self, name: Any, rows: pd.DataFrame) -> pd.Series:
-        return self.column(rows.__getitem__, len(rows), name)
-
-    def column(
-        self, stored: Stored, size: int, name: Any, outer: tuple[Any, ...] = ()
-    ) -> pd.Series:
-        """Any column of so many rows. `outer` are the derived ones that are waiting for it."""
-        if name not in self.formulas:
-            return stored(name)
-        values = self._unrounded(stored, size, name, outer)
-        if name in self._roundings:
-            values = pd.Series(self._roundings[name](as_numbers(values)))
-        if name in self._dtypes:
-            values = same_values_as(self._dtypes[name], values.rename(name))
-        return values
-
-    def _unrounded(self, stored: Stored, size: int, name: Any, outer: tuple[Any, ...]) -> pd.Series:
-        if name in outer:
-            raise ValueError("it follows from itself.")
-
-        def read(part: slice, own: Any) -> pd.Series:
-            return self.column(stored, size, own, (*outer, name)).iloc[part].reset_index(drop=True)
-
-        def answer(part: slice) -> Any:
-            rows = Rows(partial(read, part), self._names, len(range(size)[part]), self._reads[name])
-            return self.formulas[name](rows)
-
-        try:
-            return pd.Series(in_row_order(answer), pd.RangeIndex(size))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"derived[{name!r}]: {error.args[0]}") from error
+    def of_table(self, rows: pd.DataFrame) -> "Batch":
+        return Batch(self, rows.__getitem__, len(rows))
 
     def check(self, people: pd.DataFrame) -> None:
         """Refuse a table whose own values of these columns say otherwise."""
+        batch = self.of_table(people)
         for name in filter(people.__contains__, self.formulas):
-            own = people[name].reset_index(drop=True)
-            values = self._unrounded(people.__getitem__, len(people), name, ())
+            own, values = people[name].reset_index(drop=True), batch.worked_out(name)
             if own.dtype.kind in "biuf":
-                rounding = self._roundings.get(name, Rounding())
-                agrees = rounding.explains(as_numbers(own), as_numbers(values))
+                numbers = as_numbers(own), as_numbers(values)
+                agrees = np.isclose(*numbers, _CLOSE, 0, equal_nan=True)
+                if own.dtype.kind == "f" and not agrees.all():
+                    agrees |= abs(numbers[0] - numbers[1]) <= self._slack(people, name, numbers[1])
             else:
                 agrees = (own.isna() & values.isna()) | own.astype(object).eq(values.astype(object))
             if not agrees.all():
@@ -86,5 +56,51 @@ class Derived:
                 raise ValueError(
                     f"derived[{name!r}] disagrees with the table for {(~agrees).sum():,} of "
                     f"{len(own):,} people. For {people.index[first]} it gives {values[first]}, and "
-                    f"the table has {own[first]}. Mend the formula, or drop the column."
+                    f"the table has {own[first]}. {_ROUND} Else mend it, or drop the column."
                 )
+
+    def _slack(self, people: pd.DataFrame, name: Any, values: Array) -> Array:
+        """What the same trip can do through the sources: much, to a difference of large numbers."""
+        slack = np.zeros(len(people))
+        for source in (n for n in self.sources(name) if people[n].dtype.kind == "f"):
+            nudged, own = people.copy(deep=False), people[source]
+            nudged[source] = own.where(own.round() == own, own * (1 + _CLOSE))
+            slack += abs(as_numbers(self.of_table(nudged).worked_out(name)) - values)
+        return slack
+
+
+class Batch:
+    """So many rows, of which `stored` gives each column that is not derived."""
+
+    def __init__(self, derived: Derived, stored: Callable[[Any], pd.Series], size: int) -> None:
+        self._derived, self._stored, self._size = derived, stored, size
+        self._known: dict[Any, pd.Series | None] = {}  # None while its formula runs
+
+    def column(self, name: Any) -> pd.Series:
+        if name not in self._derived.formulas:
+            return self._stored(name)
+        values, dtype = self.worked_out(name).rename(name), self._derived.dtypes.get(name)
+        try:
+            return values if dtype is None else same_values_as(dtype, values)
+        except ValueError as error:
+            raise ValueError(f"{error} {_ROUND} Else give it another dtype.") from None
+
+    def worked_out(self, name: Any) -> pd.Series:
+        """The formula's own answer, which it gives once for the batch."""
+        if name not in self._known:
+            self._known[name] = None
+            try:
+                answer = in_row_order(lambda part: self._answer(name, part))
+                self._known[name] = pd.Series(answer, pd.RangeIndex(self._size))
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
+                raise ValueError(f"derived[{name!r}]: {error.args[0]}") from error
+        if (values := self._known[name]) is None:
+            raise ValueError("it follows from itself.")
+        return values
+
+    def _answer(self, name: Any, part: slice) -> Any:
+        def read(own: Any) -> pd.Series:
+            return self.column(own).iloc[part].reset_index(drop=True)
+
+        derived, size = self._derived, len(range(self._size)[part])
+        return derived.formulas[name](Rows(read, derived.names, size, derived.reads[name]))

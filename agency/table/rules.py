@@ -1,6 +1,6 @@
 """What actions do to the states of a table, and who may take them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ class Rules(States):
         derived.check(people)
         gaps_first = np.argsort(people.notna().all(axis=1).to_numpy(), kind="stable")
         states = self.start(people.take(gaps_first[:_TRIED]))
-        self._read.update(*map(derived.sources, derived.formulas))
+        self._read |= derived.sources(*derived.formulas)
         for name in self.actions:
             self.allowed(states, name)
             self.allowed(states[:1], name)  # a function that reads another table fits only one size
@@ -195,12 +195,10 @@ class Rules(States):
         return np.any([np.zeros(len(states), bool), *gaps], axis=0)
 
     def monotone_amounts(self) -> list[str]:
-        def sources(names: Iterable[Any]) -> set[Any]:
-            return set().union(*map(self.derived.sources, names))
-
-        reads = {name: sources(own.copy()) for name, own in self._reads.items()}
+        sources = self.derived.sources
+        reads = {name: sources(*own) for name, own in self._reads.items()}
         unlimited = {n for n, own in self._changed.items() if own.is_wide and n not in self._bounds}
-        return movable(list(self.actions.values()), reads, unlimited, sources(self._limited))
+        return movable(list(self.actions.values()), reads, unlimited, sources(*self._limited))
 
     def transition(self, states: Array, step: Step) -> Outcomes:
         name, units = _split(step)
@@ -228,7 +226,7 @@ class Rules(States):
         return after
 
     def _rows(self, states: Array, read: set[Any]) -> Rows:
-        return Rows(partial(self.column, states), list(self.dtypes), len(states), read)
+        return Rows(self.batch(states).column, list(self.dtypes), len(states), read)
 
     def _call(self, action: str, function: Callable[[Any], Any], states: Array) -> Any:
         result = in_row_order(lambda part: function(self._rows(states[part], self._reads[action])))

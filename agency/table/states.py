@@ -2,9 +2,12 @@
 
 A state is [profile, the columns that actions change, the tries that are used]. The profile numbers
 a row of all the other columns. Those are never converted, so they reach the model as they came.
+A table's derived column may differ from its formula in the last digits, and a tree can split just
+there. So the profile keeps both values, and the model gets the table's until the formula's moves.
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,7 +17,18 @@ import pandas as pd
 from agency._util.checks import unknown
 from agency._util.columns import Column, Lock, same_values_as
 from agency._util.keys import Array, as_category, is_dictionary, row_keys
-from agency.table.derived import Derived
+from agency.table.derived import Batch, Derived
+from agency.table.formulas import as_numbers
+
+_UNMOVED = 1e-13  # the share by which a formula's value may change with the batch
+
+
+@dataclass(frozen=True)
+class _AtStart:
+    """The label of a derived column's value in the profile: the table's own, or the formula's."""
+
+    name: Any
+    is_own: bool
 
 
 class States:
@@ -33,7 +47,7 @@ class States:
         }
         people = with_categories(people)
         self.dtypes, self._labels = people.dtypes.to_dict(), pd.Index(list(dict.fromkeys(features)))
-        self.derived, hidden = derived, set().union(*map(derived.sources, features)) - {*features}
+        self.derived, hidden = derived, derived.sources(*features) - {*features}
         inputs = [name for name in self._labels if name not in derived.formulas]
         self._inputs = pd.Index([*inputs, *(name for name in people if name in hidden)])
         # In the table's order, so that MDPs with the same actions in another order share states.
@@ -41,13 +55,27 @@ class States:
         self.changed = frozenset(self._changed)
         self._position = {name: position for position, name in enumerate(self._changed, 1)}
         self._tries = {name: at for at, name in enumerate(sorted(counted), 1 + len(self._changed))}
+        shown = (name for name in derived.formulas if name in self._labels)
+        self._floats = [name for name in shown if self.dtypes[name].kind == "f"]
         self._read, self._lock = set(features), Lock()
         self._reset_profiles(people, list(people))
 
     def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
         moving = {*self._changed, *self.derived.formulas}
-        fixed = people[[name for name in columns if name not in moving]].iloc[:0]
+        self._fixed = [name for name in columns if name not in moving]
+        fixed = self._profile_rows(people.head(0))
         self._profiles = fixed.set_axis(row_keys(fixed))
+
+    def _profile_rows(self, people: pd.DataFrame) -> pd.DataFrame:
+        """Both values are left out where they are equal, so that such people share a profile."""
+        fixed, batch = people[self._fixed].copy(deep=False), self.derived.of_table(people)
+        for name in self._floats:
+            own = values = np.full(len(people), np.nan)
+            if name in people and len(people):
+                own, values = as_numbers(people[name]), as_numbers(batch.column(name))
+            for is_own, kept in [(True, own), (False, values)]:
+                fixed[_AtStart(name, is_own)] = np.where(own == values, np.nan, kept)
+        return fixed
 
     def _profile_numbers(self, fixed: pd.DataFrame) -> Array:
         """Rows and keys are stored in one step, so that a Ctrl-C cannot come between them."""
@@ -58,7 +86,7 @@ class States:
             return self._profiles.index.get_indexer(fixed.index).astype(float)
 
     def start(self, people: pd.DataFrame) -> Array:
-        needed = [*self._profiles, *self._changed]
+        needed = [*self._fixed, *self._changed]
         if missing := [name for name in needed if name not in people]:
             raise ValueError(f"people lacks the columns {missing}.")
         labels, shown = people.index, [name for name in self.derived.formulas if name in people]
@@ -67,7 +95,7 @@ class States:
             if people[name].dtype != self.dtypes[name] or self.dtypes[name] == "category":
                 people[name] = same_values_as(self.dtypes[name], people[name])
         self.derived.check(people.set_axis(labels))
-        columns = [self._profile_numbers(people[list(self._profiles)])]
+        columns = [self._profile_numbers(self._profile_rows(people))]
         for name, column in self._changed.items():
             values = column.encode(people[name])
             if column.is_number and column.is_whole and (np.abs(values) >= 2**53).any():
@@ -92,8 +120,11 @@ class States:
             adopted[:, self._position[name]] = values
         return adopted
 
+    def batch(self, states: Array) -> Batch:
+        return Batch(self.derived, partial(self._stored, states), len(states))
+
     def column(self, states: Array, name: Any) -> pd.Series:
-        return self.derived.column(partial(self._stored, states), len(states), name)
+        return self.batch(states).column(name)
 
     def _stored(self, states: Array, name: Any) -> pd.Series:
         if name in self._changed:
@@ -105,7 +136,14 @@ class States:
         return pd.Series(values, dtype=self.dtypes[name], copy=False)
 
     def observe(self, states: Array) -> pd.DataFrame:
-        return self.completed(self.inputs(states))
+        rows, who = self.completed(self.inputs(states)), states[:, 0].astype(int)
+        for name in self._floats:
+            own, first = (self._profiles[_AtStart(name, b)].to_numpy()[who] for b in (True, False))
+            if (
+                is_unmoved := np.isclose(values := as_numbers(rows[name]), first, _UNMOVED, 0)
+            ).any():
+                rows[name] = pd.Series(np.where(is_unmoved, own, values)).astype(rows[name].dtype)
+        return rows
 
     def inputs(self, states: Array) -> pd.DataFrame:
         """The fixed columns are taken in one piece, since a table may have thousands of them."""
@@ -115,7 +153,8 @@ class States:
 
     def completed(self, inputs: pd.DataFrame) -> pd.DataFrame:
         if names := [name for name in self.derived.formulas if name in self._labels]:
-            derived = pd.DataFrame({name: self.derived.of_table(name, inputs) for name in names})
+            batch = self.derived.of_table(inputs)
+            derived = pd.DataFrame({name: batch.column(name) for name in names})
             inputs = _picked(pd.concat([inputs, derived], axis=1), self._labels)
         return inputs.astype(self._dictionaries) if self._dictionaries else inputs
 

@@ -1,5 +1,6 @@
 """Columns that follow from others."""
 
+import io
 import pickle
 
 import numpy as np
@@ -99,16 +100,74 @@ ROUNDED = {
 
 
 @pytest.mark.parametrize("kind", ROUNDED)
-def test_a_rounded_column_stays_rounded_as_the_model_knows_it(kind):
+def test_a_rounded_column_needs_its_rounding_in_the_formula(kind):
     people = pd.DataFrame(
         {"balance": [900, 500, 1000, 250, 200], "limit": [1000, 800, 3000, 400, 300]}
     )
     people["used"] = ROUNDED[kind](used(people))
-    mdp = world(people)
+    if kind != "float32":
+        with pytest.raises(ValueError, match=r"For \d it gives.*round it in the formula"):
+            world(people)
+    mdp = world(people, derived={"used": lambda s: ROUNDED[kind](used(s))})
     pd.testing.assert_frame_equal(ag.apply(mdp, people, [()] * 5), people)
     paid = people.assign(balance=people["balance"] - 100)
     expected = paid.assign(used=ROUNDED[kind](used(paid)))
     pd.testing.assert_frame_equal(ag.apply(mdp, people, [["pay"]] * 5), expected)
+
+
+def through_csv(table):
+    return pd.read_csv(io.StringIO(table.to_csv(index=False, float_format="%.6g")))
+
+
+TRIPS = {
+    "float32": lambda table: table.astype("float32"),
+    "float32 and back": lambda table: table.astype("float32").astype(float),
+    "CSV": through_csv,
+    "CSV, nullable": lambda table: through_csv(table).astype("Float64"),
+    "CSV, Arrow": lambda table: through_csv(table).astype("double[pyarrow]"),
+}
+
+
+@pytest.mark.parametrize("trip", TRIPS)
+def test_the_model_gets_the_tables_own_value_until_the_formula_moves(trip):
+    """`spare` is a small difference of large numbers, so it keeps few of its digits."""
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"balance": rng.uniform(900, 999, 200), "limit": 1000.123456, "age": 1.0})
+    derived = {"used": used, "spare": lambda s: s["limit"] - s["balance"]}
+    people = TRIPS[trip](people.assign(**derived))
+    mdp = world(people, derived=derived, actions=[PAY, ag.Action("wait", add={"age": 1})])
+    waited = ag.apply(mdp, people, [["wait"]] * 200)
+    pd.testing.assert_frame_equal(waited, people.assign(age=people["age"] + 1), check_exact=True)
+    paid = ag.apply(mdp, people, [["pay"]] * 200)
+    pd.testing.assert_frame_equal(paid, paid.assign(**derived), check_exact=True)
+    assert ag.advise(mdp, people, 1)["before"].tolist() == (-people["used"]).tolist()
+
+
+def test_two_people_who_differ_only_in_the_last_digits_keep_their_own():
+    people = pd.DataFrame({"balance": 1000, "limit": 3000, "used": [33.3333, 100 / 3, 33.33334]})
+    mdp = world(people)
+    for policy in (None, ag.Exact(), ag.Greedy()):
+        advice = ag.advise(mdp, people, 1, policy=policy)
+        assert advice["before"].tolist() == (-people["used"]).tolist()
+        assert (advice["after"] == -30).all()
+    assert (ag.advise(mdp, people.drop(columns="used"), 1)["before"] == -100 / 3).all()
+
+
+def test_a_column_of_integers_is_not_rounded_unasked():
+    people = pd.DataFrame({"balance": [400], "limit": [800], "used": [50]})
+    with pytest.raises(ValueError, match="cannot hold.*round it in the formula.*another dtype"):
+        ag.advise(world(people), people, 1)
+
+
+def test_each_formula_runs_once_for_a_batch():
+    calls = []
+    derived = {0: lambda s: calls.append(1) or s["limit"] / 1, 1: lambda s: s[0]}
+    derived |= {n: lambda s, n=n: s[n - 1] + s[n - 2] for n in range(2, 40)}
+    mdp = world(derived=derived)
+    states = mdp.start(PEOPLE)
+    calls.clear()
+    assert mdp.observe(states)[39].tolist() == (102_334_155 * PEOPLE["limit"]).tolist()
+    assert len(calls) == 1
 
 
 def test_values_that_only_happen_to_be_whole_are_not_rounded():
@@ -118,7 +177,7 @@ def test_values_that_only_happen_to_be_whole_are_not_rounded():
 
 @pytest.mark.parametrize("wrong", [0.9, 90.02, np.nan])
 def test_a_table_that_says_otherwise_is_refused_with_the_count(wrong):
-    stale = PEOPLE.assign(used=used(PEOPLE).round(2))
+    stale = PEOPLE.assign(used=used)
     mdp, stale.loc["p", "used"] = world(stale), wrong
     for call in (lambda: world(stale), lambda: ag.advise(mdp, stale, 1)):
         with pytest.raises(ValueError, match="'used'.*for 1 of 4 people. For p it gives 90"):
