@@ -1,6 +1,8 @@
 """Which columns of a table a model takes, and in which order. If that is in doubt, it refuses."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,86 +10,90 @@ import pandas as pd
 
 from agency._util.checks import unknown
 from agency.models.box import unboxed
-from agency.models.libraries import column_names, is_formula, is_network, library_of
+from agency.models.libraries import column_count, column_names, is_formula, is_network, library_of
 from agency.models.remote import Service
-from agency.models.wrappers import owner, parts
+from agency.models.wrappers import Part, owner, parts
 
 _TRIAL_ROWS = 32  # sent through a model that keeps no names, to see how it reads its columns
+_ROUNDING = 1e-6  # of their scores' spread: sums may be taken in another order
+_LIST_THEM = "List the columns that it takes, in its own order, as features=[...]."
 
 
 class _DoubtError(ValueError):
-    def __init__(self, cause: str, likely: list[Any]) -> None:
-        super().__init__(
-            f"{cause} List only the columns that it takes, in its own order. If these are right, "
-            f"write features={likely}."
-        )
+    """What `features` settles."""
 
 
 def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | None) -> list[Any]:
     """The columns that the model sees, in the order that it was fitted on."""
     if features is None:
-        return _present(_fitted(model, people) or _unnamed(model, people), people)
-    features = _present([features] if isinstance(features, str) else list(features), people)
-    try:
-        fitted = _fitted(model, people[list(dict.fromkeys(features))])
-    except _DoubtError:  # which is what `features` settles
-        return features
-    if set(fitted) == set(features):
-        return fitted
-    if fitted and library_of(owner(model)):  # these read by position, and may not complain
-        return _present(fitted, people[features])
+        fitted = _fitted(model, people) or _unnamed(model, people)
+        cure = f" It was fitted on {fitted}. If the table renames some, or the model ignores some,"
+        return _present(fitted, people, f"{cure} say so. {_LIST_THEM}")
+    features = [features] if isinstance(features, str) else list(dict.fromkeys(features))
+    with suppress(_DoubtError):
+        fitted = _fitted(model, people[_present(features, people)])
+        if fitted and set(fitted) <= set(features):
+            return fitted
+    nearest = _nearest_named(model, features)
+    names = _names(nearest.model, features) if nearest else []
+    count = len(names) if nearest and not nearest.steps else column_count(owner(model))
+    is_misplaced = len(names) == len(features) and not _are_in_place(names, features, list(people))
+    is_wrong = is_misplaced or count not in (0, len(features))
+    if is_wrong and not _picks_by_name(model, people[features].head(_TRIAL_ROWS)):
+        raise ValueError(
+            f"The model was fitted on {names or f'{count} columns'}, and features is {features}. "
+            "List one column for each. Another can stand in only for a name that the table lacks."
+        )
     return features
 
 
-def _present(features: list[Any], people: pd.DataFrame) -> list[Any]:
+def _present(features: list[Any], people: pd.DataFrame, cure: str = "") -> list[Any]:
     for name in features:
         if name not in people.columns:
-            raise ValueError(f"The model needs an {unknown('column', name, people.columns)}")
+            raise ValueError(f"The model needs an {unknown('column', name, people.columns)}{cure}")
     return features
+
+
+def _nearest_named(model: Any, columns: list[Any]) -> Part | None:
+    named = [part for part in parts(model) if _names(part.model, columns)]
+    return min(named, key=lambda part: len(part.steps), default=None)
 
 
 def _fitted(model: Any, people: pd.DataFrame) -> list[Any]:
     """The names that the model or an estimator inside it keeps, as `people` spells them."""
-    inside, columns = list(parts(model)), list(people)
-    fitted = _names(inside[0].model, columns)
-    if library_of(inside[0].model) and _are_renamed(fitted, columns):
-        lacking = [name for name in fitted if name not in columns]
-        raise _DoubtError(f"The model was fitted on {lacking}, which the table lacks.", columns)
-    if not fitted and (named := [part for part in inside if _names(part.model, columns)]):
-        nearest = min(named, key=lambda part: len(part.steps))
+    fitted = _names(owner(model), list(people))
+    if not fitted and (nearest := _nearest_named(model, list(people))):
         fitted = _through(nearest.steps, nearest.model, people)
-    twins = {_unspaced(name): name for name in columns if name not in fitted}
-    if any(library_of(part.model) == "lightgbm.Booster" for part in inside):
+    twins = {_unspaced(name): name for name in people if name not in fitted}
+    if any(library_of(part.model) == "lightgbm.Booster" for part in parts(model)):
         for name in filter(twins.__contains__, fitted):
             cause = f"LightGBM spells {twins[name]!r} as {name!r}, and the table has both."
-            raise _DoubtError(cause, fitted)
+            raise _DoubtError(f"{cause} {_LIST_THEM}")
     return fitted
 
 
 def _unnamed(model: Any, people: pd.DataFrame) -> list[Any]:
     """The whole table, for a function or for a model that picks its columns by name."""
-    inner = owner(model)
+    inner, columns = owner(model), list(people)
     is_estimator = any(hasattr(inner, method) for method in ("predict", "predict_proba"))
-    if isinstance(inner, Service) or is_network(inner):
-        is_certain = False
-    elif is_estimator and not is_formula(inner):
-        is_certain = model is unboxed(model) and _picks_by_name(model, people.head(_TRIAL_ROWS))
-    else:
-        is_certain = True
-    if not is_certain:
-        raise _DoubtError("The model keeps no names of its columns.", list(people))
-    return list(people)
+    if is_formula(inner) or not (is_estimator or isinstance(inner, Service) or is_network(inner)):
+        return columns
+    if not column_count(inner) and _picks_by_name(model, people.head(_TRIAL_ROWS)):
+        return columns
+    may_fit = column_count(inner) in (0, len(columns)) and not _nearest_named(model, columns)
+    guess = f" If these are right, write features={columns}." * may_fit
+    raise _DoubtError(f"The model keeps no names of its columns. {_LIST_THEM}{guess}")
 
 
 def _picks_by_name(model: Any, rows: pd.DataFrame) -> bool:
     """Whether the model tells these rows apart, and does the same when every column is moved."""
-    inner = owner(model)
-    if library_of(inner) or getattr(inner, "n_features_in_", None):
-        return False
+    if model is not unboxed(model) or isinstance(model, Service) or library_of(owner(model)):
+        return False  # its queries are paid for, or it is known to read by position
     ask = getattr(model, "predict_proba", None) or getattr(model, "predict", model)
     try:
         first, *others = (np.asarray(ask(own), float) for own in (rows.copy(), *_shuffled(rows)))
-        return bool(np.ptp(first, axis=0).any() and np.all(first == np.array(others)))
+        spread = np.ptp(first, axis=0).max()
+        return bool(abs(first - others).max() < _ROUNDING * spread)
     except Exception:  # a model that gets the wrong columns may raise anything
         return False
 
@@ -105,8 +111,7 @@ def _through(steps: tuple[Any, ...], model: Any, people: pd.DataFrame) -> list[A
     rest = [name for name in columns if name not in names]
     doubt = _DoubtError(
         f"A {type(model).__name__} inside the model was fitted on {names}, but the model does not "
-        "say which columns it takes itself.",
-        shared + rest,
+        f"say which columns it takes itself. {_LIST_THEM}"
     )
     if None in steps:
         return columns if names == [name for name in columns if name in names] else []
@@ -146,8 +151,11 @@ def _unspaced(name: Any) -> str:
     return str(name).replace(" ", "_")
 
 
-def _are_renamed(fitted: list[Any], columns: list[Any]) -> bool:
-    """Some names differ, and each name that the two share is in the same place."""
-    if len(fitted) != len(columns) or fitted == columns:
-        return False
-    return all(old == new or old not in columns for old, new in zip(fitted, columns, strict=True))
+def _are_in_place(names: list[Any], features: list[Any], columns: list[Any]) -> bool:
+    """Each feature is the model's own name for that place, or else both are new to the other."""
+    known, listed, held = (
+        [re.sub(r"[\W_]", "", str(name)).casefold() for name in own]
+        for own in (names, features, columns)
+    )
+    pairs = zip(known, listed, strict=True)
+    return all(old == new or (old not in held and new not in known) for old, new in pairs)

@@ -59,3 +59,10 @@ def column_names(model: Any) -> list[Any]:
     library = library_of(model)
     names = _COLUMN_NAMES[library](model) if library else getattr(model, "feature_names_in_", None)
     return [] if names is None else list(names)
+
+
+def column_count(model: Any) -> int:
+    """How many columns the model was fitted on, or 0. XGBoost takes any that it lacks as gaps."""
+    if library_of(model) == "xgboost.Booster":
+        return model.num_features()
+    return getattr(model, "n_features_in_", None) or 0

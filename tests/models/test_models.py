@@ -110,9 +110,9 @@ def test_a_service_is_sent_only_the_columns_that_are_listed(serve, wrap):
 
 def test_a_name_that_the_table_lacks_is_not_filled_by_position():
     fit = sm.Logit(GOOD, sm.add_constant(FITTED)).fit(disp=0)
-    with pytest.raises(ValueError, match="'const'.*the table lacks"):
-        scores(FITTED.reset_index(names="id"), fit)
     with pytest.raises(ValueError, match="needs an unknown column 'const'"):
+        scores(FITTED.reset_index(names="id"), fit)
+    with pytest.raises(ValueError, match="fitted on .'const'.*one column for each"):
         scores(FITTED.assign(id=1), fit, features=[*FITTED, "id"])
 
 

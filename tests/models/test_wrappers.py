@@ -8,6 +8,7 @@ from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -209,3 +210,46 @@ def test_a_statsmodels_fit_that_lost_its_names_says_so():
 def test_a_statsmodels_fit_on_a_series_gets_that_column():
     fit = sm.OLS(MERIT, FITTED["debt"]).fit()
     np.testing.assert_allclose(before(UNTIDY, fit), fit.predict())
+
+
+RENAMED = FITTED.rename(columns={"years": "age"})
+
+
+@pytest.mark.parametrize("make", [trees, piped, lambda: GridSearchCV(trees(), {}, cv=2)])
+def test_features_never_fill_a_known_name_from_another_column(make):
+    model = make().fit(FITTED, GOOD)
+    for people, features in [
+        (RENAMED, ["debt", "pay rate", "age"]),
+        (RENAMED.rename(columns=str.upper), ["DEBT", "PAY RATE", "AGE"]),
+        (FITTED.assign(age=1.0), list(RENAMED)),
+    ]:
+        with pytest.raises(ValueError, match="fitted on .*'years'.*one column for each"):
+            ag.from_table(people, model, target=1, actions=[REPAY], features=features)
+    assert_read_rightly(model, RENAMED, features=list(RENAMED))
+
+
+@pytest.mark.parametrize("features", [["pay rate", "debt"], ["pay rate", "debt", "debt"]])
+@pytest.mark.parametrize("rows", [FITTED, FITTED.to_numpy()], ids=["named", "unnamed"])
+def test_a_model_is_never_given_too_few_columns(rows, features):
+    model = XGBClassifier(n_estimators=5, n_jobs=1).fit(rows, GOOD)
+    for own, target in [(model, 1), (model.get_booster(), None)]:
+        with pytest.raises(ValueError, match="one column for each"):
+            before(FITTED, own, target=target, features=features)
+
+
+def test_no_message_suggests_a_list_that_the_model_shows_to_be_wrong():
+    for model, people in [
+        (trees().fit(FITTED.rename(columns=str.upper), GOOD).booster_, REVERSED),
+        (XGBClassifier(n_estimators=5).fit(FITTED.to_numpy(), GOOD).get_booster(), UNTIDY),
+        (Policyholder(), REVERSED.assign(bonus=1)),
+    ]:
+        with pytest.raises(ValueError, match=r"features=\[\.\.\.\]\.$"):
+            before(people, model)
+
+
+def test_a_column_that_a_pipeline_drops_can_be_left_out():
+    picker = make_column_transformer((StandardScaler(), list(FITTED)))
+    model = make_pipeline(picker, LogisticRegression()).fit(FITTED.assign(id=1), GOOD)
+    with pytest.raises(ValueError, match="'id'.*ignores some.*features="):
+        before(FITTED, model, target=1)
+    assert_read_rightly(model, UNTIDY, features=list(FITTED))
