@@ -4,10 +4,12 @@ import difflib
 import importlib
 import math
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -19,9 +21,17 @@ def is_count(value: object, least: int = 1) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
+def as_whole(value: Any) -> Any:
+    """A whole number as an int, though a file has made it 500.0. Anything else stays as it is."""
+    is_whole = isinstance(value, float | np.floating | Decimal) and float(value).is_integer()
+    return int(value) if is_whole else value
+
+
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if not is_count(value, least):
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise ValueError(
+            f"{name} must be a whole number of at least {least}, as an int, not {value!r}."
+        )
 
 
 def check_flags(settings: object, *names: str) -> None:

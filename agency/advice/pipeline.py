@@ -6,7 +6,6 @@ from itertools import islice, product
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from agency._util.alone import check_alone, effects
@@ -93,7 +92,7 @@ def checked(
         if isinstance(budget, Real) and budget == math.inf:
             _check_unlimited(mdp, policies, reach)
         elif not is_number(budget) or budget < 0:
-            raise ValueError(f"A budget must be a number, at least 0, not {budget!r}.")
+            raise ValueError(f"A budget must be an int or a float, at least 0, not {budget!r}.")
     # `from_table` has checked its own functions.
     if len(checked_table(people)) and not mdp.layout_of("transition", "allowed", "end"):
         check_alone(
@@ -107,7 +106,7 @@ def checked(
 
 def _check_reach(mdp: MDP, reach: float) -> None:
     if not is_number(reach):
-        raise ValueError(f"reach must be a finite number, not {reach!r}.")
+        raise ValueError(f"reach must be a finite int or float, not {reach!r}.")
     classifier = classifier_of(mdp.decision)
     if classifier and classifier.gives_probability and abs(reach) >= _SURELY_NO_CHANCE:
         raise ValueError(f"The score is a probability from 0 to 1, so reach cannot be {reach}.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.checks import checked_table, is_count, unknown
+from agency._util.checks import as_whole, checked_table, is_count, unknown
 from agency._util.keys import Array
 from agency.advice.pipeline import checked
 from agency.engine.answers import check_ways_in
@@ -98,7 +98,7 @@ def replay(
 
 def _parts(mdp: MDP, step: Any, strict: bool) -> tuple[int, int]:
     """A step's action, by number, and its units. A mistake is an error if `strict`, or no units."""
-    is_pair = isinstance(step, tuple | list) and len(step) == 2 and step not in mdp.actions
+    is_pair = isinstance(step, tuple) and len(step) == 2 and step not in mdp.actions
     name, units = step if is_pair else (step, 1)
     if name not in mdp.actions:
         mistake = f"an {unknown('action', name, mdp.actions)}"
@@ -137,9 +137,17 @@ def checked_plans(people: pd.DataFrame, plans: Any) -> list[list[Step]]:
     if len(plans) != len(people) or not all(map(pd.api.types.is_list_like, plans)):
         raise ValueError(
             f"plans must hold a list of actions for each of the {len(people)} rows of people, "
-            "such as the plan column of advise."
+            "such as the plan column of advise. If it was saved as text, map ast.literal_eval on it."
         )
-    return [list(plan) for plan in plans]
+    return list(map(as_plan, plans))
+
+
+def as_plan(plan: Any) -> list[Step]:
+    """A lone name is a plan of one step. A file may have made a pair a list, and its amount 5.0."""
+    steps: Any = [plan] if isinstance(plan, str) else plan
+    return [
+        tuple(map(as_whole, step)) if isinstance(step, tuple | list) else step for step in steps
+    ]
 
 
 def _is_shuffled(own: pd.Index, labels: pd.Index) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from agency._util.checks import checked_table
 from agency.advice.calls import advise
-from agency.advice.replay import cost_of, replay, units_in
+from agency.advice.replay import as_plan, cost_of, replay, units_in
 from agency.engine.answers import check_labels
 from agency.engine.graph import Graph
 from agency.engine.menu import Menu, spaced
@@ -28,9 +28,7 @@ def marked_curves(
         raise ValueError(f"what_if takes one person, as in people.loc[[label]], not {len(person)}.")
     # With a plan in hand nobody is advised, and the call only checks the arguments.
     advised = advise(mdp, person.head(int(plan is None)), budget, policy=Curves(), reach=reach)
-    plan = (
-        advised["plan"].item() if plan is None else [plan] if isinstance(plan, str) else list(plan)
-    )
+    plan = as_plan(advised["plan"].item() if plan is None else plan)
     replayed, path, _ = replay(mdp, person, [plan])
     if beats(np.array(cost_of(mdp, plan)), budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")

@@ -10,7 +10,7 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency._util.keys import Array, first_of_each, row_keys
 from agency._util.wording import change_in_words, counted, odds_in_words, times
-from agency.advice.replay import checked_plans, replay
+from agency.advice.replay import as_plan, checked_plans, replay
 from agency.engine.queries import Queries
 from agency.mdp import MDP, Step, Terms, check_mdp
 
@@ -36,8 +36,7 @@ def steps(
     if len(checked_table(person)) != 1:
         raise ValueError(f"steps takes one person, as in people.loc[[label]], not {len(person)}.")
     check_mdp(mdp)
-    plans: list[list[Step]] = [[plan] if isinstance(plan, str) else list(plan)]
-    [plan] = _gathered(mdp, person, plans) if gather else plans
+    [plan] = _gathered(mdp, person, [as_plan(plan)]) if gather else [as_plan(plan)]
     graph, path, chances = replay(mdp, person, [plan])
     changes = _changes(mdp, graph.observe(path[0, :-1]), graph.observe(path[0, 1:])) if plan else []
     names = [mdp.split(step)[0] for step in plan]

@@ -314,7 +314,7 @@ def scores_of(box: BlackBox, rows: pd.DataFrame) -> Array:
 
 
 def ask_again(box: BlackBox, rows: pd.DataFrame) -> None:
-    """Refuse a model whose answers for these rows do not repeat. A box with a limit is not asked."""
+    """Refuse a model whose answers for these rows do not repeat, unless its box has a limit."""
     with _being(_ASKING_AGAIN):
         scores_of(box, rows)
 

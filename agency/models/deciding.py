@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import numpy as np
+
 from agency.models.libraries import is_statsmodels, library_of
 from agency.models.wrappers import owner
 
@@ -23,6 +25,12 @@ def check_score(model: Any) -> None:
                 f"best_iteration, as XGBClassifier does, pass booster[:{int(best) + 1}]. To use "
                 f"them all, pass booster[:{fit.num_boosted_rounds()}]."
             )
+    is_bare_catboost = library_of(fit) == "catboost.CatBoost" and not hasattr(fit, "predict_proba")
+    if is_bare_catboost and np.size(getattr(fit, "classes_", [])):
+        raise ValueError(
+            "This CatBoost classifier predicts margins. Leave out target, and pass lambda rows: "
+            'model.predict(rows[columns], prediction_type="Probability")[:, position].'
+        )
     for term in ("offset", "exposure") if is_statsmodels(fit) else ():
         if getattr(fit.model, term, None) is not None:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""A watch for a model that answers with class labels, which hide every gain short of a new class."""
+"""A watch for answers that are class labels, which hide every gain short of a new class."""
 
 import sys
 from contextvars import ContextVar

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.alone import check_alone, effects
-from agency._util.checks import check_count, checked_table
+from agency._util.checks import as_whole, check_count, checked_table
 from agency._util.columns import Column
 from agency._util.keys import Array
 from agency.mdp import MDP, Bounds
@@ -69,7 +69,7 @@ def from_table(
     if not all(isinstance(action, Action) for action in actions):
         raise TypeError("actions must be a list of agency.Action.")
     if max_actions is not None:
-        check_count("max_actions", max_actions)
+        check_count("max_actions", max_actions := as_whole(max_actions))
     decision, gradient = as_decision(model, target)
     follows = Derived(derived or {}, plain := with_categories(people))
     batch = follows.of_table(plain)

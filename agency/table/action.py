@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from agency._util.checks import is_count, is_number
+from agency._util.checks import as_whole, is_count, is_number
 from agency._util.wording import times
 from agency.mdp import Terms
 
@@ -57,12 +57,14 @@ class Action:
     says: str | Callable[[int], str] | None = None
 
     def __post_init__(self) -> None:
+        for count in ("tries", "up_to"):
+            object.__setattr__(self, count, as_whole(getattr(self, count)))
         if not isinstance(self.name, str):
             problem = "the name must be text"
         elif not isinstance(self.description, str):
             problem = "the description must be text"
         elif not is_number(self.cost) or self.cost <= 0:
-            problem = f"cost must be a positive number, not {self.cost!r}"
+            problem = f"cost must be a positive number, as an int or a float, not {self.cost!r}"
         elif not callable(self.chance) and not (is_number(self.chance) and 0 < self.chance <= 1):
             problem = f"chance must be above 0 and at most 1, or a function, not {self.chance!r}"
         elif self.tries is not None and not is_count(self.tries):

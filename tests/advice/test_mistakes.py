@@ -1,6 +1,9 @@
 """A slip gives the right result, or a message that names its cause."""
 
+import ast
+import io
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -109,3 +112,27 @@ def test_a_switch_takes_only_true_or_false(value):
 @pytest.mark.parametrize(("value", "steps"), [(0, 0), (np.False_, 0), (1, 1), (np.True_, 1)])
 def test_zero_and_one_are_switches_too(value, steps):
     assert (ag.advise(replace(MDP, maximize=value), PEOPLE, 1)["cost"] == steps).all()
+
+
+@pytest.mark.parametrize("whole", [float, np.float32, Decimal])
+def test_whole_numbers_may_come_back_from_a_file_in_any_type(whole):
+    people = pd.DataFrame({"debt": [1000]})
+    pay = ag.Action("pay", add={"debt": -1}, up_to=whole(900), unit="dollars")
+    ask = ag.Action("ask", add={"debt": -5}, tries=whole(2))
+    mdp = ag.from_table(people, lambda r: -r["debt"], actions=[pay, ask], max_actions=whole(2))
+    plan = [["pay", whole(500)], "ask"]
+    assert ag.assess(mdp, people, [plan]).iloc[0].tolist() == [True, -1000, -495, 501]
+    assert ag.describe(mdp, people, [plan])[0].startswith("Pay 500 dollars")
+    assert ag.steps(mdp, people, plan)["amount"][1] == 500
+    assert not ag.assess(mdp, people, [[("pay", whole(0.5))]])["allowed"][0]
+
+
+def test_plans_that_were_saved_as_text_get_a_cure_that_works():
+    people = pd.DataFrame({"debt": [1000]})
+    mdp = ag.from_table(
+        people, lambda r: -r["debt"], actions=[ag.Action("pay", add={"debt": -1}, up_to=9)]
+    )
+    saved = pd.read_csv(io.StringIO(ag.advise(mdp, people, 5).to_csv()))
+    with pytest.raises(ValueError, match="ast.literal_eval"):
+        ag.assess(mdp, people, saved)
+    assert ag.assess(mdp, people, saved["plan"].map(ast.literal_eval))["after"][0] == -995

@@ -50,7 +50,7 @@ def test_a_dip_at_a_corner_cannot_rule_out_a_way_in_that_was_scored(corner, poli
 
 
 def spike(rows):
-    """It pays at one point alone, which lies on the ladder, and which no sample is likely to hit."""
+    """It pays at one point alone, on the ladder, which no sample is likely to hit."""
     return 0.5 + 10 * ((rows["a"] == 12_500) & (rows["b"] == 0))
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import catboost
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -235,3 +236,11 @@ def test_a_rival_that_gives_labels_is_refused():
 def test_a_regressor_may_give_whole_numbers():
     tree = make_pipeline(StandardScaler(), DecisionTreeRegressor()).fit(FITTED, BAND)
     assert scores(FITTED, tree).tolist() == BAND.tolist()
+
+
+def test_catboost_without_its_class_is_told_how_to_give_probabilities():
+    settings = {"loss_function": "Logloss", "iterations": 5, "allow_writing_files": False}
+    model = catboost.train(catboost.Pool(FITTED, GOOD), settings, verbose=0)
+    for given, target in [(model, 1), (model, None), (model.predict, None)]:
+        with pytest.raises(ValueError, match='prediction_type="Probability"'):
+            scores(FITTED, given, target=target)

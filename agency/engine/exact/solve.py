@@ -88,7 +88,7 @@ def _starts(parent: Array) -> Array:
 
 def _comparisons(problem: Problem) -> list[Callable[[Array, Array], Array]]:
     """For each aim, and then for a step's number. A model's own rounding is no gain in the goal."""
-    return [problem.outscores if problem.reach is None else beats] + [beats] * len(Values._fields)
+    return [problem.outscores if problem.reach is None else beats, *[beats] * len(Values._fields)]
 
 
 def is_better(problem: Problem, offer: tuple[Array, ...], held: tuple[Array, ...]) -> Array:
