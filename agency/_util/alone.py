@@ -22,9 +22,8 @@ def check_alone(
 ) -> None:
     """Try each function on all of these states together, and on so many `people` alone."""
     trials = [states]
-    for action in (
-        mdp.actions if functions else ()
-    ):  # people may all start alike, and differ only after a step
+    # People may all start alike, and differ only after a step.
+    for action in mdp.actions if functions else ():
         with suppress(Exception):  # planning reports a mistake, and in better words
             first = states[:1][mdp.may_take(states[:1], action)]
             trials += [after for _, after in mdp.outcomes_of(first, action)] if len(first) else []

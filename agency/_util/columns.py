@@ -128,15 +128,13 @@ def same_values_as(dtype: Any, values: pd.Series) -> pd.Series:
     """`values` in the table's own dtype, provided that no value changes."""
     try:
         if isinstance(dtype, pd.CategoricalDtype):
-            cast = pd.Series(
-                pd.Categorical.from_codes(dtype.categories.get_indexer(values), dtype=dtype)
-            )
+            codes = dtype.categories.get_indexer(values)
+            cast = pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
         else:
             cast = values.astype(dtype)
-        kept = cast.isna().equals(values.isna()) and (
-            dtype.kind == values.dtype.kind == "f"
-            or cast.dropna().tolist() == values.dropna().tolist()
-        )
+        is_float = dtype.kind == values.dtype.kind == "f"
+        is_equal = is_float or cast.dropna().tolist() == values.dropna().tolist()
+        kept = is_equal and cast.isna().equals(values.isna())
     except (TypeError, ValueError):
         kept = False
     if not kept:

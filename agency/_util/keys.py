@@ -4,10 +4,11 @@ Two things with one key are treated as one. Among ten million states, the chance
 any two collide is about three in a million.
 """
 
+from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Record = TypeVar("Record", bound=tuple[Array, ...])
 
 # Cells that `repr` shows in full. A subclass of a built-in type may show less, so it is left out.
 _PLAIN_TYPES = {str, bytes, int, float, bool, Decimal, type(None), type(pd.NA)}
@@ -110,6 +112,11 @@ def grown(array: Array, size: int, fill: float) -> Array:
     larger = np.full((max(size, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def joined(records: Sequence[Record]) -> Record:
+    """Named tuples of parallel arrays, end to end."""
+    return type(records[0])(*map(np.concatenate, zip(*records, strict=True)))
 
 
 def first_of_each(keys: Array) -> tuple[Array, Array]:

@@ -58,10 +58,8 @@ def alternatives(
     tables = []
     while asking:
         for banned, who in asking.items():
-            fewer = replace(mdp, banned=mdp.banned | banned)
-            [table] = result_tables(
-                fewer, people.take(who), [policy], [budget], reach, seed, n_jobs
-            )
+            fewer, rows = replace(mdp, banned=mdp.banned | banned), people.take(who)
+            [table] = result_tables(fewer, rows, [policy], [budget], reach, seed, n_jobs)
             tables.append(table.set_axis(who))
             for person, way in zip(who, table.to_dict("records"), strict=True):
                 found[person][banned] = way
@@ -70,9 +68,8 @@ def alternatives(
             for banned in _ranked(found[person], count)[1]:
                 asking[banned].append(person)
 
-    for own, is_proven in zip(
-        found, upheld(mdp, tables[0], pd.concat(tables))["proven"], strict=True
-    ):
+    held = upheld(mdp, tables[0], pd.concat(tables))
+    for own, is_proven in zip(found, held["proven"], strict=True):
         own[Banned()]["proven"] = is_proven
     # A way's rank is proven only if no unproven search could have hidden a better one.
     proven = [all(way["proven"] for way in own.values()) for own in found]
@@ -84,9 +81,7 @@ def alternatives(
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
     ]
-    dtypes = (
-        {"person": int, "rank": int} | {name: COLUMNS[name] for name in _WAY} | {"fallback": object}
-    )
+    dtypes = {"person": int, "rank": int, **{n: COLUMNS[n] for n in _WAY}, "fallback": object}
     table = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
     return table.assign(person=people.index.to_flat_index().take(table["person"]))
 

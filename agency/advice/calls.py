@@ -81,13 +81,10 @@ def compare(
         raise TypeError("budgets must be a list of at least one number, as in [6] or range(1, 7).")
     tables = result_tables(mdp, people, list(policies.values()), budgets, reach, seed, n_jobs)
     warn_if_undecided(mdp, pd.concat(tables))
-    labels = people.index.to_flat_index()
-    named = [
-        table.assign(policy=[name] * len(table), person=labels.take(table.index)).sort_values(
-            "budget", kind="stable"
-        )
-        for name, table in zip(policies, tables, strict=True)
-    ]
+    labels, named = people.index.to_flat_index(), []
+    for name, table in zip(policies, tables, strict=True):
+        table = table.assign(policy=[name] * len(table), person=labels.take(table.index))
+        named.append(table.sort_values("budget", kind="stable"))
     columns = [*_ADVICE] if plans else ["before", "after", "queries"]
     if reach is not None:
         columns = list(dict.fromkeys([*columns, "cost", *_REACH]))

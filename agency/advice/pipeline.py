@@ -38,9 +38,8 @@ def result_tables(
     """A table for each policy, by position in `people`, with every column that is worked out."""
     policies = checked(mdp, people, policies, budgets, reach, seed)
     if not len(people):
-        return [pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(budget=0.0)] * len(
-            policies
-        )
+        empty = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(budget=0.0)
+        return [empty] * len(policies)
     # Budgets share their work, unless each has its own ladder.
     sharing = [[budget] for budget in budgets] if mdp.amounts else [budgets]
     jobs = []
@@ -95,12 +94,8 @@ def checked(
             raise ValueError(f"A budget must be an int or a float, at least 0, not {budget!r}.")
     # `from_table` has checked its own functions.
     if len(checked_table(people)) and not mdp.layout_of("transition", "allowed", "end"):
-        check_alone(
-            mdp,
-            mdp.states_of(people.head(_TRIED_TOGETHER)),
-            effects(mdp, mdp.actions),
-            _TRIED_ALONE,
-        )
+        states = mdp.states_of(people.head(_TRIED_TOGETHER))
+        check_alone(mdp, states, effects(mdp, mdp.actions), _TRIED_ALONE)
     return policies
 
 

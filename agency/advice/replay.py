@@ -82,9 +82,7 @@ def replay(
     for place in range(path.shape[1] - 1):
         who = np.flatnonzero([len(plan) > place for plan in plans] & (path[:, place] != NONE))
         steps = [plans[person][place] for person in who.tolist()]
-        action, units = (
-            np.array([_parts(mdp, step, strict) for step in steps], int).reshape(-1, 2).T
-        )
+        action, units = np.array([_parts(mdp, s, strict) for s in steps], int).reshape(-1, 2).T
         path[who, place + 1 :], numbers = NONE, menu.number(action, units)
         is_whole = (units > 0) & (menu.as_taken(graph.states[path[who, place]], numbers) == numbers)
         own, numbers = who[is_whole], numbers[is_whole]
@@ -137,7 +135,7 @@ def checked_plans(people: pd.DataFrame, plans: Any) -> list[list[Step]]:
     if len(plans) != len(people) or not all(map(pd.api.types.is_list_like, plans)):
         raise ValueError(
             f"plans must hold a list of actions for each of the {len(people)} rows of people, "
-            "such as the plan column of advise. If it was saved as text, map ast.literal_eval on it."
+            "such as the plan column of advise. If it was saved as text, use ast.literal_eval."
         )
     return list(map(as_plan, plans))
 
@@ -145,9 +143,7 @@ def checked_plans(people: pd.DataFrame, plans: Any) -> list[list[Step]]:
 def as_plan(plan: Any) -> list[Step]:
     """A lone name is a plan of one step. A file may have made a pair a list, and its amount 5.0."""
     steps: Any = [plan] if isinstance(plan, str) else plan
-    return [
-        tuple(map(as_whole, step)) if isinstance(step, tuple | list) else step for step in steps
-    ]
+    return [tuple(map(as_whole, own)) if isinstance(own, tuple | list) else own for own in steps]
 
 
 def _is_shuffled(own: pd.Index, labels: pd.Index) -> bool:

@@ -28,9 +28,8 @@ class Interval(NamedTuple):
         if not (self.mean >= 0 and other.mean > 0):
             return Interval(np.nan, np.nan, np.nan)
         inverse = _lowest_ratio(other, self)
-        return Interval(
-            self.mean / other.mean, _lowest_ratio(self, other), 1 / inverse if inverse else np.inf
-        )
+        highest = 1 / inverse if inverse else np.inf
+        return Interval(self.mean / other.mean, _lowest_ratio(self, other), highest)
 
 
 def _lowest_ratio(top: Interval, bottom: Interval) -> float:
@@ -56,12 +55,10 @@ def interval(values: Any) -> Interval:
     if values.dtype == bool and count:
         pull = 1.959964**2 / count
         centre, half = mean + pull / 2, (pull * mean * (1 - mean) + pull**2 / 4) ** 0.5
-        return Interval(
-            mean, max((centre - half) / (1 + pull), 0), min((centre + half) / (1 + pull), 1)
-        )
-    half = (
-        float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5) if count > 1 else np.nan
-    )
+        low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+        return Interval(mean, max(low, 0), min(high, 1))
+    spread = values.std(ddof=1) if count > 1 else np.nan
+    half = float(stdtrit(count - 1, 0.975) * spread / count**0.5)
     return Interval(mean, mean - half, mean + half)
 
 

@@ -43,9 +43,8 @@ def marked_curves(
         if top := menu.most(start, action, wish).item():  # the plan's own amount is a point too
             units = np.unique([*spaced(top, Curves.rungs), np.clip(counts[action], 1, top)])
             after = graph.step(problem.roots.repeat(len(units)), menu.number(action, units))[:, 0]
-            curves[name] = pd.concat(
-                [curves[name], pd.Series(problem.ask(0 * units, after), units)]
-            )
+            points = pd.Series(problem.ask(0 * units, after), units)
+            curves[name] = pd.concat([curves[name], points])
     check_labels(mdp, graph.box)
     order = np.lexsort(([-curve.max() for curve in curves.values()], counts == 0))
     scores = {name: problem.sign * curve for name, curve in curves.items()}

@@ -75,22 +75,17 @@ def describe(
     table: Any = plans if isinstance(plans, pd.DataFrame) else {}
     plans = _gathered(mdp, people, checked_plans(checked_table(people), plans))
     graph, path, chances = replay(mdp, people, plans)
-    runs = pd.DataFrame(
-        [(who, *run) for who, plan in enumerate(plans) for run in _runs(plan)],
-        columns=["who", "step", "start", "end"],
-    ).astype({"who": int, "start": int, "end": int})
+    listed = [(who, *run) for who, plan in enumerate(plans) for run in _runs(plan)]
+    runs = pd.DataFrame(listed, columns=["who", "step", "start", "end"])
+    runs = runs.astype({"who": int, "start": int, "end": int})
     before, after = (graph.observe(path[runs["who"], runs[edge]]) for edge in ("start", "end"))
     clauses: list[list[str]] = [[] for _ in plans]
-    for (who, step, start, end), changes in zip(
-        runs.to_numpy(), _changes(mdp, before, after, in_prose=True), strict=True
-    ):
+    changed = _changes(mdp, before, after, in_prose=True)
+    for (who, step, start, end), changes in zip(runs.to_numpy(), changed, strict=True):
         (name, units), repeats = mdp.split(step), end - start
         amount, says = units if name in mdp.amounts else None, mdp.terms.get(name, Terms()).says
-        words = (
-            says(amount or repeats)
-            if says
-            else phrase(str(name), repeats, amount, unit_of(mdp, name))
-        )
+        plain = phrase(str(name), repeats, amount, unit_of(mdp, name))
+        words = says(amount or repeats) if says else plain
         notes = _notes([] if says else changes, chances[who, start + 1 : end + 1])
         clauses[who].append(f"{words} ({notes})" if notes else words)
     unknown = [None] * len(plans)

@@ -20,21 +20,11 @@ from agency._util.keys import mix, row_keys
 from agency.advice.calls import advise
 from agency.advice.pipeline import result_tables
 from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided
+from agency.audit import tables
 from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
 from agency.audit.rivals import rival_of
-from agency.audit.tables import (
-    VERDICTS,
-    actions_table,
-    advice_table,
-    amounts_table,
-    examples_table,
-    gain_of,
-    gains_table,
-    terms_table,
-    verdicts_table,
-)
 from agency.mdp import MDP, check_mdp
 from agency.models.box import as_black_box
 from agency.models.decisions import description
@@ -47,13 +37,7 @@ from agency.table.rules import declarations
 
 __all__ = ["audit"]
 
-_WAY_IN = {
-    "plan": "cheapest plan",
-    "cost": "cheapest cost",
-    "expected cost": "expected cost",
-    "probability": "probability",
-    "proven": "cheapest proven",
-}
+_WAY_IN = ["cheapest plan", "cheapest cost", "expected cost", "probability", "cheapest proven"]
 _MOST_BUDGETS, _PLACES = 10, 12  # in the table of gains
 _ROUND = np.array([1, 2, 5, 10])
 _NEARLY = 1e-6  # of a step; a budget so near to the whole one is left out
@@ -114,29 +98,29 @@ def audit(
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
     plans, results = _plans(mdp, people, _budgets(mdp, budget), reach, policy, **options)
     limited = budget < math.inf
-    tables = {
-        "gains": gains_table(results if limited else results.head(0)),
-        "actions": actions_table(mdp, people, plans, budget),
+    found = {
+        "gains": tables.gains(results if limited else results.head(0)),
+        "actions": tables.actions(mdp, people, plans, budget),
     }
     pooled: dict[str, float] = {}
     if len(people):
-        tables["checks"], works, pooled = checks_of(mdp, people, plans, rivals, reach)
+        found["checks"], works, pooled = checks_of(mdp, people, plans, rivals, reach)
         if limited:
             local = _local_advice(mdp, people, budget, lime_people, **options)
-            tables["advice"] = advice_table(mdp, plans, local)
+            found["advice"] = tables.advice(mdp, plans, local)
         if reach is not None:
-            tables["verdicts"] = verdicts_table(plans)
+            found["verdicts"] = tables.verdicts(plans)
         if groups is not None:
-            tables["groups"] = groups_table(plans, groups, reference, limited)
+            found["groups"] = groups_table(plans, groups, reference, limited)
             plans["group"] = groups
         if reach is not None:
-            tables["amounts"] = amounts_table(mdp, plans)
-        examples = examples_table(mdp, people, plans)
-        tables["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
+            found["amounts"] = tables.amounts(mdp, plans)
+        examples = tables.examples(mdp, people, plans)
+        found["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
         if without:
             honest = replace(mdp, banned=mdp.banned.union(without))
             fewer, _ = _plans(honest, people, [budget], reach, policy, **options)
-            tables["without"] = without_table(plans, fewer, groups, limited)
+            found["without"] = without_table(plans, fewer, groups, limited)
             plans = plans.join(fewer.filter(["verdict"]).add_suffix(" without"))
         plans = plans.join(works)
     about = {
@@ -147,7 +131,7 @@ def audit(
         "date": date or datetime.date.today(),
         "seed": seed,
         "policy": policy and _settings(policy),
-        "terms": terms_table(mdp, people) if len(people) else pd.DataFrame(),
+        "terms": tables.terms(mdp, people) if len(people) else pd.DataFrame(),
         "cost_unit": f" {cost_unit}".rstrip(),
         "pooled": pooled,
         "has_chance": mdp.outcomes > 1,
@@ -155,10 +139,8 @@ def audit(
         "monotone": (policy or Default()).assumes_monotone(mdp, reach),
         "left_out": without,
     }
-    plans = plans.set_axis(labels)
-    return Report(
-        budget=budget, reach=reach, maximize=mdp.maximize, plans=plans, _about=about, **tables
-    )
+    found["plans"] = plans.set_axis(labels)
+    return Report(budget=budget, reach=reach, maximize=mdp.maximize, _about=about, **found)
 
 
 def _settings(policy: Policy) -> str:
@@ -189,17 +171,16 @@ def _plans(
         warn_if_undecided(mdp, cheapest)
     if not unlimited:
         [results] = result_tables(mdp, people, [policy], budgets, None, **options)
-    results = results.assign(gain=gain_of(mdp, results))
+    results = results.assign(gain=tables.gain_of(mdp, results))
     best = results[results["budget"] == budget].reset_index(drop=True)
     plans = best[["before", "after", "gain", "plan", "cost", "proven"]].copy()
     if reach is not None:
         cheapest = upheld(mdp, cheapest, as_ways_in(mdp, results, reach))
         already = cheapest["reached"] & (mdp.sign * (cheapest["before"] - reach) > 0)
-        verdict = np.select(
-            [already, cheapest["reached"], cheapest["proven"]], VERDICTS[:3], VERDICTS[3]
-        )
-        plans["verdict"] = pd.Categorical(verdict, VERDICTS)
-        plans = plans.join(cheapest[list(_WAY_IN)].rename(columns=_WAY_IN))
+        cases = [already, cheapest["reached"], cheapest["proven"]]
+        verdict = np.select(cases, tables.VERDICTS[:3], tables.VERDICTS[3])
+        plans["verdict"] = pd.Categorical(verdict, tables.VERDICTS)
+        plans[_WAY_IN] = cheapest[[name.removeprefix("cheapest ") for name in _WAY_IN]]
     return plans, results
 
 

@@ -15,9 +15,7 @@ from agency.mdp import MDP
 
 class Checks(NamedTuple):
     table: pd.DataFrame  # a row for each check
-    works: (
-        pd.DataFrame
-    )  # a row for each person who has a plan or is past, and columns for each rival
+    works: pd.DataFrame  # a row for each person who has a plan or is past; columns for each rival
     pooled: dict[str, float]  # the share of rivals under which a plan works, as a mean over people
 
 

@@ -77,10 +77,8 @@ def _row(plans: pd.DataFrame, with_gain: bool, base: pd.DataFrame | None = None)
     row = {"people": len(plans), "before": plans["before"].mean()}
     if "verdict" in plans:
         row["not past yet"] = (plans["verdict"] != VERDICTS[0]).sum()
-    measures, others = (
-        _measures(plans, with_gain),
-        _measures(plans if base is None else base, with_gain),
-    )
+    measures = _measures(plans, with_gain)
+    others = measures if base is None else _measures(base, with_gain)
     is_open = any(own.get("undecided", _UNKNOWN).mean > 0 for own in (measures, others))
     for name, own in measures.items():
         row |= own.columns(name)

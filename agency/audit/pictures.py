@@ -62,9 +62,7 @@ def efforts(refused: pd.DataFrame, cost: str, unit: str) -> str:
         for (_, own), (line, color) in zip(costs.groupby(names), _LOOKS, strict=False):
             shares = [(own <= step).mean() for step in steps]
             sns.lineplot(x=steps, y=shares, drawstyle="steps-post", ls=line, color=color, ax=ax)
-        labels = [
-            plots.plain(f"{_short(str(n))} ({len(own):,})") for n, own in costs.groupby(names)
-        ]
+        labels = [plots.plain(f"{_short(str(n))} ({len(c):,})") for n, c in costs.groupby(names)]
         ax.figure.legend(ax.lines, labels, loc="outside lower center", ncols=2)
         ax.set(xlabel=plots.plain(f"{cost} in{unit}" if unit else cost), ylim=(0, 1.02))
         ax.set(ylabel="share with a way in\nat this cost or less")

@@ -28,7 +28,7 @@ def gain_of(mdp: MDP, advice: pd.DataFrame) -> pd.Series:
     return mdp.sign * (advice["after"] - advice["before"]) + 0.0
 
 
-def gains_table(results: pd.DataFrame) -> pd.DataFrame:
+def gains(results: pd.DataFrame) -> pd.DataFrame:
     rows = {
         budget: interval(group["gain"]).columns("gain")
         | {"can gain": (group["gain"] > 0).mean(), "proven": group["proven"].mean()}
@@ -37,20 +37,13 @@ def gains_table(results: pd.DataFrame) -> pd.DataFrame:
     return table_of(rows, "budget")
 
 
-def verdicts_table(plans: pd.DataFrame) -> pd.DataFrame:
+def verdicts(plans: pd.DataFrame) -> pd.DataFrame:
     given = {name: plans["verdict"] == name for name in VERDICTS}
-    return table_of(
-        {
-            name: {"people": who.sum()} | interval(who).columns("share")
-            for name, who in given.items()
-        },
-        "verdict",
-    )
+    rows = {n: {"people": who.sum()} | interval(who).columns("share") for n, who in given.items()}
+    return table_of(rows, "verdict")
 
 
-def actions_table(
-    mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float
-) -> pd.DataFrame:
+def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) -> pd.DataFrame:
     """An action that only loses to a better one is in no plan, but the model still rewards it.
 
     Of an action that nobody may take, or can afford, the audit has learned nothing.
@@ -65,9 +58,7 @@ def actions_table(
         allowed = ~np.isnan(change) & is_paid
         uses = np.array([plan.count(name) for plan in plans["plan"]])
         helps = outscores(as_black_box(mdp.decision), before + change, before)
-        planned = any(
-            name in plan for column in plans.filter(like="plan") for plan in plans[column]
-        )
+        planned = any(name in plan for plan in named.to_numpy().ravel())
         rows[name] = {
             "first": interval([plan[:1] == (name,) for plan in plans["plan"]]).mean,
             **interval(uses > 0).columns("in plan"),
@@ -78,14 +69,12 @@ def actions_table(
         }
         if "verdict" in plans:
             ways = plans["cheapest plan"][plans["verdict"] == VERDICTS[1]]
-            rows[name]["first in cheapest plan"] = interval(
-                [way[:1] == (name,) for way in ways]
-            ).mean
+            rows[name]["first in cheapest plan"] = interval([w[:1] == (name,) for w in ways]).mean
             rows[name] |= interval([name in way for way in ways]).columns("in cheapest plan")
     return table_of(rows, "action").sort_values("in plan", ascending=False, kind="stable")
 
 
-def amounts_table(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
+def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
     """How much of each action the ways in take, among those that use it: all, and by group."""
     ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
     counts = pd.DataFrame([units_in(mdp, way) for way in ways["cheapest plan"]], ways.index)
@@ -100,7 +89,7 @@ def amounts_table(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).set_index(["action", "group"])
 
 
-def examples_table(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+def examples(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     """A few ways in, or else best plans, as sentences, from the cheapest to the dearest."""
     plan, cost = ("cheapest plan", "cheapest cost") if "verdict" in plans else ("plan", "cost")
     costs = plans[cost][plans[cost] > 0].sort_values(kind="stable")
@@ -122,7 +111,7 @@ def largest_first(names: pd.Series) -> pd.Index:
     return names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
 
 
-def terms_table(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:
+def terms(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:
     """Each action's terms. Odds that are not a constant are those that these people start with."""
     graph, path, _ = replay(mdp, people, [()] * len(people))
     rows, declared = {}, declared_actions(mdp)
@@ -137,7 +126,7 @@ def terms_table(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:
     return table_of(rows, "action")
 
 
-def advice_table(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def advice(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) -> pd.DataFrame:
     rows = {}
     for name, advice in local.items():
         gain, best = gain_of(mdp, advice), plans["gain"][advice.index]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, first_of_each, state_keys
+from agency._util.keys import Array, first_of_each, joined, state_keys
 from agency.mdp import MDP
 from agency.models.box import (
     BlackBox,
@@ -36,7 +36,7 @@ def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
     check_labels(mdp, box)
     if not claims:
         return
-    promise, start, end, ways_in = map(np.concatenate, zip(*claims, strict=True))
+    promise, start, end, ways_in = joined(claims)
     order = np.argsort(-promise, kind="stable")
     doubted = order[first_of_each(state_keys(start[order]))[1][:_DOUBTED]]
     if len(doubted):

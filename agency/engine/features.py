@@ -60,9 +60,8 @@ class Features:
             own, values = column.encode(rows[name]), points[:, j]
             if column.is_number and (np.abs(own) >= 2**53).any():  # too large for floats to hold
                 kept = same(values, own[source])
-                table[name] = column.decode(np.where(kept, 0, values)).mask(
-                    kept, rows[name].array.take(source)
-                )
+                moved = column.decode(np.where(kept, 0, values))
+                table[name] = moved.mask(kept, rows[name].array.take(source))
             else:
                 table[name] = column.decode(values)
         others = rows.drop(columns=list(table)).take(source).reset_index(drop=True)

@@ -85,9 +85,8 @@ class Graph:
         children[is_rung] = self._on_ladder(ids[is_rung], steps[is_rung])
         for amount in np.flatnonzero(np.bincount(action[~is_rung])).tolist():
             own = np.flatnonzero(~is_rung & (action == amount))
-            children[own, 0] = self.add(
-                self.menu.advance(self.states[ids[own]], amount, units[own])
-            )
+            after = self.menu.advance(self.states[ids[own]], amount, units[own])
+            children[own, 0] = self.add(after)
         return children
 
     def _on_ladder(self, ids: Array, steps: Array | int) -> Array:

@@ -39,9 +39,7 @@ class Menu:
         self.unit_prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
         span = self._span(budget) if self.has_amounts else MOST_STEPS
         self.ticks = Ticks(self.unit_prices, span)
-        self._unit_costs = np.array(
-            list(map(self.ticks.of_price, self.unit_prices, self.is_amount))
-        )
+        self._unit_costs = np.array([*map(self.ticks.of_price, self.unit_prices, self.is_amount)])
 
         left = self.ticks_of(budget)
         tops = enumerate(self.affordable(np.array(left)).clip(1))
@@ -88,9 +86,8 @@ class Menu:
         """Each step's action, and its units."""
         more, action = np.divmod(step - len(self.action), len(self.up_to))
         rung = np.minimum(step, len(self.action) - 1)
-        return np.where(more < 0, self.action[rung], action), np.where(
-            more < 0, self.units[rung], more + 1
-        )
+        units = np.where(more < 0, self.units[rung], more + 1)
+        return np.where(more < 0, self.action[rung], action), units
 
     def cost(self, step: Array) -> Array:
         return self._of_steps(step, self.costs, self._unit_costs)
@@ -115,9 +112,8 @@ class Menu:
 
     def best_by_action(self, values: Array) -> Array:
         """From (n, steps of the ladder) to (n, actions), ignoring NaN."""
-        return np.fmax.reduceat(
-            values, self.action.searchsorted(np.arange(len(self.up_to))), axis=1
-        )
+        first_rungs = self.action.searchsorted(np.arange(len(self.up_to)))
+        return np.fmax.reduceat(values, first_rungs, axis=1)
 
     def affordable(self, left: Array) -> Array:
         """The most units of each action that `left` pays for: (..., actions)."""

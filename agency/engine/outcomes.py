@@ -51,9 +51,8 @@ def follow(problem: Problem, solution: Solution) -> Endings:
             step[can_pay] = solution.choose(person[can_pay], state[can_pay], left[can_pay])
         ends = step == STOP
         endings.append((person[ends], state[ends], chance[ends]))
-        person, state, left, chance, lucky, step = (
-            column[~ends] for column in (person, state, left, chance, lucky, step)
-        )
+        person, state, left, step = person[~ends], state[~ends], left[~ends], step[~ends]
+        chance, lucky = chance[~ends], lucky[~ends]
         left = spend(left, menu.cost(step))
         step, children = _taken(graph, state, step, left)
         for who, what in zip(person[lucky].tolist(), step[lucky].tolist(), strict=True):
@@ -67,10 +66,8 @@ def follow(problem: Problem, solution: Solution) -> Endings:
         odds = np.maximum(chance[row] * graph.chances(state, step)[row, outcome], LEAST)
         person, state, left = person[row], children[row, outcome], left[row]
         merged, first = first_of_each(mix(person, state, left))
-        chance, lucky = (
-            np.bincount(merged, odds),
-            np.bincount(merged, lucky[row] & (outcome == 0)) > 0,
-        )
+        chance = np.bincount(merged, odds)
+        lucky = np.bincount(merged, lucky[row] & (outcome == 0)) > 0
         person, state, left = person[first], state[first], left[first]
         spared = lucky | np.broadcast_to(solution.proven, count)[person]
         kept, chance = thinned(problem, person, _MOST_BRANCHES, person, state, left, chance, spared)
@@ -102,9 +99,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
     columns: dict[str, Any] = {
         "before": scores[:count],
         "after": _expected(person, chance, scores[count:]),
-        "action": pd.Series(
-            [names[own[0]] if len(own) else None for own, _ in steps], dtype=object
-        ),
+        "action": pd.Series([names[a[0]] if len(a) else None for a, _ in steps], dtype=object),
         "plan": pd.Series([tuple(map(menu.named, a, n.tolist())) for a, n in steps], dtype=object),
         "cost": [total(size * menu.unit_prices[action]) for action, size in steps],
         "proven": solution.proven,
@@ -161,12 +156,9 @@ def thinned(
     crowded = (np.bincount(crowd) > most)[crowd] & np.logical_not(spared)
     survival = np.ones(len(crowd))
     survival[crowded] = np.minimum(1, chance * most / np.bincount(crowd, chance)[crowd])[crowded]
-    keys = mix(
-        problem.seeds[person[crowded]],
-        problem.graph.row_keys(state[crowded]),
-        np.broadcast_to(time, len(crowd))[crowded],
-        chance[crowded].view(np.uint64),
-    )
+    seeds, rows = problem.seeds[person[crowded]], problem.graph.row_keys(state[crowded])
+    times = np.broadcast_to(time, len(crowd))[crowded]
+    keys = mix(seeds, rows, times, chance[crowded].view(np.uint64))
     kept = ~crowded
     kept[crowded] = uniform(keys, 1)[:, 0] < survival[crowded]
     return kept, (chance / survival)[kept]

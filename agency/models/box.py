@@ -89,9 +89,8 @@ class BlackBox:
         self.queries = self.calls = 0
         self._max_queries, self._batch_size = max_queries, batch_size
         self._store = None if cache is None else Store(cache, str(name), early_name)
-        self._labels = LabelWatch(
-            fn.label_watch.cure if isinstance(fn, Service) else label_cure(fn)
-        )
+        cure = fn.label_watch.cure if isinstance(fn, Service) else label_cure(fn)
+        self._labels = LabelWatch(cure)
         self._watches: set[LabelWatch] = set()  # its own, and any inside `fn`
         self._confirmed: set[int] = set()  # the keys of doubted rows whose answers have repeated
         self._process, self._bits = os.getpid(), 0  # those that are set in any score

@@ -114,11 +114,8 @@ class _Network:
 
         # Pruning and weight_norm keep computed tensors, which refuse to be copied until detached.
         kept = (value for layer in module.modules() for value in vars(layer).values())
-        copies = {
-            id(value): value.detach().clone()
-            for value in filter(torch.is_tensor, kept)
-            if not value.is_leaf
-        }
+        computed = (value for value in filter(torch.is_tensor, kept) if not value.is_leaf)
+        copies = {id(value): value.detach().clone() for value in computed}
         self._module, self._target = copy.deepcopy(module, copies).eval(), target
 
     def _tensor(self, rows: pd.DataFrame) -> Any:

@@ -1,6 +1,5 @@
 """Which columns of a table a model takes, and in which order. If that is in doubt, it refuses."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -151,11 +150,12 @@ def _unspaced(name: Any) -> str:
     return str(name).replace(" ", "_")
 
 
+def _letters(name: Any) -> str:
+    return "".join(filter(str.isalnum, str(name))).casefold()
+
+
 def _are_in_place(names: list[Any], features: list[Any], columns: list[Any]) -> bool:
     """Each feature is the model's own name for that place, or else both are new to the other."""
-    known, listed, held = (
-        [re.sub(r"[\W_]", "", str(name)).casefold() for name in own]
-        for own in (names, features, columns)
-    )
+    known, listed, held = (list(map(_letters, own)) for own in (names, features, columns))
     pairs = zip(known, listed, strict=True)
     return all(old == new or (old not in held and new not in known) for old, new in pairs)

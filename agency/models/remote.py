@@ -166,12 +166,9 @@ class Service:
             response, text = self._post_with_retries(body)
         except (requests.RequestException, ValueError) as error:
             # The client's own message quotes the address and headers, so only its kind is kept.
-            timed_out = "timed out" in str(error)
-            problem = (
-                f"timed out after {self._timeout:g} s"
-                if timed_out
-                else f"gave no answer ({type(error).__name__})"
-            )
+            problem = f"gave no answer ({type(error).__name__})"
+            if "timed out" in str(error):
+                problem = f"timed out after {self._timeout:g} s"
         else:
             if response.status_code != HTTPStatus.OK:
                 problem = _refusal(response, rows)

@@ -156,9 +156,7 @@ def _spread(db: sqlite3.Connection, count: int) -> list[str]:
 def _rebuilt(text: str, like: pd.DataFrame) -> pd.DataFrame | None:
     cells, _ = json.JSONDecoder().raw_decode(text)
     for cell, (_, column) in zip(cells, like.items(), strict=True):
-        if column.dtype == object and not all(
-            isinstance(own, str) for own in (cell, *column.dropna())
-        ):
+        if column.dtype == object and not all(isinstance(c, str) for c in (cell, *column.dropna())):
             return None
         if column.dtype == "category" and cell not in [None, *column.cat.categories]:
             return None
@@ -170,9 +168,7 @@ def _rebuilt(text: str, like: pd.DataFrame) -> pd.DataFrame | None:
 
 def _text(row: list[Any]) -> str:
     # 3.0 is written as 3, so that a column read once as float and once as int hits the same rows.
-    return to_json(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-    )
+    return to_json([int(c) if isinstance(c, float) and c.is_integer() else c for c in row])
 
 
 def _kinds(row: list[Any]) -> dict[int, str]:

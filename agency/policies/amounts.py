@@ -49,11 +49,8 @@ class AmountSearch(Policy):
             return self.on_ladder.plan(problem)
         nodes = Nodes(problem)
         roots = nodes.add_roots()
-        rough = (
-            []
-            if problem.menu.is_amount.all()
-            else _steps_of(nodes, self.on_ladder.plan(problem).choose)
-        )
+        only_amounts = problem.menu.is_amount.all()
+        rough = [] if only_amounts else _steps_of(nodes, self.on_ladder.plan(problem).choose)
         gambles = _gambles(nodes, roots)
         place = _places(nodes, roots, rough, gambles)
         best = _searched(nodes, place, _first_trials(nodes, place, rough))
@@ -112,9 +109,8 @@ def _places(nodes: Nodes, roots: Array, *sources: list[Transitions]) -> Array:
     """Where to search from: the start, and then the forks of each source by turns."""
     forks = [_first_few(nodes, _forked(layers)) for layers in sources]
     turn = np.concatenate([rank_within(nodes.person[own]) for own in forks])
-    return _first_few(
-        nodes, np.append(roots, np.concatenate(forks)[np.argsort(turn, kind="stable")])
-    )
+    by_turns = np.concatenate(forks)[np.argsort(turn, kind="stable")]
+    return _first_few(nodes, np.append(roots, by_turns))
 
 
 def _first_trials(nodes: Nodes, place: Array, rough: list[Transitions]) -> Trials:

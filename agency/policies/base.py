@@ -192,10 +192,8 @@ class Local(Policy):
         problem = Problem(graph, roots, graph.costs.max(), seed)
         left = np.full(len(problem.people), problem.budget)
         now, expected = self._outlook(problem, problem.people, problem.roots, left)
-        return (
-            problem.sign
-            * graph.menu.best_by_action(expected - now[:, None])[problem.person_of_start]
-        )
+        changes = graph.menu.best_by_action(expected - now[:, None])
+        return problem.sign * changes[problem.person_of_start]
 
 
 @dataclass(frozen=True)

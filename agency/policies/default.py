@@ -41,9 +41,8 @@ class OnLadder(MCTS):
         if problem.reach is None or problem.mdp.outcomes == 1 or not unproven.any():
             return unproven
         # A search would hardly better a sure way in that the walk has passed.
-        return unproven & (
-            results(problem.among(problem.people), proof)["probability"].to_numpy() < _SURE
-        )
+        chance = results(problem.among(problem.people), proof)["probability"].to_numpy()
+        return unproven & (chance < _SURE)
 
 
 _SEARCH = AmountSearch(OnLadder())
@@ -92,9 +91,8 @@ def _proof(problem: Problem, allowance: Allowance, budgets: Array) -> Solution:
         return prove(Walk(problem, allowance, budgets=budgets))
     bounded = branch_and_bound(problem, allowance, budgets)
     is_left = np.logical_not(bounded.proven)
-    return handed_on(
-        problem,
-        bounded,
-        is_left,
-        lambda rest: prove(Walk(rest, allowance, budgets=budgets[is_left])),
-    )
+
+    def walked(rest: Problem) -> Solution:
+        return prove(Walk(rest, allowance, budgets=budgets[is_left]))
+
+    return handed_on(problem, bounded, is_left, walked)

@@ -33,6 +33,8 @@ from agency.policies.base import Policy, until_reached
 _EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step
 _REPLAYED = 100_000  # the latest steps that the buffer keeps
 _TARGET_PERIOD = 50  # gradient steps between copies to the target network
+_LEVELS = 12  # the steps by which the network is shown a column, and the budget
+_finite = partial(np.nan_to_num, nan=-1, posinf=0, neginf=0)
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,9 @@ class DQN(Policy):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             layer, relu = torch.nn.Linear, torch.nn.ReLU()
-            online = torch.nn.Sequential(
-                layer(inputs.size, self.width),
-                relu,
-                layer(self.width, self.width),
-                relu,
-                layer(self.width, len(menu.costs) + (self.reward == "final")),
-            )
+            outputs, width = len(menu.costs) + (self.reward == "final"), self.width
+            hidden = layer(inputs.size, width), relu, layer(width, width), relu
+            online = torch.nn.Sequential(*hidden, layer(width, outputs))
         optimizer, target = torch.optim.Adam(online.parameters(), fused=True), copy.deepcopy(online)
         policy, queries = Trained(copy.deepcopy(online), inputs, budget), Queries(new_graph())
         history = []
@@ -85,11 +83,8 @@ class DQN(Policy):
             roots = graph.add(starts[rng.integers(len(starts), size=_EPISODES)])
             if steps := _explore(policy, graph, roots, max(0.1, 1 - 2 * done), rng, queries):
                 new = [torch.as_tensor(column) for column in steps]
-                replay = (
-                    [torch.cat(pair)[-_REPLAYED:] for pair in zip(replay, new, strict=True)]
-                    if replay
-                    else new
-                )
+                pairs = zip(replay, new, strict=True)
+                replay = [torch.cat(pair)[-_REPLAYED:] for pair in pairs] if replay else new
                 centre, scale = (centre, scale) if scale else self._units(steps[2])
             optimizer.param_groups[0]["lr"] = 2e-3 * (1 - done)
             for update in range(_UPDATES if scale else 0):
@@ -215,28 +210,19 @@ class _Inputs:
     def __init__(self, menu: Menu, budget: float) -> None:
         self.steps, self._budget = menu.ladder(), budget
         self._features = Features(menu.mdp, menu.mdp.observe(background(menu.mdp, "DQN")))
-        sample = np.nan_to_num(self._features.sample, nan=-1, posinf=0, neginf=0)
+        sample = _finite(self._features.sample)
         self._mean = sample.mean(axis=0)
         self._spread = np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1)
-        cuts = [
-            np.quantile(np.unique(column), np.linspace(0, 1, 12), method="lower")
-            for column in sample.T
-        ]
-        cuts = [
-            np.union1d(cut, np.quantile(column, np.linspace(0, 1, 12), method="lower"))[:-1]
-            for cut, column in zip(cuts, sample.T, strict=True)
-        ]
+        at = partial(np.quantile, q=np.linspace(0, 1, _LEVELS), method="lower")
+        cuts = [np.union1d(at(np.unique(column)), at(column))[:-1] for column in sample.T]
         self._cuts = np.concatenate(cuts)
         self._column = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
-        self.size = len(self._mean) + len(self._cuts) + 12
+        self.size = len(self._mean) + len(self._cuts) + _LEVELS
 
     def __call__(self, graph: Graph, state: Array, left: Array) -> Array:
-        points = np.nan_to_num(
-            self._features.encode(graph.observe(state)), nan=-1, posinf=0, neginf=0
-        )
+        points = _finite(self._features.encode(graph.observe(state)))
         share_left = left / max(1, graph.menu.ticks_of(self._budget))
-        budget = (12 * share_left[:, None] - np.arange(12)).clip(0, 1)
+        budget = (_LEVELS * share_left[:, None] - np.arange(_LEVELS)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
-        return np.column_stack([standard, points[:, self._column] > self._cuts, budget]).astype(
-            "f4"
-        )
+        is_above = points[:, self._column] > self._cuts
+        return np.column_stack([standard, is_above, budget]).astype("f4")

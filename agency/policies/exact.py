@@ -11,7 +11,7 @@ The paper had no optimum to measure against, so this policy is our addition.
 """
 
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -102,11 +102,8 @@ def _refuse(_: Problem) -> NoReturn:
 
 def _table_for(problem: Problem) -> StepsTable:
     """A call's largest budget comes first, and its table serves the others."""
-    table = problem.graph.memo.get(StepsTable)
-    if (
-        table is None
-        or table.budget < problem.budget
-        or not np.isin(problem.roots, table.roots).all()
-    ):
+    table: Any = problem.graph.memo.get(StepsTable)
+    is_enough = table is not None and table.budget >= problem.budget
+    if not (is_enough and np.isin(problem.roots, table.roots).all()):
         table = problem.graph.memo[StepsTable] = StepsTable(problem)
     return table

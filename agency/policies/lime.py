@@ -70,14 +70,8 @@ class Lime(Local):
     def _explanations(self, problem: Problem) -> Explanations:
         graph = problem.graph
         if self not in graph.memo:  # explanations are shared between budgets
-            graph.memo[self] = Explanations(
-                graph,
-                self.samples,
-                self.kernel_width,
-                self.tuned,
-                self._by_level(problem.mdp),
-                problem.seed,
-            )
+            settings = self.samples, self.kernel_width, self.tuned, self._by_level(problem.mdp)
+            graph.memo[self] = Explanations(graph, *settings, problem.seed)
         return graph.memo[self]
 
     def _by_level(self, mdp: MDP) -> Collection[Any] | None:
@@ -113,22 +107,16 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
         points = lime.features.encode(mdp.inputs(states[:, :-1]))
         return pd.DataFrame({"change": lime.change(weights[whose], origin[whose], points)})
 
-    believed = replace(
-        mdp,
-        transition=transition,
-        observe=observe,
-        allowed=lambda states, action: mdp.may_take(states[:, :-1], action),
-        end=None,
-    )
+    def allowed(states: Array, action: str) -> Array:
+        return mdp.may_take(states[:, :-1], action)
+
+    believed = replace(mdp, transition=transition, observe=observe, allowed=allowed, end=None)
     box, width = as_black_box(itemgetter("change")), graph.states.shape[1] + 1
     beliefs = Graph(problem.menu.of(believed), box, width, Default().limits().most_megabytes)
 
     def tagged(person: Array, state: Array) -> Array:
         return beliefs.add(np.column_stack([graph.states[state], person]))
 
-    choose = (
-        Default()
-        .plan(Problem(beliefs, tagged(problem.people, problem.roots), problem.budget, problem.seed))
-        .choose
-    )
+    starts = tagged(problem.people, problem.roots)
+    choose = Default().plan(Problem(beliefs, starts, problem.budget, problem.seed)).choose
     return lambda person, state, left: choose(person, tagged(person, state), left)

@@ -153,9 +153,8 @@ class Explanations:
         """Make samples (columns, rows, samples) valid, in place. Gives their scores and keys."""
         anchors = self.features.encode(rows)
         self.features.snap(samples, anchors.T[:, :, None])
-        probes = self.features.decode(
-            samples.reshape(len(samples), -1).T, rows, np.arange(len(rows)).repeat(self._samples)
-        )
+        source = np.arange(len(rows)).repeat(self._samples)
+        probes = self.features.decode(samples.reshape(len(samples), -1).T, rows, source)
         probes = self._graph.mdp.completed(probes)
         scores, keys = queries.of_rows(person.repeat(self._samples), probes)
         return scores.reshape(len(rows), -1), keys.reshape(len(rows), -1)
@@ -203,9 +202,8 @@ class Explanations:
                 draw = drawn[pattern[position]]
                 design[~self._ordered] = draw.same_level
                 design = self._with_levels(design, draw.samples)
-                explained[position] = _Explanation(
-                    _ridge(design, scores[i], draw.nearness), rows[i]
-                )
+                weights = _ridge(design, scores[i], draw.nearness)
+                explained[position] = _Explanation(weights, rows[i])
         return [explained[position] for position in range(len(states))]
 
 
@@ -227,6 +225,5 @@ def _ridge(design: Array, scores: Array, weights: Array) -> Array:
     """`design` is (columns, samples). Equal scores give slopes of exactly zero."""
     design -= (design @ weights / weights.sum())[:, None]
     weighted = design * weights
-    return np.linalg.solve(
-        weighted @ design.T + np.eye(len(design)), weighted @ (scores - scores[0])
-    )
+    penalty = np.eye(len(design))
+    return np.linalg.solve(weighted @ design.T + penalty, weighted @ (scores - scores[0]))

@@ -70,19 +70,14 @@ class PlanIn(Policy):
             pairs = np.unique(np.column_stack([real[:, 0], believed[:, 0]]), axis=0)
             if (labels := pd.Series(pairs[:, 1], pairs[:, 0])).index.has_duplicates:
                 raise ValueError(_UNSHARED)
-        return _Believer(
-            other, (self.policy or Default()).prepare(menu.of(other), people, seed), labels
-        )
+        ready = (self.policy or Default()).prepare(menu.of(other), people, seed)
+        return _Believer(other, ready, labels)
 
 
 def _terms(mdp: MDP) -> dict[str, object]:
     costs = {name: mdp.costs.get(name, 1) for name in mdp.actions}
-    return {
-        "actions": set(mdp.actions),
-        "costs": costs,
-        "can_stop": mdp.can_stop,
-        "amounts": mdp.amounts,
-    }
+    rules = {"can_stop": mdp.can_stop, "amounts": mdp.amounts}
+    return {"actions": set(mdp.actions), "costs": costs, **rules}
 
 
 def _adopted(states: Array, real: MDP, believed: MDP) -> Array:
@@ -109,9 +104,8 @@ class _Believer(Policy):
     def plan(self, problem: Problem) -> Solution:
         graph, decision = problem.graph, self.believed.decision
         box = graph.box if answers_for(graph.box, decision) else as_black_box(decision)
-        beliefs = Graph(
-            graph.menu.of(self.believed), box, graph.states.shape[1], self.limits().most_megabytes
-        )
+        width, megabytes = graph.states.shape[1], self.limits().most_megabytes
+        beliefs = Graph(graph.menu.of(self.believed), box, width, megabytes)
         settled = _Settled(beliefs)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
@@ -157,9 +151,7 @@ class _Settled:
             nodes, self._actions = nodes[:, new], grown(self._actions, self._table.size, UNKNOWN)
             self._actions[places[new]] = action = planned(*nodes[1:])
             (person, own, state, left), action = nodes[:, action > STOP], action[action > STOP]
-            children, left = (
-                self._beliefs.step(state, action),
-                left - self._beliefs.menu.cost(action),
-            )
+            children = self._beliefs.step(state, action)
+            left = left - self._beliefs.menu.cost(action)
             row, outcome = np.nonzero(children != NONE)
             nodes = np.array([person[row], own[row], children[row, outcome], left[row]])

@@ -24,11 +24,8 @@ def movable(
         shared = _changed(one) & _changed(other)
         return all(_add_up(name, actions, name in unlimited) for name in shared)
 
-    free = [
-        action.name
-        for action in actions
-        if action.monotone and all(commute(action, own) for own in actions if own is not action)
-    ]
+    declared = (action for action in actions if action.monotone)
+    free = [a.name for a in declared if all(commute(a, own) for own in actions if own is not a)]
     moving_watched = {action.name in free for action in actions if _changed(action) & watched}
     return [] if moving_watched == {True, False} else free
 

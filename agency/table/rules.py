@@ -148,10 +148,8 @@ class Rules(States):
             works[works.copy()] = self._keeps_derived_bounds(states[works], action, units)
         if callable(action.chance):  # asked last, since its formula may hold only so far
             chance = self._chance(able := states[works], action.name)
-            if (
-                action.missing is None
-                and self._reads_gap(action.chance, able[np.isnan(chance)]).any()
-            ):
+            unanswered = able[np.isnan(chance)]
+            if action.missing is None and self._reads_gap(action.chance, unanswered).any():
                 raise ValueError(
                     "a missing value leaves some people with no chance of success. Fill it in the "
                     'formula, or pass missing="forbid" to deny them the action.'
@@ -241,9 +239,8 @@ class Rules(States):
         column, old = self._changed[name], states[:, self._position[name]]
         adds = name in action.add
         value = (action.add if adds else action.set)[name]
-        value = (
-            self._call(action.name, value, states) if callable(value) else column.constant(value)
-        )
+        is_function = callable(value)
+        value = self._call(action.name, value, states) if is_function else column.constant(value)
         if adds and not column.is_ordered:  # dates, durations and Decimals
             if action.up_to is not None:
                 value = np.asarray(value, object) * np.asarray(units, object)
@@ -264,13 +261,13 @@ class Rules(States):
             new = np.broadcast_to(value, len(old)).astype(float)
             if column.is_single:  # the same float32 is no change
                 new = np.where(new.astype("f4") == old.astype("f4"), old, new)
-            if column.is_whole or not callable(action.set[name]):
+            if column.is_whole or not is_function:
                 return new
             return self._onto_bounds(name, new, _rounding(column, np.fmax(abs(old), abs(new))))
         if column.is_whole:
             return old + value * units
         new, rounding_error = self._sums[name].add(old, value * units)
-        if column.is_single and callable(action.add[name]):  # the function worked in float32
+        if column.is_single and is_function:  # the function worked in float32
             half_a_unit = abs(value) / 2
             rounding_error = np.fmax(rounding_error, np.fmin(_rounding(column, old), half_a_unit))
         return self._onto_bounds(name, new, rounding_error)

@@ -42,9 +42,8 @@ class States:
         counted: Iterable[str],
         derived: Derived,
     ) -> None:
-        self._dictionaries = {
-            n: own for n, own in people.dtypes[features].items() if is_dictionary(own)
-        }
+        dtypes = people.dtypes[features]
+        self._dictionaries = {name: own for name, own in dtypes.items() if is_dictionary(own)}
         people = with_categories(people)
         self.dtypes, self._labels = people.dtypes.to_dict(), pd.Index(list(dict.fromkeys(features)))
         self.derived, hidden = derived, derived.sources(*features) - {*features}
@@ -139,9 +138,8 @@ class States:
         rows, who = self.completed(self.inputs(states)), states[:, 0].astype(int)
         for name in self._floats:
             own, first = (self._profiles[_AtStart(name, b)].to_numpy()[who] for b in (True, False))
-            if (
-                is_unmoved := np.isclose(values := as_numbers(rows[name]), first, _UNMOVED, 0)
-            ).any():
+            values = as_numbers(rows[name])
+            if (is_unmoved := np.isclose(values, first, _UNMOVED, 0)).any():
                 rows[name] = pd.Series(np.where(is_unmoved, own, values)).astype(rows[name].dtype)
         return rows
 

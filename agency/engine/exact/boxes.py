@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, rank_within
+from agency._util.keys import Array, first_of_each, joined, rank_within
 from agency.engine.exact.known import best_policy
 from agency.engine.exact.monotone import Points, check_monotone, curves, monotone_amounts
 from agency.engine.exact.walk import Allowance, Walk
@@ -44,9 +44,9 @@ def branch_and_bound(problem: Problem, allowance: Allowance, budgets: Array) -> 
     check_monotone(problem, tested := curves(problem, walk.nodes, boxes.base, boxes.high))
     while len(boxes.base):
         due, later = search.cheapest(boxes)
-        boxes = Boxes(*map(np.concatenate, zip(later, search.wave(due), strict=True)))
-    scored = Points(*map(np.concatenate, zip(*search.scored, strict=True)))
-    check_monotone(problem, Points(*map(np.concatenate, zip(scored, tested, strict=True))))
+        boxes = joined([later, search.wave(due)])
+    scored = joined(search.scored)
+    check_monotone(problem, joined([scored, tested]))
     # A function may first have been run on the way, and have read what spoils the argument.
     is_sound = monotone_amounts(problem.mdp, problem.reach) == amounts
     return Solution(search.policy(scored), walk.fits & is_sound)
@@ -59,10 +59,8 @@ class _Search:
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
         self._base_costs, self._prices = _least_costs(walk), problem.menu.unit_prices
         self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
-        self._boxes_seen, bases = (
-            np.zeros(len(problem.people)),
-            walk.nodes.person[: len(walk.nodes)],
-        )
+        self._boxes_seen = np.zeros(len(problem.people))
+        bases = walk.nodes.person[: len(walk.nodes)]
         self._most_boxes = np.bincount(bases) + _BOXES_A_ROW * walk.allowance.rows
         none = np.zeros((0, len(self._prices)), int)
         self.scored = [Points(none[:, 0], none, np.zeros(0))]
@@ -139,11 +137,8 @@ class _Search:
 
     def policy(self, scored: Points) -> Choose:
         """To each person's cheapest way in, and of those to the one with the best score."""
-        nodes, costs, person = (
-            self._nodes,
-            self._costs_of_ways(scored),
-            self._nodes.person[scored.base],
-        )
+        nodes, costs = self._nodes, self._costs_of_ways(scored)
+        person = nodes.person[scored.base]
         ways = np.flatnonzero(costs < np.inf)
         ways = ways[~beats(costs[ways], self._ceilings[person[ways]])]
         ways = ways[np.argsort(-scored.utility[ways], kind="stable")]

@@ -75,9 +75,8 @@ def _pairs(problem: Problem, points: Points) -> Iterator[Array]:
     The second ensures that no way in which was scored has been ruled out.
     """
     base, first = points.base, np.arange(len(points.base))
-    costs = np.where(
-        problem.is_past(points.utility), points.units @ problem.menu.unit_prices, np.inf
-    )
+    costs = points.units @ problem.menu.unit_prices
+    costs[~problem.is_past(points.utility)] = np.inf
     yield np.stack([first, np.lexsort((costs, base))[base.searchsorted(base)]])
     for gap in range(1, _NEIGHBOURS + 1):
         first = first[first + gap < len(base)]

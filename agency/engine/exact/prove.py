@@ -12,11 +12,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from agency._util.keys import Array, grown
+from agency._util.keys import Array, grown, joined
 from agency.engine.exact.solve import Values, is_better, of_ending, solve
 from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.graph import NONE
-from agency.engine.nodes import Transitions
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Problem, Solution
 
@@ -124,9 +123,8 @@ class _Proof:
             node = node[has_way[person[node]]]
             endings.goal[node], endings.saving[node] = 1, saving
         _, most = self._solved(endings)
-        return has_way & ~is_better(
-            self._problem, most.at(walk.roots)[:2], least.at(walk.roots)[:2]
-        )
+        hoped, known = most.at(walk.roots), least.at(walk.roots)
+        return has_way & ~is_better(self._problem, hoped[:2], known[:2])
 
     def _solved(self, endings: Values) -> tuple[Array, Values]:
         if self._problem.is_unlimited and self._problem.mdp.outcomes > 1 and self._walk.layers:
@@ -135,9 +133,7 @@ class _Proof:
 
     def _refuse_endless_tries(self) -> None:
         """A gamble that can be taken again and again has no last try to reason back from."""
-        parent, step, child = Transitions(
-            *map(np.concatenate, zip(*self._walk.layers, strict=True))
-        )
+        parent, step, child = joined(self._walk.layers)
         row, outcome = np.nonzero(child != NONE)
         ends, size = (parent[row], child[row, outcome]), len(self._nodes)
         links = csr_array((np.ones(len(row), bool), ends), shape=(size, size))

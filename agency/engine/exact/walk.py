@@ -68,9 +68,8 @@ class Walk:
     def open(self) -> Array:
         """The *frontier*: nodes that have not been grown, or since reached by a cheaper way."""
         self._grown_with = grown(self._grown_with, len(self.nodes), -1)
-        return np.flatnonzero(
-            self.nodes.left[: len(self.nodes)] > self._grown_with[: len(self.nodes)]
-        )
+        count = len(self.nodes)
+        return np.flatnonzero(self.nodes.left[:count] > self._grown_with[:count])
 
     def close(self, node: Array) -> None:
         self._grown_with[node] = self.nodes.left[node]

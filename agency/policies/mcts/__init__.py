@@ -66,9 +66,8 @@ class MCTS(Policy):
         allowance = self.allowance(problem)
         proof = prove(Walk(problem, allowance))
         rest = self._needs_search(problem, proof)
-        choose, proven, _ = handed_on(
-            problem, proof, rest, partial(self._search, rows=allowance.rows)
-        )
+        search = partial(self._search, rows=allowance.rows)
+        choose, proven, _ = handed_on(problem, proof, rest, search)
         # The best plan on the ladder need not be the best of all.
         return Solution(choose, proven & (not problem.menu.has_amounts))
 

@@ -90,10 +90,8 @@ def select(tree: SearchTree, wave: Wave) -> Line:
     node, going = tree.roots[wave.person], np.arange(len(wave.person))
     while len(going):
         going = going[tree.has_value(node[going])]
-        action, (choice, chance) = (
-            np.full(len(node), STOP),
-            wave.luck("select", len(nodes), count=2),
-        )
+        action = np.full(len(node), STOP)
+        choice, chance = wave.luck("select", len(nodes), count=2)
         action[going] = tree.draw_action(node[going], wave.temperature, choice[going])
         nodes.append(node.copy())
         actions.append(action)
@@ -140,11 +138,8 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
         has_more = (plan != STOP).any(axis=0) & (tree.steps_left(nodes[-1]) > 0)
         if not has_more.any():
             break
-        going, node, action = (
-            np.flatnonzero(has_more),
-            nodes[-1].copy(),
-            np.full(len(has_more), STOP),
-        )
+        going, node = np.flatnonzero(has_more), nodes[-1].copy()
+        action = np.full(len(node), STOP)
         choice, chance = wave.luck("roll out", step, count=2)
         next_up = (plan != STOP).argmax(axis=0)[going]
         wish = plan[next_up, going]
