@@ -92,8 +92,7 @@ def by_action(
 def _tried_here(menu: Menu, states: Array) -> BlackBox:
     """A box checks its model once, before it is copied, and a refusal comes before any work."""
     graph = Graph(menu, as_black_box(menu.mdp.decision), states.shape[1])
-    with in_worker():
-        Queries(graph).of_states(0, graph.add(states[:_CHUNK]))
+    in_worker(Queries(graph).of_states, 0, graph.add(states[:_CHUNK]))
     return graph.box
 
 
@@ -111,8 +110,7 @@ def _watched() -> bool:
 def _whole_chunk(
     decision: Decision, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> list[tuple[int, pd.DataFrame]]:
-    with in_worker():
-        return list(_chunk(decision, states, positions, jobs))
+    return in_worker(list, _chunk(decision, states, positions, jobs))
 
 
 def _chunk(

@@ -2,11 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 from inspect import ismethod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from agency.models.labels import SUSPECTS, LabelWatch, label_cure
 from agency.models.remote import Service
 from agency.models.scores import Decision, agree, all_finite, as_scores
 from agency.models.store import Store
+
+Result = TypeVar("Result")
 
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 _MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
@@ -281,18 +282,16 @@ class _OurBox(BlackBox):
         pass
 
 
-@contextmanager
-def _being(flag: ContextVar[Any], value: Any = True) -> Iterator[None]:
-    token = flag.set(value)
-    try:
-        yield
-    finally:
-        flag.reset(token)
+def _being(flag: ContextVar[Any], value: Any, work: Callable[..., Result], *given: Any) -> Result:
+    """The flag is set in a copy of the context, so that not even a Ctrl-C can leave it set."""
+    context = copy_context()
+    context.run(flag.set, value)
+    return context.run(work, *given)
 
 
-def in_worker() -> AbstractContextManager[None]:
-    """Within this, a box refuses to answer if a copy of it would lose answers or pass a limit."""
-    return _being(_IN_WORKER)
+def in_worker(work: Callable[..., Result], *given: Any) -> Result:
+    """Meanwhile a box refuses to answer if a copy of it would lose answers or pass a limit."""
+    return _being(_IN_WORKER, True, work, *given)
 
 
 def as_black_box(decision: Decision) -> BlackBox:
@@ -302,20 +301,17 @@ def as_black_box(decision: Decision) -> BlackBox:
 
 def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
     """`box(rows)` for a caller who has the rows' keys, and can build any of the rows on demand."""
-    with _being(SUSPECTS, box._watches):
-        return box._answer(keys, rows_at)
+    return _being(SUSPECTS, box._watches, box._answer, keys, rows_at)
 
 
 def scores_of(box: BlackBox, rows: pd.DataFrame) -> Array:
     """`box(rows)`, for a plan."""
-    with _being(SUSPECTS, box._watches):
-        return box(rows)
+    return _being(SUSPECTS, box._watches, box, rows)
 
 
 def ask_again(box: BlackBox, rows: pd.DataFrame) -> None:
     """Refuse a model whose answers for these rows do not repeat, unless its box has a limit."""
-    with _being(_ASKING_AGAIN):
-        scores_of(box, rows)
+    _being(_ASKING_AGAIN, True, scores_of, box, rows)
 
 
 def suspects(box: BlackBox, *, clearly: bool = False) -> list[LabelWatch]:
