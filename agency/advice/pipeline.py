@@ -12,6 +12,7 @@ from agency._util.alone import check_alone, effects
 from agency._util.checks import check_count, checked_table, is_number
 from agency._util.keys import Array
 from agency.advice.proofs import upheld
+from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.graph import Graph
 from agency.engine.groups import Job, run
 from agency.engine.menu import Menu
@@ -49,7 +50,7 @@ def result_tables(
         # Only a search needs small groups. Large ones share their calls to the model.
         wide = ready.limits()._replace(people=len(people), states=1)
         limits = (wide if min(own) == math.inf else ready.limits()).on(menu)
-        if ready.assumes_monotone(mdp, reach):
+        if ready.always_proves and monotone_amounts(mdp, reach):
             limits = wide
         jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, menu))
     parts = iter(run(mdp.states_of(people), jobs, n_jobs))
@@ -112,7 +113,7 @@ def _check_unlimited(mdp: MDP, policies: list[Policy], reach: float | None) -> N
         raise ValueError("An infinite budget needs reach, since a score may rise without end.")
     if not mdp.can_stop:
         raise ValueError("An infinite budget needs people who may stop, but can_stop is False.")
-    if any(policy.needs_budget for policy in policies):
+    if not all(policy.always_proves for policy in policies):
         raise ValueError(
             "An infinite budget needs the default policy or Exact. Others may not end."
         )

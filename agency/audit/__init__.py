@@ -6,8 +6,9 @@ through the templates `findings.txt` and `report.html` and the figures in `pictu
 
 import datetime
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from numbers import Real
 from typing import Any
@@ -25,12 +26,12 @@ from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
 from agency.audit.rivals import rival_of
+from agency.engine.exact.monotone import monotone_amounts
 from agency.mdp import MDP, check_mdp
 from agency.models.box import as_black_box
 from agency.models.decisions import description
 from agency.policies.base import Policy
 from agency.policies.curves import Curves
-from agency.policies.default import Default
 from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.table.rules import declarations
@@ -96,7 +97,8 @@ def audit(
     mdp = replace(mdp, decision=as_black_box(mdp.decision))  # so that no row is paid for twice
     rivals = {name: rival_of(mdp, own, people, reach) for name, own in (models or {}).items()}
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
-    plans, results = _plans(mdp, people, _budgets(mdp, budget), reach, policy, **options)
+    plan = partial(result_tables, people=people, policies=[policy], **options)
+    plans, results = _plans(mdp, plan, _budgets(mdp, budget), reach)
     limited = budget < math.inf
     found = {
         "gains": tables.gains(results if limited else results.head(0)),
@@ -119,7 +121,7 @@ def audit(
         found["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
         if without:
             honest = replace(mdp, banned=mdp.banned.union(without))
-            fewer, _ = _plans(honest, people, [budget], reach, policy, **options)
+            fewer, _ = _plans(honest, plan, [budget], reach)
             found["without"] = without_table(plans, fewer, groups, limited)
             plans = plans.join(fewer.filter(["verdict"]).add_suffix(" without"))
         plans = plans.join(works)
@@ -136,7 +138,7 @@ def audit(
         "pooled": pooled,
         "has_chance": mdp.outcomes > 1,
         **declarations(mdp),
-        "monotone": (policy or Default()).assumes_monotone(mdp, reach),
+        "monotone": monotone_amounts(mdp, reach) if not policy or policy.always_proves else [],
         "left_out": without,
     }
     found["plans"] = plans.set_axis(labels)
@@ -154,12 +156,7 @@ def _texts(given: str | Sequence[str] | None) -> list[str]:
 
 
 def _plans(
-    mdp: MDP,
-    people: pd.DataFrame,
-    budgets: list[float],
-    reach: float | None,
-    policy: Policy | None,
-    **options: Any,
+    mdp: MDP, plan: Callable[..., list[pd.DataFrame]], budgets: list[float], reach: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each person's plans at the last budget, and their best plans at every budget.
 
@@ -167,10 +164,10 @@ def _plans(
     """
     budget, unlimited = budgets[-1], budgets[-1] == math.inf
     if reach is not None or unlimited:
-        [cheapest] = [results] = result_tables(mdp, people, [policy], [budget], reach, **options)
+        [cheapest] = [results] = plan(mdp, budgets=[budget], reach=reach)
         warn_if_undecided(mdp, cheapest)
     if not unlimited:
-        [results] = result_tables(mdp, people, [policy], budgets, None, **options)
+        [results] = plan(mdp, budgets=budgets, reach=None)
     results = results.assign(gain=tables.gain_of(mdp, results))
     best = results[results["budget"] == budget].reset_index(drop=True)
     plans = best[["before", "after", "gain", "plan", "cost", "proven"]].copy()

@@ -8,7 +8,7 @@ import pandas as pd
 from agency._util.keys import Array, as_category, row_keys
 from agency.advice.replay import apply
 from agency.advice.summary import Interval, interval
-from agency.audit.rivals import Rival, approvals, gains_under
+from agency.audit.rivals import Rivals, approvals, gains_under
 from agency.audit.tables import VERDICTS, table_of
 from agency.mdp import MDP
 
@@ -20,11 +20,7 @@ class Checks(NamedTuple):
 
 
 def checks_of(
-    mdp: MDP,
-    people: pd.DataFrame,
-    plans: pd.DataFrame,
-    rivals: dict[str, Rival],
-    reach: float | None,
+    mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, rivals: Rivals, reach: float | None
 ) -> Checks:
     column = "plan" if reach is None else "cheapest plan"
     plans = plans[plans[column].map(len) > 0 if reach is None else plans["probability"] > 0]

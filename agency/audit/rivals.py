@@ -25,6 +25,9 @@ class Rival(NamedTuple):
     threshold: float | None  # if it does not share the audited model's
 
 
+Rivals = dict[str, Rival]  # by name
+
+
 def rival_of(mdp: MDP, given: Any, people: pd.DataFrame, reach: float | None) -> Rival:
     model, threshold = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
     if model is not given and (reach is None or not is_number(threshold)):

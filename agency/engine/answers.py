@@ -8,18 +8,12 @@ import pandas as pd
 
 from agency._util.keys import Array, first_of_each, joined, state_keys
 from agency.mdp import MDP
-from agency.models.box import (
-    BlackBox,
-    QueryLimitError,
-    ask_again,
-    rows_at_once,
-    scores_of,
-    suspects,
-)
+from agency.models.box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
 from agency.models.classifiers import classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
 
 _DOUBTED = 8  # people, whose first and last rows are asked about again
+_ROWS_AT_ONCE = 2000
 
 
 class Claims(NamedTuple):
@@ -51,8 +45,8 @@ def check_ways_in(mdp: MDP, box: BlackBox, states: Array) -> None:
     """
     if (classifier := classifier_of(mdp.decision)) is None:
         return
-    for start in range(0, len(states), size := rows_at_once(box)):
-        rows = mdp.observe(states[start : start + size])
+    for start in range(0, len(states), _ROWS_AT_ONCE):
+        rows = mdp.observe(states[start : start + _ROWS_AT_ONCE])
         rejected = rows[classifier.predicts_target(rows) != mdp.maximize]
         if len(rejected) and classifier.has_own_rule([rows, *sample_rows(mdp)]):
             best = mdp.sign * (mdp.sign * scores_of(box, rejected)).max()

@@ -39,7 +39,7 @@ class Policy:
     """
 
     rungs = RUNGS  # of each amount, on the ladder that it chooses from
-    needs_budget = True  # with none, it might not end
+    always_proves = False  # or tries to, so that it needs no budget, and uses `monotone`
 
     def prepare(self, menu: Menu, people: pd.DataFrame, seed: int) -> "Policy":
         """Do whatever has to happen once in a call, such as training, before anyone is advised."""
@@ -48,10 +48,6 @@ class Policy:
     def limits(self) -> Limits:
         """How many people this policy advises at once, and in how much memory."""
         return Limits()
-
-    def assumes_monotone(self, mdp: MDP, reach: float | None) -> list[str]:
-        """The amounts on whose declaration its proofs rest."""
-        return []
 
     def plan(self, problem: Problem) -> Solution:
         """Think about a group of people, and say what each should do wherever they may come."""

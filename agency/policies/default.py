@@ -12,7 +12,6 @@ from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
 from agency.engine.problem import Problem, Solution
-from agency.mdp import MDP
 from agency.policies.amounts import AmountSearch
 from agency.policies.mcts import MCTS
 
@@ -25,7 +24,7 @@ class OnLadder(MCTS):
     """MCTS, with ten times as many rows for the proof that it tries first."""
 
     queries: int = 2000
-    needs_budget = False
+    always_proves = True
 
     def allowance(self, problem: Problem) -> Allowance:
         if problem.reach is None or not problem.mdp.can_stop:
@@ -51,9 +50,6 @@ _SEARCH = AmountSearch(OnLadder())
 @dataclass(frozen=True)
 class Default(OnLadder):
     """Where actions have amounts, it does not keep to the ladder."""
-
-    def assumes_monotone(self, mdp: MDP, reach: float | None) -> list[str]:
-        return monotone_amounts(mdp, reach)
 
     def plan(self, problem: Problem) -> Solution:
         if not problem.menu.has_amounts:

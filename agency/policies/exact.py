@@ -17,14 +17,12 @@ import numpy as np
 
 from agency._util.checks import check_positive
 from agency._util.keys import Array
-from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.steps_table import StepsTable, suits_table
 from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.graph import TooLargeError
 from agency.engine.groups import Limits
 from agency.engine.problem import Problem, Solution
-from agency.mdp import MDP
 from agency.policies.base import Policy
 from agency.policies.default import best_amounts
 
@@ -48,7 +46,7 @@ class Exact(Policy):
     """
 
     megabytes: float = 400
-    needs_budget = False
+    always_proves = True
 
     def __post_init__(self) -> None:
         check_positive("megabytes", self.megabytes)
@@ -56,9 +54,6 @@ class Exact(Policy):
     def limits(self) -> Limits:
         usual = min(self.megabytes, _USUAL_MEGABYTES)
         return Limits(usual_megabytes=usual, most_megabytes=self.megabytes)
-
-    def assumes_monotone(self, mdp: MDP, reach: float | None) -> list[str]:
-        return monotone_amounts(mdp, reach)
 
     def plan(self, problem: Problem) -> Solution:
         early_rows = np.inf if problem.wants_sure_way or problem.is_unlimited else 0
