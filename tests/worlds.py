@@ -9,6 +9,7 @@ import agency as ag
 
 LOCAL = [ag.Greedy(), ag.Gradient(), ag.Lime(samples=300)]
 CHECKED = 8  # rows that a BlackBox asks about again
+ENDS = 2  # of a plan, which it asks about again too
 EVERY_POLICY = [
     None,
     ag.Exact(),

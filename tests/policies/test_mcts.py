@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from worlds import CHECKED, Spy, bumps, bumpy
+from worlds import CHECKED, ENDS, Spy, bumps, bumpy
 
 import agency as ag
 from agency.engine.graph import Graph
@@ -35,7 +35,8 @@ def test_it_keeps_to_its_rows_and_calls(chance):
         )
         advice = advice.iloc[0]
         assert advice["queries"] <= 400 and len(spy.seen) <= 50 and not advice["proven"]
-        assert chance < 1 or spy.rows - CHECKED - 1 == advice["queries"]  # it began with a lone row
+        again = CHECKED + 1 + ENDS  # it began with a lone row
+        assert chance < 1 or spy.rows - again == advice["queries"]
 
 
 @pytest.mark.parametrize("chance", [1.0, 0.6])

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from worlds import CHECKED, EVERY_POLICY, LOCAL, RandomWorld, Spy, bumps, bumpy
+from worlds import CHECKED, ENDS, EVERY_POLICY, LOCAL, RandomWorld, Spy, bumps, bumpy
 
 import agency as ag
 from agency.studies import toys
@@ -57,7 +57,7 @@ def test_the_walk_ends_at_the_first_cost_that_gets_past(policy):
     mdp = ag.from_table(people, ag.BlackBox(spy), actions=actions)
     advice = ag.advise(mdp, people, 8, reach=0.5, policy=policy).iloc[0]
     assert advice["proven"] and advice["cost"] == 1
-    assert spy.rows - CHECKED - 1 == advice["queries"] == 1 + 8  # it began with a lone row
+    assert spy.rows - CHECKED - ENDS - 1 == advice["queries"] == 1 + 8  # it began with a lone row
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -140,7 +140,7 @@ def test_exact_shares_its_rows():
     spy = Spy(bumps)
     assert ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people, 3, policy=ag.Exact())[
         "queries"
-    ].sum() == pytest.approx(spy.rows - CHECKED)
+    ].sum() == pytest.approx(spy.rows - CHECKED - ENDS * len(people))
 
 
 def test_exact_refuses_what_will_not_fit_before_any_query():
