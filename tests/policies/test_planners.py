@@ -140,7 +140,7 @@ def test_exact_shares_its_rows():
     spy = Spy(bumps)
     assert ag.advise(replace(mdp, decision=ag.BlackBox(spy)), people, 3, policy=ag.Exact())[
         "queries"
-    ].sum() == pytest.approx(spy.rows - CHECKED - ENDS * len(people))
+    ].sum() == pytest.approx(spy.rows - CHECKED - ENDS * 4)  # one of the five cannot gain
 
 
 def test_exact_refuses_what_will_not_fit_before_any_query():
