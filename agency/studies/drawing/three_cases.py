@@ -22,7 +22,6 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "greedy": {"linestyle": "--"},
 }
 _CHANGES = re.compile(r" \(.*?\)")  # they are in the census's codes, and too long for a phone
-_CANDIDATES, _LARGEST_BUDGET = 20, 6
 # Each case's world and model, the advice that should be enough, and the advice that should not.
 _CASES = {
     "One step is enough": ("Adult", "logistic regression", "greedy", ["no advice"]),
@@ -44,17 +43,17 @@ _MODELS = {
 }
 
 
-def table(budget: int, seed: int) -> pd.DataFrame:
+def table(budget: int, seed: int, candidates: int) -> pd.DataFrame:
     """A row for each case, budget, advice and step. The people are chosen at this `budget`."""
     tables = {}
     for case, (world, model, enough, rivals) in _CASES.items():
-        mdp, people, _ = planner_needed.fit(world, model, seed, _CANDIDATES)
+        mdp, people, _ = planner_needed.fit(world, model, seed, candidates)
         ends = ag.compare(mdp, people, _ADVICE, [budget], seed=seed)
         after = ends.pivot_table("after", "person", "policy")
         after["no advice"] = ends.groupby("person")["before"].first()
         lead = after[enough] - after[rivals].max(axis=1)
         person = people.loc[[(lead - (after["best plan"] - after[enough])).idxmax()]]
-        budgets = range(1, max(budget, _LARGEST_BUDGET) + 1)
+        budgets = range(1, budget + 2)
         plans = ag.compare(mdp, person, _ADVICE, budgets, seed=seed, plans=True)
         about = "This person is {age}, has education level {education} of 16, and works {hours} "
         about = f"{about}hours a week. {_MODELS[world, model]}".format(**person.iloc[0])
