@@ -253,3 +253,38 @@ def test_a_scorers_cache_stays_private_in_a_relative_data_folder(paper, monkeypa
     assert reproduce.main(["reproduce", "-p", "scorer_url", url]) == 0
     [cache] = paper.rglob("*.sqlite")
     assert cache.parent == (paper / folder).resolve() and cache.stat().st_mode & 0o777 == 0o600
+
+
+SUMMING_UP = """
+from agency.studies import paper
+table = paper.result("sizes")
+paper.accept_tables()
+paper.claim(table["size"][0] > 3, "the size is large")
+"""
+
+
+def test_the_index_knows_which_run_each_table_came_from(paper, capsys):
+    index = nbformat.read(paper / "notebooks" / "00_index.ipynb", 4)
+    index.cells[1].source = (
+        "import pandas as pd\nfrom agency.studies import paper\npaper.accept(globals())\n"
+        "paper.save_table('sizes', pd.DataFrame({'size': [size]}))"
+    )
+    nbformat.write(index, paper / "notebooks" / "01_sizes.ipynb")
+    index.cells[0].source, index.cells[1:] = "margin = 1", [new_code_cell(SUMMING_UP)]
+    nbformat.write(index, paper / "notebooks" / "00_index.ipynb")
+    essay = paper / "out" / "notebooks" / "00_index.ipynb"
+    assert reproduce.main(["reproduce", "1", "--quick"]) == 0
+    assert reproduce.main(["reproduce", "0", "--out", "out"]) == 0
+    assert "the size is large. In this run that does not hold." in capsys.readouterr().out
+    assert "runs with changed parameters** (`size = 2`)" in essay.read_text()
+    assert reproduce.main(["reproduce", "--out", "out"]) == 0
+    assert "changed parameters" not in essay.read_text()
+
+
+def test_the_real_paper_runs_with_its_quick_sizes(tmp_path):
+    assert reproduce.main(["reproduce", "--quick", "--out", str(tmp_path)]) == 0
+    essay = nbformat.read(tmp_path / "notebooks" / "00_index.ipynb", 4)
+    top = next(cell.outputs[0] for cell in essay.cells if cell.get("outputs"))
+    assert "from runs with changed parameters" in top.data["text/markdown"]
+    made, committed = (root / "data" / "results" for root in (tmp_path, ROOT))
+    assert {path.name for path in made.glob("*.csv")} == {p.name for p in committed.iterdir()}
