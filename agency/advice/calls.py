@@ -7,9 +7,9 @@ import pandas as pd
 from agency._util.keys import Array
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import warn_if_undecided
+from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
 from agency.engine.groups import by_action
-from agency.engine.menu import Menu
 from agency.engine.problem import Problem
 from agency.mdp import MDP
 from agency.policies.base import Policy
@@ -112,11 +112,11 @@ def incentives(
     0   5.0    9.0
     """
     [policy] = checked(mdp, people, [policy], [budget], None, seed)
-    menu = Menu(mdp, budget, policy.rungs)
-    ready = policy.prepare(menu, people, seed) if len(people) else policy
+    space = ActionSpace(mdp, budget, policy.rungs)
+    ready = policy.prepare(space, people, seed) if len(people) else policy
 
     def first_steps(graph: Graph, roots: Array) -> Array:
-        problem = Problem(graph, roots, menu.ticks_of(budget), seed)
+        problem = Problem(graph, roots, space.ticks_of(budget), seed)
         return problem.sign * ready.first_steps(problem)[problem.person_of_start]
 
-    return by_action(menu, people, first_steps, ready.limits(), n_jobs)
+    return by_action(space, people, first_steps, ready.limits(), n_jobs)

@@ -12,10 +12,10 @@ from agency._util.alone import check_alone, effects
 from agency._util.checks import check_count, checked_table, is_number
 from agency._util.keys import Array
 from agency.advice.proofs import upheld
+from agency.engine.action_space import ActionSpace
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.graph import Graph
 from agency.engine.groups import Job, run
-from agency.engine.menu import Menu
 from agency.engine.outcomes import COLUMNS, results
 from agency.engine.problem import Problem
 from agency.mdp import MDP, check_mdp
@@ -45,14 +45,14 @@ def result_tables(
     sharing = [[budget] for budget in budgets] if mdp.amounts else [budgets]
     jobs = []
     for policy, own in product(policies, sharing):
-        menu = Menu(mdp, max(own), policy.rungs)
-        ready = policy.prepare(menu, people, seed)
+        space = ActionSpace(mdp, max(own), policy.rungs)
+        ready = policy.prepare(space, people, seed)
         # Only a search needs small groups. Large ones share their calls to the model.
         wide = ready.limits()._replace(people=len(people), states=1)
-        limits = (wide if min(own) == math.inf else ready.limits()).on(menu)
+        limits = (wide if min(own) == math.inf else ready.limits()).on(space)
         if ready.always_proves and monotone_amounts(mdp, reach):
             limits = wide
-        jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, menu))
+        jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, space))
     parts = iter(run(mdp.states_of(people), jobs, n_jobs))
     tables = [pd.concat(islice(parts, len(sharing))).sort_index(kind="stable") for _ in policies]
     if reach is None or len(policies) == len(budgets) == 1:
@@ -65,7 +65,7 @@ def _group_table(
 ) -> pd.DataFrame:
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
-        problem = Problem(graph, roots, graph.menu.ticks_of(budget), seed, reach)
+        problem = Problem(graph, roots, graph.space.ticks_of(budget), seed, reach)
         table = results(problem, policy.plan(problem))
         # A total is rounded in its last digit, which must not lift it over the budget.
         tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))

@@ -9,9 +9,9 @@ import pandas as pd
 from agency._util.checks import as_whole, checked_table, is_count, unknown
 from agency._util.keys import Array
 from agency.advice.pipeline import checked
+from agency.engine.action_space import ActionSpace
 from agency.engine.answers import check_ways_in
 from agency.engine.graph import NONE, Graph
-from agency.engine.menu import Menu
 from agency.engine.queries import Queries
 from agency.engine.ticks import total
 from agency.mdp import MDP, Step, check_mdp
@@ -75,16 +75,18 @@ def replay(
 
     Unless `strict`, a step that cannot be taken is no error, and the states are NONE from there.
     """
-    states, menu = mdp.states_of(people), Menu(mdp)
-    graph = Graph(menu, as_black_box(mdp.decision), states.shape[1])
+    states, space = mdp.states_of(people), ActionSpace(mdp)
+    graph = Graph(space, as_black_box(mdp.decision), states.shape[1])
     path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
     chances = np.ones(path.shape)
     for place in range(path.shape[1] - 1):
         who = np.flatnonzero([len(plan) > place for plan in plans] & (path[:, place] != NONE))
         steps = [plans[person][place] for person in who.tolist()]
         action, units = np.array([_parts(mdp, s, strict) for s in steps], int).reshape(-1, 2).T
-        path[who, place + 1 :], numbers = NONE, menu.number(action, units)
-        is_whole = (units > 0) & (menu.as_taken(graph.states[path[who, place]], numbers) == numbers)
+        path[who, place + 1 :], numbers = NONE, space.number(action, units)
+        is_whole = (units > 0) & (
+            space.as_taken(graph.states[path[who, place]], numbers) == numbers
+        )
         own, numbers = who[is_whole], numbers[is_whole]
         path[own, place + 1 :] = graph.step(path[own, place], numbers)[:, :1]
         chances[own, place + 1] = graph.chances(path[own, place], numbers)[:, 0]

@@ -8,9 +8,9 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency.advice.calls import advise
 from agency.advice.replay import as_plan, cost_of, replay, units_in
+from agency.engine.action_space import ActionSpace, spaced
 from agency.engine.answers import check_labels
 from agency.engine.graph import Graph
-from agency.engine.menu import Menu, spaced
 from agency.engine.problem import Problem, beats
 from agency.engine.what_if import what_if
 from agency.mdp import MDP, Step
@@ -32,17 +32,17 @@ def marked_curves(
     replayed, path, _ = replay(mdp, person, [plan])
     if beats(np.array(cost_of(mdp, plan)), budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
-    menu, start = Menu(mdp, budget, rungs=1), replayed.states[path[:, 0]]
-    graph, left = Graph(menu, replayed.box, start.shape[1]), np.array([menu.ticks_of(budget)])
+    space, start = ActionSpace(mdp, budget, rungs=1), replayed.states[path[:, 0]]
+    graph, left = Graph(space, replayed.box, start.shape[1]), np.array([space.ticks_of(budget)])
     problem, counts, curves = Problem(graph, graph.add(start), left[0], 0), units_in(mdp, plan), {}
     [utilities] = what_if(problem, problem.people, problem.roots, left)
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
-        tries = np.arange(1 if menu.is_amount[action] else left[0] // graph.costs[action] + 1)
+        tries = np.arange(1 if space.is_amount[action] else left[0] // graph.costs[action] + 1)
         curves[name] = pd.Series(curve.take(tries, mode="clip"))
-        wish = menu.affordable(left)[:, action] * menu.is_amount[action]
-        if top := menu.most(start, action, wish).item():  # the plan's own amount is a point too
+        wish = space.affordable(left)[:, action] * space.is_amount[action]
+        if top := space.most(start, action, wish).item():  # the plan's own amount is a point too
             units = np.unique([*spaced(top, Curves.rungs), np.clip(counts[action], 1, top)])
-            after = graph.step(problem.roots.repeat(len(units)), menu.number(action, units))[:, 0]
+            after = graph.step(problem.roots.repeat(len(units)), space.number(action, units))[:, 0]
             points = pd.Series(problem.ask(0 * units, after), units)
             curves[name] = pd.concat([curves[name], points])
     check_labels(mdp, graph.box)

@@ -10,8 +10,8 @@ import pandas as pd
 from agency.advice.replay import replay, units_in
 from agency.advice.summary import interval, share
 from agency.advice.words import describe, unit_of
+from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE
-from agency.engine.menu import Menu
 from agency.engine.problem import outscores
 from agency.mdp import MDP
 from agency.models.box import as_black_box
@@ -49,9 +49,9 @@ def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) 
     Of an action that nobody may take, or can afford, the audit has learned nothing.
     """
     rows, before = {}, mdp.sign * plans["before"].to_numpy()
-    menu = Menu(mdp, budget, Curves.rungs)
-    changes = mdp.sign * Greedy().best_changes(menu, people, seed=0).to_numpy()
-    is_affordable = menu.affordable(np.array(menu.ticks_of(budget))) > 0
+    space = ActionSpace(mdp, budget, Curves.rungs)
+    changes = mdp.sign * Greedy().best_changes(space, people, seed=0).to_numpy()
+    is_affordable = space.affordable(np.array(space.ticks_of(budget))) > 0
     named = plans.filter(like="plan").map(lambda plan: tuple(mdp.split(step)[0] for step in plan))
     plans = plans.assign(**dict(named.items()))
     for name, change, is_paid in zip(mdp.actions, changes.T, is_affordable, strict=True):

@@ -1,7 +1,7 @@
 """The machinery under the policies. A call passes through its files in this order:
 
 groups     splits the people into groups, and gives each a graph
-menu       numbers the steps, each of which is an action and its units; `ticks` counts their costs
+action_space numbers the steps, each an action and its units; `ticks` counts their costs
 graph      numbers the states, and works out their transitions when they are first needed
 problem    adds the people, their budget and their goal; a policy answers it with a solution
 queries    is the door through which a problem asks the model, and counts the rows

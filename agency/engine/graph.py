@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, KeyTable, distinct, grown, row_keys, state_keys
+from agency.engine.action_space import NONE as NONE
+from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
-from agency.engine.menu import NONE as NONE
-from agency.engine.menu import Menu
 from agency.engine.ticks import UNLIMITED
 from agency.models.box import BlackBox, check_columns, rows_at_once
 
@@ -23,11 +23,13 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. It remembers where the steps of the menu's ladder lead."""
+    """Shared by a group of people. It remembers where the steps of the action space's ladder lead."""
 
-    def __init__(self, menu: Menu, box: BlackBox, width: int, megabytes: float = np.inf) -> None:
-        self.menu, self.mdp, self.box, self.costs = menu, menu.mdp, box, menu.costs
-        steps, outcomes = len(menu.costs), menu.mdp.outcomes
+    def __init__(
+        self, space: ActionSpace, box: BlackBox, width: int, megabytes: float = np.inf
+    ) -> None:
+        self.space, self.mdp, self.box, self.costs = space, space.mdp, box, space.costs
+        steps, outcomes = len(space.costs), space.mdp.outcomes
         self.states = np.zeros((0, width))
         self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
         self.claims: list[Claims] = []  # of each solution that has been followed
@@ -42,7 +44,7 @@ class Graph:
         return self._table.size
 
     def empty_twin(self) -> "Graph":
-        return Graph(self.menu, self.box, self.states.shape[1], self._most_megabytes)
+        return Graph(self.space, self.box, self.states.shape[1], self._most_megabytes)
 
     def hold(self, used_bytes: int = 0, charged_bytes: int = 0) -> None:
         """Note what a planner holds beside the states, and refuse if it is charged too much."""
@@ -77,15 +79,15 @@ class Graph:
 
         The caller knows that any other amount is allowed.
         """
-        if not self.menu.has_amounts:
+        if not self.space.has_amounts:
             return self._on_ladder(ids, steps)
         steps = np.broadcast_to(steps, len(ids))
         children = np.full((len(ids), self.mdp.outcomes), NONE, np.int32)
-        is_rung, (action, units) = steps < len(self.costs), self.menu.parts(steps)
+        is_rung, (action, units) = steps < len(self.costs), self.space.parts(steps)
         children[is_rung] = self._on_ladder(ids[is_rung], steps[is_rung])
         for amount in np.flatnonzero(np.bincount(action[~is_rung])).tolist():
             own = np.flatnonzero(~is_rung & (action == amount))
-            after = self.menu.advance(self.states[ids[own]], amount, units[own])
+            after = self.space.advance(self.states[ids[own]], amount, units[own])
             children[own, 0] = self.add(after)
         return children
 
@@ -106,7 +108,7 @@ class Graph:
             return np.ones((len(ids), 1))
         edges = ids.astype(np.int64) * len(self.costs) + np.minimum(steps, len(self.costs) - 1)
         chances = self._chances.reshape(-1, self.mdp.outcomes).take(edges, axis=0)
-        if self.menu.has_amounts:  # those are sure
+        if self.space.has_amounts:  # those are sure
             chances[np.greater_equal(steps, len(self.costs))] = 0
         is_rare = (chances[:, 0] > 0) & (chances[:, 0] < RARE)
         chances[:, 0] = np.where(is_rare, chances[:, 0], 1 - chances[:, 1:].sum(axis=1))
@@ -130,31 +132,31 @@ class Graph:
 
     def can_act(self, ids: Array, left: Array) -> Array:
         """(n,) bool: at least one unit of some action is allowed, and paid for."""
-        is_paid = self.menu.affordable(left)[:, self.menu.action] > 0
+        is_paid = self.space.affordable(left)[:, self.space.action] > 0
         return np.asarray((self.allowed(ids, np.full(len(ids), UNLIMITED)) & is_paid).any(axis=1))
 
     def _check(self, ids: Array, step: int) -> None:
         """Note in which of these states the step may be taken, unless that is known."""
         if len(ids := ids[self._children[ids, step, 0] == _UNCHECKED]):
-            one_unit = self.menu.named(self.menu.action[step], 1)
+            one_unit = self.space.named(self.space.action[step], 1)
             allowed = self.mdp.may_take(self.states.take(ids, axis=0), one_unit)
             self._children[ids, step] = NONE
             self._children[ids[allowed], step, 0] = _ALLOWED
 
     def _explore(self, ids: Array, steps: Array) -> None:
         """`steps` is sorted."""
-        edges, arrivals, menu = [], [], self.menu
+        edges, arrivals, space = [], [], self.space
         for step in np.flatnonzero(np.bincount(steps)).tolist():
             sources = ids[slice(*steps.searchsorted([step, step + 1]))]
-            action, units = menu.action[step], menu.units[step]
+            action, units = space.action[step], space.units[step]
             self._check(sources, step)
             if not len(sources := sources[self._children[sources, step, 0] == _ALLOWED]):
                 continue
             states = self.states.take(sources, axis=0)
-            if menu.is_amount[action]:
-                units = menu.most(states, action, np.full(len(states), units))
+            if space.is_amount[action]:
+                units = space.most(states, action, np.full(len(states), units))
             slot = np.zeros(len(sources), int)  # possible outcomes are packed to the front
-            for chance, after in self.mdp.outcomes_of(states, menu.named(action, units)):
+            for chance, after in self.mdp.outcomes_of(states, space.named(action, units)):
                 possible = np.flatnonzero(chance > 0)
                 edge = sources[possible] * len(self.costs) + step
                 edges.append((edge, slot[possible], chance[possible]))

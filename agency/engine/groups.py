@@ -12,9 +12,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from agency._util.keys import Array
+from agency.engine.action_space import ActionSpace
 from agency.engine.answers import check_claims
 from agency.engine.graph import Graph, TooLargeError
-from agency.engine.menu import Menu
 from agency.engine.queries import Queries
 from agency.models.box import BlackBox, as_black_box, in_worker
 from agency.models.scores import Decision
@@ -28,9 +28,9 @@ class Limits(NamedTuple):
     most_megabytes: float = np.inf  # for one person alone; only a planner has cause to refuse
     states: int = 1  # about how many one person needs, if that is known
 
-    def on(self, menu: Menu) -> "Limits":
+    def on(self, space: ActionSpace) -> "Limits":
         """Groups are smaller with amounts, since each person then has thousands of steps."""
-        return self._replace(people=min(self.people, _WITH_AMOUNTS)) if menu.has_amounts else self
+        return self._replace(people=min(self.people, _WITH_AMOUNTS)) if space.has_amounts else self
 
 
 class Job(NamedTuple):
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
     work: Callable[[Graph, Array], pd.DataFrame]
     limits: Limits
-    menu: Menu
+    space: ActionSpace
 
 
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
@@ -50,7 +50,7 @@ _QUIET_SECONDS = 2  # a shorter call shows no progress bar
 
 def run(states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
     """One table for each job, indexed and sorted by position in `states`."""
-    decision = jobs[0].menu.mdp.decision
+    decision = jobs[0].space.mdp.decision
     order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
     tables: list[list[pd.DataFrame]] = [[] for _ in jobs]
@@ -64,7 +64,7 @@ def run(states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
         if n_jobs == 1:
             parts = chain.from_iterable(_chunk(decision, states[c], c, jobs) for c in chunks)
         else:
-            box = _tried_here(jobs[0].menu, states)
+            box = _tried_here(jobs[0].space, states)
             calls = (joblib.delayed(_whole_chunk)(box, states[c], c, jobs) for c in chunks)
             parts = chain.from_iterable(joblib.Parallel(n_jobs, return_as=_return_as())(calls))
         for which, table in parts:
@@ -74,24 +74,24 @@ def run(states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
 
 
 def by_action(
-    menu: Menu,
+    space: ActionSpace,
     people: pd.DataFrame,
     work: Callable[[Graph, Array], Array],
     limits: Limits,
     n_jobs: int,
 ) -> pd.DataFrame:
     """A table of people by actions, of which `work` gives a group's rows."""
-    actions = pd.Index(menu.mdp.actions, tupleize_cols=False)
+    actions = pd.Index(space.mdp.actions, tupleize_cols=False)
     if not len(people):
         return pd.DataFrame(index=people.index, columns=actions, dtype=float)
-    job = Job(lambda graph, roots: pd.DataFrame(work(graph, roots)), limits.on(menu), menu)
-    [table] = run(menu.mdp.states_of(people), [job], n_jobs)
+    job = Job(lambda graph, roots: pd.DataFrame(work(graph, roots)), limits.on(space), space)
+    [table] = run(space.mdp.states_of(people), [job], n_jobs)
     return table.set_axis(people.index).set_axis(actions, axis=1)
 
 
-def _tried_here(menu: Menu, states: Array) -> BlackBox:
+def _tried_here(space: ActionSpace, states: Array) -> BlackBox:
     """A box checks its model once, before it is copied, and a refusal comes before any work."""
-    graph = Graph(menu, as_black_box(menu.mdp.decision), states.shape[1])
+    graph = Graph(space, as_black_box(space.mdp.decision), states.shape[1])
     in_worker(Queries(graph).of_states, 0, graph.add(states[:_CHUNK]))
     return graph.box
 
@@ -117,15 +117,15 @@ def _chunk(
     decision: Decision, states: Array, positions: Array, jobs: Sequence[Job]
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     box, claims = as_black_box(decision), []
-    for which, (work, (most, usual, largest, needed), menu) in enumerate(jobs):
+    for which, (work, (most, usual, largest, needed), space) in enumerate(jobs):
         most = min(most, _CHUNK)
-        guess = needed * Graph(menu, box, states.shape[1]).state_bytes / 2**20
+        guess = needed * Graph(space, box, states.shape[1]).state_bytes / 2**20
         done, size = 0, int(np.clip(_FILL * usual / guess, 1, most))
         while done < len(states):
             group = slice(done, done + size)
             # The first group is a guess, so it is given up early. Later ones are sized to fit.
             megabytes = usual if not done and len(states[group]) > 1 else largest
-            graph = Graph(menu, box, states.shape[1], megabytes)
+            graph = Graph(space, box, states.shape[1], megabytes)
             try:
                 table = work(graph, graph.add(states[group]))
             except TooLargeError:
@@ -138,4 +138,4 @@ def _chunk(
             done += size
             fitting = size * _FILL * usual / graph.megabytes
             size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))
-    check_claims(jobs[0].menu.mdp, box, claims)
+    check_claims(jobs[0].space.mdp, box, claims)

@@ -80,7 +80,7 @@ class Nodes:
 
     def grow(self, node: Array, step: Array) -> Transitions:
         """Add where each step leads from its node, unless it is too dear or not allowed."""
-        left = spend(self.left[node], self.graph.menu.cost(step))
+        left = spend(self.left[node], self.graph.space.cost(step))
         paid = np.flatnonzero(left >= 0)
         child = self.graph.step(self.state[node[paid]], step[paid])
         possible = np.flatnonzero(child != NONE)
@@ -93,12 +93,12 @@ class Nodes:
 
     def follow(self, node: Array, units: Array, order: Array) -> list[Transitions]:
         """Move `node`, in place, by so many sure units of each action. `order` may hold NONE."""
-        menu, layers = self.graph.menu, []
+        space, layers = self.graph.space, []
         for action in order.T:
             rest = units[np.arange(len(node)), action] * (action != NONE)
             while len(going := np.flatnonzero(rest)):
-                size = np.where(menu.is_amount[action[going]], rest[going], 1)
-                layers.append(self.grow(node[going], menu.number(action[going], size)))
+                size = np.where(space.is_amount[action[going]], rest[going], 1)
+                layers.append(self.grow(node[going], space.number(action[going], size)))
                 node[going] = layers[-1].child[:, 0]
                 rest[going] -= size
         return layers

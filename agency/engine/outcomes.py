@@ -39,25 +39,25 @@ class Endings(NamedTuple):
 
 
 def follow(problem: Problem, solution: Solution) -> Endings:
-    graph, menu, count = problem.graph, problem.menu, len(problem.people)
+    graph, space, count = problem.graph, problem.space, len(problem.people)
     person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
     chance: Array = np.ones(count)
     lucky: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
-    endings, units = [], np.zeros((count, len(menu.up_to)))
+    endings, units = [], np.zeros((count, len(space.up_to)))
     while len(person):
-        step, can_pay = np.full(len(person), STOP), menu.affordable(left).any(axis=1)
+        step, can_pay = np.full(len(person), STOP), space.affordable(left).any(axis=1)
         if can_pay.any():
             step[can_pay] = solution.choose(person[can_pay], state[can_pay], left[can_pay])
         ends = step == STOP
         endings.append((person[ends], state[ends], chance[ends]))
         person, state, left, step = person[~ends], state[~ends], left[~ends], step[~ends]
         chance, lucky = chance[~ends], lucky[~ends]
-        left = spend(left, menu.cost(step))
+        left = spend(left, space.cost(step))
         step, children = _taken(graph, state, step, left)
         for who, what in zip(person[lucky].tolist(), step[lucky].tolist(), strict=True):
             plans[who].append(what)
-        action, size = menu.parts(step)
+        action, size = space.parts(step)
         np.add.at(units, (person, action), chance * size)
 
         row, outcome = np.nonzero(children != NONE)
@@ -79,10 +79,10 @@ def follow(problem: Problem, solution: Solution) -> Endings:
 
 def _taken(graph: Graph, state: Array, step: Array, left: Array) -> tuple[Array, Array]:
     """The steps as people really take them, and where they lead."""
-    taken = graph.menu.as_taken(graph.states[state], step)
+    taken = graph.space.as_taken(graph.states[state], step)
     children = graph.step(state, np.where(taken == NONE, 0, taken))
     if (forbidden := (taken == NONE) | (children[:, 0] == NONE) | (left < 0)).any():
-        name = graph.mdp.actions[graph.menu.parts(step[forbidden])[0][0]]
+        name = graph.mdp.actions[graph.space.parts(step[forbidden])[0][0]]
         raise ValueError(f"The policy chose {name!r} where it is not allowed, or too dear.")
     return taken, children
 
@@ -92,16 +92,16 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
 
     Scores that only this evaluation needs are not counted as queries.
     """
-    menu, count, names = problem.menu, len(problem.people), problem.mdp.actions
+    space, count, names = problem.space, len(problem.people), problem.mdp.actions
     person, state, chance, plans, units = follow(problem, solution)
     scores = Queries(problem.graph).of_states(0, np.concatenate([problem.roots, state]))
-    steps = [menu.parts(np.array(plan, int)) for plan in plans]
+    steps = [space.parts(np.array(plan, int)) for plan in plans]
     columns: dict[str, Any] = {
         "before": scores[:count],
         "after": _expected(person, chance, scores[count:]),
         "action": pd.Series([names[a[0]] if len(a) else None for a, _ in steps], dtype=object),
-        "plan": pd.Series([tuple(map(menu.named, a, n.tolist())) for a, n in steps], dtype=object),
-        "cost": [total(size * menu.unit_prices[action]) for action, size in steps],
+        "plan": pd.Series([tuple(map(space.named, a, n.tolist())) for a, n in steps], dtype=object),
+        "cost": [total(size * space.unit_prices[action]) for action, size in steps],
         "proven": solution.proven,
         "queries": problem.queries.counts if solution.queries is None else solution.queries,
     }
@@ -113,7 +113,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
         # Ways that are all too rare for floats cannot be ranked.
         columns["proven"] = solution.proven & ((summed == 0) | (summed >= np.finfo(float).tiny))
         columns |= {"reached": probability > 0, "probability": probability}
-        columns["expected cost"] = (units * menu.unit_prices).sum(axis=1)
+        columns["expected cost"] = (units * space.unit_prices).sum(axis=1)
         columns["uses"] = [frozenset(compress(names, own)) for own in units]
     return pd.DataFrame(columns).take(problem.person_of_start).reset_index(drop=True)
 

@@ -62,7 +62,7 @@ class Problem:
     def __init__(
         self, graph: Graph, starts: Array, budget: int, seed: int, reach: float | None = None
     ) -> None:
-        self.graph, self.menu, self.mdp = graph, graph.menu, graph.mdp
+        self.graph, self.space, self.mdp = graph, graph.space, graph.mdp
         self.budget, self.seed, self.reach = budget, seed, reach
         self.is_unlimited = budget == UNLIMITED
         # Without chance, and free to stop, nobody gains from reaching a state by a dearer way.
@@ -85,9 +85,9 @@ class Problem:
         return fewer
 
     def without(self, actions: list[str]) -> "Problem":
-        """The same problem and accounts, with a menu on which these amounts are banned."""
+        """The same problem and accounts, with an action space in which these amounts are banned."""
         fewer = copy.copy(self)
-        fewer.menu = self.menu.of(replace(self.mdp, banned=self.mdp.banned.union(actions)))
+        fewer.space = self.space.of(replace(self.mdp, banned=self.mdp.banned.union(actions)))
         return fewer
 
     def pooled(self) -> "Problem":

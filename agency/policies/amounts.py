@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.keys import Array, first_of_each, mix, rank_within, uniform
+from agency.engine.action_space import ActionSpace
 from agency.engine.exact.known import best_policy
 from agency.engine.graph import NONE
-from agency.engine.menu import Menu
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import STOP, Choose, Problem, Solution
 from agency.policies.base import Policy
@@ -49,7 +49,7 @@ class AmountSearch(Policy):
             return self.on_ladder.plan(problem)
         nodes = Nodes(problem)
         roots = nodes.add_roots()
-        only_amounts = problem.menu.is_amount.all()
+        only_amounts = problem.space.is_amount.all()
         rough = [] if only_amounts else _steps_of(nodes, self.on_ladder.plan(problem).choose)
         gambles = _gambles(nodes, roots)
         place = _places(nodes, roots, rough, gambles)
@@ -62,7 +62,7 @@ class AmountSearch(Policy):
     def first_steps(self, problem: Problem) -> Array:
         values, nodes = self.on_ladder.first_steps(problem), Nodes(problem)
         roots = nodes.add_roots()
-        for action in np.flatnonzero(_is_sure(problem.menu) & problem.mdp.can_stop).tolist():
+        for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
             none = _first_trials(nodes, roots, [])
             best = _searched(nodes, roots, none._replace(utility=none.utility - np.inf), action)
             found = np.where(best.units[:, 0, action] > 0, best.utility[:, 0], np.nan)
@@ -70,8 +70,8 @@ class AmountSearch(Policy):
         return values
 
 
-def _is_sure(menu: Menu) -> Array:
-    return np.array([not menu.mdp.terms[name].can_fail for name in menu.mdp.actions])
+def _is_sure(space: ActionSpace) -> Array:
+    return np.array([not space.mdp.terms[name].can_fail for name in space.mdp.actions])
 
 
 def _steps_of(nodes: Nodes, choose: Choose) -> list[Transitions]:
@@ -86,7 +86,7 @@ def _steps_of(nodes: Nodes, choose: Choose) -> list[Transitions]:
 
 def _gambles(nodes: Nodes, node: Array) -> list[Transitions]:
     """Tries that come before all else, as they usually should: a person then knows more."""
-    layers, risky = [], np.flatnonzero(~_is_sure(nodes.graph.menu)[nodes.graph.menu.action])
+    layers, risky = [], np.flatnonzero(~_is_sure(nodes.graph.space)[nodes.graph.space.action])
     for _ in range(_TRIES_AHEAD if len(risky) else 0):
         layers.append(nodes.grow(node.repeat(len(risky)), np.tile(risky, len(node))))
         node = _first_few(nodes, _forked(layers[-1:]))
@@ -115,38 +115,38 @@ def _places(nodes: Nodes, roots: Array, *sources: list[Transitions]) -> Array:
 
 def _first_trials(nodes: Nodes, place: Array, rough: list[Transitions]) -> Trials:
     """Doing nothing, and the sure steps that the rough policy takes from each place."""
-    menu, ending = nodes.graph.menu, np.arange(len(nodes))
-    units = np.zeros((len(nodes), len(menu.up_to)), int)
+    space, ending = nodes.graph.space, np.arange(len(nodes))
+    units = np.zeros((len(nodes), len(space.up_to)), int)
     for parent, step, child in reversed(rough):
-        action, size = menu.parts(step)
+        action, size = space.parts(step)
         units[parent], ending[parent] = units[child[:, 0]], ending[child[:, 0]]
         units[parent, action] += size
     # The rough plan is a hint. Its score is known only if it needs no luck.
-    is_sure = ~units[place][:, ~_is_sure(menu)].any(axis=1)
+    is_sure = ~units[place][:, ~_is_sure(space)].any(axis=1)
     ends = np.column_stack([place, ending[place]])
     utility = nodes.problem.ask(*nodes.situations(ends.ravel())[:2]).reshape(-1, 2)
     utility[~is_sure, 1] = -np.inf
-    units = np.stack([0 * units[place], units[place] * _is_sure(menu)], axis=1)
+    units = np.stack([0 * units[place], units[place] * _is_sure(space)], axis=1)
     return Trials(units, utility, np.full(units.shape, NONE))
 
 
 def _searched(nodes: Nodes, place: Array, best: Trials, first: int = NONE) -> Trials:
     """`first` is an action that every trial must start with."""
-    problem, menu = nodes.problem, nodes.graph.menu
+    problem, space = nodes.problem, nodes.graph.space
     person, state, left = nodes.situations(place)
     states, who = nodes.graph.states[state], np.arange(len(place)).repeat(_TRIALS)
-    tops = menu.affordable(left)
-    for action in np.flatnonzero(menu.is_amount).tolist():  # a bound may be far short of `up_to`
-        most = menu.most(states, action, tops[:, action])
+    tops = space.affordable(left)
+    for action in np.flatnonzero(space.is_amount).tolist():  # a bound may be far short of `up_to`
+        most = space.most(states, action, tops[:, action])
         tops[:, action] = np.where(most > 0, most, tops[:, action])
     for wave, spread in enumerate(_SPREADS):
-        ceiling = np.minimum(left, menu.ticks.covering(_cheapest_way(problem, best)))
+        ceiling = np.minimum(left, space.ticks.covering(_cheapest_way(problem, best)))
         keys = mix(problem.seeds[person[who]], wave, rank_within(who))
-        spreads = spread * np.minimum(tops, menu.affordable(ceiling))[who]
-        wishes = _drawn(menu, best.units, who, spreads, keys, roams=spread == _ROAMING)
-        order = np.argsort(uniform(mix(problem.seed, wave), len(menu.up_to))[0])
+        spreads = spread * np.minimum(tops, space.affordable(ceiling))[who]
+        wishes = _drawn(space, best.units, who, spreads, keys, roams=spread == _ROAMING)
+        order = np.argsort(uniform(mix(problem.seed, wave), len(space.up_to))[0])
         order = order[np.argsort(order != first, kind="stable")]
-        ends, taken = menu.play(states[who], wishes * _is_sure(menu), ceiling[who], order)
+        ends, taken = space.play(states[who], wishes * _is_sure(space), ceiling[who], order)
         utility = problem.sign * problem.queries.of_rows(person[who], problem.mdp.observe(ends))[0]
         if first != NONE:
             utility[taken[:, first] == 0] = -np.inf
@@ -157,14 +157,14 @@ def _searched(nodes: Nodes, place: Array, best: Trials, first: int = NONE) -> Tr
 
 
 def _cheapest_way(problem: Problem, trials: Trials) -> Array:
-    cost = trials.units @ problem.menu.unit_prices
+    cost = trials.units @ problem.space.unit_prices
     return np.where(problem.is_past(trials.utility), cost, np.inf).min(axis=1)
 
 
 @np.errstate(invalid="ignore")
 def _fittest(problem: Problem, trials: Trials) -> Trials:
     """The cheapest way in first, and then the best scores among the trials that cost less."""
-    cost = trials.units @ problem.menu.unit_prices
+    cost = trials.units @ problem.space.unit_prices
     top = trials.utility.max(axis=1, keepdims=True)
     merit = np.where(problem.outscores(top, trials.utility), trials.utility, top)
     merit[problem.is_past(trials.utility)] = np.inf
@@ -173,11 +173,13 @@ def _fittest(problem: Problem, trials: Trials) -> Trials:
     return Trials(*(column[kept] for column in trials))
 
 
-def _drawn(menu: Menu, units: Array, who: Array, spreads: Array, keys: Array, roams: bool) -> Array:
+def _drawn(
+    space: ActionSpace, units: Array, who: Array, spreads: Array, keys: Array, roams: bool
+) -> Array:
     """A wish near one of the kept trials, of which the better ones are likelier."""
     pick, size, any_scale = uniform(keys, 3).T[:, :, None]
-    shift, changes = (uniform(mix(keys, part), len(menu.up_to)) for part in range(2))
-    odds = np.where(menu.is_amount, _CHANGED, 1 / (1 + np.sum(~menu.is_amount)))
+    shift, changes = (uniform(mix(keys, part), len(space.up_to)) for part in range(2))
+    odds = np.where(space.is_amount, _CHANGED, 1 / (1 + np.sum(~space.is_amount)))
     radius = np.where(any_scale < _ANY_SCALE * roams, spreads**size, spreads * size)
     around = units[who, (pick[:, 0] ** 2 * units.shape[1]).astype(int)]
     moves = (changes < odds) * (2 * shift - 1) * np.maximum(radius, _LEAST_SPREAD)

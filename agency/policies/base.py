@@ -20,9 +20,9 @@ import pandas as pd
 
 from agency._util.checks import in_row_order, unknown
 from agency._util.keys import Array, mix, uniform
+from agency.engine.action_space import RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import Limits, by_action
-from agency.engine.menu import RUNGS, Menu
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
@@ -41,7 +41,7 @@ class Policy:
     rungs = RUNGS  # of each amount, on the ladder that it chooses from
     always_proves = False  # or tries to, so that it needs no budget, and uses `monotone`
 
-    def prepare(self, menu: Menu, people: pd.DataFrame, seed: int) -> "Policy":
+    def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> "Policy":
         """Do whatever has to happen once in a call, such as training, before anyone is advised."""
         return self
 
@@ -66,7 +66,7 @@ class Policy:
             rest = Problem(graph, children[places], problem.budget - cost, problem.seed)
             after[places] = problem.sign * results(rest, self.plan(rest))["after"]
         values = np.where(children[:, :, 0] != NONE, (chances * after).sum(axis=2), np.nan)
-        return problem.menu.best_by_action(values)
+        return problem.space.best_by_action(values)
 
 
 def check_policy(policy: object) -> None:
@@ -99,15 +99,15 @@ class Rule(Policy):
             raise TypeError("Rule needs a function: choose(rows, left, allowed).")
 
     def plan(self, problem: Problem) -> Solution:
-        graph, names = problem.graph, pd.Index(problem.menu.ladder(), tupleize_cols=False)
+        graph, names = problem.graph, pd.Index(problem.space.ladder(), tupleize_cols=False)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
             action, allowed = np.full(len(state), STOP), graph.allowed(state, left)
             if len(able := np.flatnonzero(allowed.any(axis=1))):
                 options = pd.DataFrame(allowed[able], columns=names)
-                amounts = graph.menu.ticks.as_budgets(left[able])
+                amounts = graph.space.ticks.as_budgets(left[able])
                 answer = _answer(self.choose, graph.observe(state[able]), amounts, options)
-                action[able] = _numbered(answer, len(able), problem.menu)
+                action[able] = _numbered(answer, len(able), problem.space)
             return action
 
         return until_reached(problem, choose)
@@ -124,9 +124,9 @@ def _answer(function: Callable[..., Any], *tables: pd.DataFrame | Array) -> Any:
     return in_row_order(lambda part: function(*(cut(table, part) for table in tables)))
 
 
-def _numbered(answer: Any, rows: int, menu: Menu) -> Array:
+def _numbered(answer: Any, rows: int, space: ActionSpace) -> Array:
     """A rule's answer as the steps' numbers."""
-    numbers = {name: number for number, name in enumerate(menu.ladder())}
+    numbers = {name: number for number, name in enumerate(space.ladder())}
     if not pd.api.types.is_list_like(answer) or len(names := list(answer)) != rows:
         raise ValueError(
             f"choose must return a name or None for each of {rows} rows: {answer!r:.80}"
@@ -134,7 +134,7 @@ def _numbered(answer: Any, rows: int, menu: Menu) -> Array:
     chosen = pd.Series(names, dtype=object)
     if len(strangers := chosen[chosen.notna() & ~chosen.isin(list(numbers))]):
         raise ValueError(f"The rule chose an {unknown('action', strangers.iloc[0], numbers)}")
-    if not menu.mdp.can_stop and chosen.isna().any():
+    if not space.mdp.can_stop and chosen.isna().any():
         raise ValueError("The rule chose None, but nobody may stop here: can_stop is False.")
     return np.array([numbers.get(name, STOP) for name in chosen])
 
@@ -178,17 +178,17 @@ class Local(Policy):
     def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
         """People x actions: the change in score that this policy expects. NaN if not allowed."""
         check_mdp(mdp)
-        return self.best_changes(Menu(mdp), people, seed)
+        return self.best_changes(ActionSpace(mdp), people, seed)
 
-    def best_changes(self, menu: Menu, people: pd.DataFrame, seed: int) -> pd.DataFrame:
+    def best_changes(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> pd.DataFrame:
         """The same, for the rung of each amount that looks best."""
-        return by_action(menu, people, partial(self._changes, seed), self.limits(), n_jobs=1)
+        return by_action(space, people, partial(self._changes, seed), self.limits(), n_jobs=1)
 
     def _changes(self, seed: int, graph: Graph, roots: Array) -> Array:
         problem = Problem(graph, roots, graph.costs.max(), seed)
         left = np.full(len(problem.people), problem.budget)
         now, expected = self._outlook(problem, problem.people, problem.roots, left)
-        changes = graph.menu.best_by_action(expected - now[:, None])
+        changes = graph.space.best_by_action(expected - now[:, None])
         return problem.sign * changes[problem.person_of_start]
 
 

@@ -50,7 +50,7 @@ def next_step(problem: Problem, person: Array, state: Array, left: Array, curves
 
 def _rates(problem: Problem, curves: Array, left: int) -> Array:
     """What each action gains for its cost, if it is taken as often as is best. NaN if never."""
-    counts, prices = best_baskets(problem, curves, left)[0], problem.menu.prices
+    counts, prices = best_baskets(problem, curves, left)[0], problem.space.prices
     gains = curves[np.arange(len(counts)), counts] - curves[:, 0]
     return gains / np.where(counts > 0, counts * prices, np.nan)
 
@@ -66,7 +66,7 @@ def best_baskets(problem: Problem, curves: Array, left: int, more: int = 0) -> A
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
     helpful: dict[int, list[int]] = {}  # the rungs of an amount exclude one another
     for step in np.flatnonzero(problem.outscores(curves.max(axis=1), now)).tolist():
-        helpful.setdefault(problem.menu.action[step], []).append(step)
+        helpful.setdefault(problem.space.action[step], []).append(step)
     is_record = curves == np.maximum.accumulate(curves, axis=1)
     is_record[:, 1:] &= curves[:, 1:] > curves[:, :-1]
     for rungs in map(np.array, helpful.values()):

@@ -52,12 +52,12 @@ class Default(OnLadder):
     """Where actions have amounts, it does not keep to the ladder."""
 
     def plan(self, problem: Problem) -> Solution:
-        if not problem.menu.has_amounts:
+        if not problem.space.has_amounts:
             return super().plan(problem)
         return best_amounts(problem, self.allowance(problem)._replace(every_amount=True))
 
     def first_steps(self, problem: Problem) -> Array:
-        if not problem.menu.has_amounts:
+        if not problem.space.has_amounts:
             return super().first_steps(problem)
         allowance = self.allowance(problem)._replace(every_amount=True)
         return proven_first_steps(problem, allowance, _SEARCH.first_steps)
@@ -72,7 +72,7 @@ def best_amounts(problem: Problem, allowance: Allowance) -> Solution:
             return found
         ways = results(rest, found)
         has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
-        budgets = np.minimum(rest.menu.ticks.covering(costs[has_way]), rest.budget)
+        budgets = np.minimum(rest.space.ticks.covering(costs[has_way]), rest.budget)
         return handed_on(rest, found, has_way, lambda own: _proof(own, allowance, budgets))
 
     budgets = np.full(len(problem.people), problem.budget)

@@ -21,9 +21,9 @@ import pandas as pd
 
 from agency._util.checks import check_count, optional_import
 from agency._util.keys import Array
+from agency.engine.action_space import ActionSpace
 from agency.engine.features import Features, background
 from agency.engine.graph import Graph, draw_outcomes
-from agency.engine.menu import Menu
 from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.queries import Queries
 from agency.mdp import MDP
@@ -62,15 +62,15 @@ class DQN(Policy):
 
     def train(self, mdp: MDP, budget: float, *, seed: int = 0) -> list["Trained"]:
         """The policy after each round, for budgets up to `budget`. Each knows its `queries`."""
-        torch, menu = optional_import("torch", "DQN"), Menu(mdp, budget)
-        inputs = _Inputs(menu, budget)
+        torch, space = optional_import("torch", "DQN"), ActionSpace(mdp, budget)
+        inputs = _Inputs(space, budget)
         rng = np.random.default_rng(seed)
         starts = mdp.states_of(mdp.people)
-        new_graph = partial(Graph, menu, as_black_box(mdp.decision), starts.shape[1])
+        new_graph = partial(Graph, space, as_black_box(mdp.decision), starts.shape[1])
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             layer, relu = torch.nn.Linear, torch.nn.ReLU()
-            outputs, width = len(menu.costs) + (self.reward == "final"), self.width
+            outputs, width = len(space.costs) + (self.reward == "final"), self.width
             hidden = layer(inputs.size, width), relu, layer(width, width), relu
             online = torch.nn.Sequential(*hidden, layer(width, outputs))
         optimizer, target = torch.optim.Adam(online.parameters(), fused=True), copy.deepcopy(online)
@@ -124,8 +124,8 @@ class DQN(Policy):
             return error(taken, after - before + later * goes_on)
         return error(taken, torch.where(goes_on, later, after)) + error(stopping, before)
 
-    def prepare(self, menu: Menu, people: pd.DataFrame, seed: int) -> Policy:
-        trained = self.train(menu.mdp, menu.budget, seed=seed)[-1]
+    def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> Policy:
+        trained = self.train(space.mdp, space.budget, seed=seed)[-1]
         return replace(trained, _charge=trained.queries / len(people))
 
 
@@ -139,8 +139,8 @@ class Trained(Policy):
     queries: int = 0
     _charge: float = 0
 
-    def prepare(self, menu: Menu, people: pd.DataFrame, seed: int) -> Policy:
-        if menu.budget > self.budget or menu.ladder() != self._inputs.steps:
+    def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> Policy:
+        if space.budget > self.budget or space.ladder() != self._inputs.steps:
             raise ValueError(
                 f"This network was trained for other actions, or budgets up to {self.budget}."
             )
@@ -180,7 +180,7 @@ def _explore(
     queries: Queries,
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
-    left = np.full(len(state), graph.menu.ticks_of(policy.budget))
+    left = np.full(len(state), graph.space.ticks_of(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
     left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
     inputs, allowed, steps = policy._inputs(graph, state, left), graph.allowed(state, left), []
@@ -207,9 +207,9 @@ def _explore(
 class _Inputs:
     """Each column as a standard score and as steps at its quantiles, and the budget as steps."""
 
-    def __init__(self, menu: Menu, budget: float) -> None:
-        self.steps, self._budget = menu.ladder(), budget
-        self._features = Features(menu.mdp, menu.mdp.observe(background(menu.mdp, "DQN")))
+    def __init__(self, space: ActionSpace, budget: float) -> None:
+        self.steps, self._budget = space.ladder(), budget
+        self._features = Features(space.mdp, space.mdp.observe(background(space.mdp, "DQN")))
         sample = _finite(self._features.sample)
         self._mean = sample.mean(axis=0)
         self._spread = np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1)
@@ -221,7 +221,7 @@ class _Inputs:
 
     def __call__(self, graph: Graph, state: Array, left: Array) -> Array:
         points = _finite(self._features.encode(graph.observe(state)))
-        share_left = left / max(1, graph.menu.ticks_of(self._budget))
+        share_left = left / max(1, graph.space.ticks_of(self._budget))
         budget = (_LEVELS * share_left[:, None] - np.arange(_LEVELS)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
         is_above = points[:, self._column] > self._cuts

@@ -57,7 +57,7 @@ class Exact(Policy):
 
     def plan(self, problem: Problem) -> Solution:
         early_rows = np.inf if problem.wants_sure_way or problem.is_unlimited else 0
-        if problem.menu.has_amounts:
+        if problem.space.has_amounts:
             return self._with_amounts(problem, early_rows)
         if problem.is_unlimited:  # the states may have no end, so this walk may be given up
             return prove(Walk(problem, Allowance(np.inf, early_rows, self.megabytes)))
@@ -81,7 +81,7 @@ class Exact(Policy):
         return solution
 
     def first_steps(self, problem: Problem) -> Array:
-        if problem.menu.has_amounts:
+        if problem.space.has_amounts:
             rows = self.megabytes * _AMOUNTS_A_MEGABYTE
             return proven_first_steps(problem, Allowance(rows, every_amount=True), _refuse)
         allowance = Allowance(self.megabytes * _ROWS_A_MEGABYTE, megabytes=self.megabytes)

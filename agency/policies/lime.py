@@ -112,7 +112,7 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
 
     believed = replace(mdp, transition=transition, observe=observe, allowed=allowed, end=None)
     box, width = as_black_box(itemgetter("change")), graph.states.shape[1] + 1
-    beliefs = Graph(problem.menu.of(believed), box, width, Default().limits().most_megabytes)
+    beliefs = Graph(problem.space.of(believed), box, width, Default().limits().most_megabytes)
 
     def tagged(person: Array, state: Array) -> Array:
         return beliefs.add(np.column_stack([graph.states[state], person]))

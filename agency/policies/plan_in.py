@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, KeyTable, grown, mix
+from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import Limits
-from agency.engine.menu import Menu
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
 from agency.models.box import answers_for, as_black_box
@@ -54,8 +54,8 @@ class PlanIn(Policy):
     def rungs(self) -> int:  # type: ignore[override]
         return (self.policy or Default()).rungs
 
-    def prepare(self, menu: Menu, people: pd.DataFrame, seed: int) -> Policy:
-        mdp = menu.mdp
+    def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> Policy:
+        mdp = space.mdp
         for name, theirs in _terms(self.other_mdp).items():
             if theirs != _terms(mdp)[name]:
                 raise ValueError(f"PlanIn needs two MDPs with the same {name}.")
@@ -70,7 +70,7 @@ class PlanIn(Policy):
             pairs = np.unique(np.column_stack([real[:, 0], believed[:, 0]]), axis=0)
             if (labels := pd.Series(pairs[:, 1], pairs[:, 0])).index.has_duplicates:
                 raise ValueError(_UNSHARED)
-        ready = (self.policy or Default()).prepare(menu.of(other), people, seed)
+        ready = (self.policy or Default()).prepare(space.of(other), people, seed)
         return _Believer(other, ready, labels)
 
 
@@ -105,7 +105,7 @@ class _Believer(Policy):
         graph, decision = problem.graph, self.believed.decision
         box = graph.box if answers_for(graph.box, decision) else as_black_box(decision)
         width, megabytes = graph.states.shape[1], self.limits().most_megabytes
-        beliefs = Graph(graph.menu.of(self.believed), box, width, megabytes)
+        beliefs = Graph(graph.space.of(self.believed), box, width, megabytes)
         settled = _Settled(beliefs)
 
         def choose(person: Array, state: Array, left: Array) -> Array:
@@ -152,6 +152,6 @@ class _Settled:
             self._actions[places[new]] = action = planned(*nodes[1:])
             (person, own, state, left), action = nodes[:, action > STOP], action[action > STOP]
             children = self._beliefs.step(state, action)
-            left = left - self._beliefs.menu.cost(action)
+            left = left - self._beliefs.space.cost(action)
             row, outcome = np.nonzero(children != NONE)
             nodes = np.array([person[row], own[row], children[row, outcome], left[row]])

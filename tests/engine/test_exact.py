@@ -7,9 +7,9 @@ import pytest
 from recursion import Mixed
 
 import agency as ag
+from agency.engine.action_space import ActionSpace
 from agency.engine.exact.walk import Allowance, Walk
 from agency.engine.graph import Graph
-from agency.engine.menu import Menu
 from agency.engine.problem import Problem
 
 
@@ -76,7 +76,7 @@ def test_amounts_that_only_just_fit_are_not_given_up(amounts, units):
 def test_a_walk_that_clearly_cannot_fit_is_hardly_begun(actions, up_to, budget):
     mdp, people = counters(actions, up_to=up_to)
     states = mdp.start(people)
-    graph = Graph(Menu(mdp, budget), ag.BlackBox(len), states.shape[1])
-    problem = Problem(graph, graph.add(states), graph.menu.ticks_of(budget), seed=0)
+    graph = Graph(ActionSpace(mdp, budget), ag.BlackBox(len), states.shape[1])
+    problem = Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
     walk = Walk(problem, Allowance(rows=20_000, every_amount=bool(up_to)))
     assert sum(map(len, walk)) <= 101 and not walk.fits.any() and len(graph) <= 101

@@ -75,7 +75,7 @@ def test_a_planner_that_takes_over_cannot_prove_less_than_was_found(claimed):
     mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions)
 
     def taking(units, problem):
-        step = problem.menu.number(0, np.array(units)) if units else STOP
+        step = problem.space.number(0, np.array(units)) if units else STOP
         return Solution(
             lambda who, state, _: np.where(state == problem.roots[who], step, STOP), True
         )

@@ -8,8 +8,8 @@ import pytest
 from worlds import CHECKED, ENDS, Spy, bumps, bumpy
 
 import agency as ag
+from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
-from agency.engine.menu import Menu
 from agency.engine.problem import Problem
 from agency.policies.mcts.trials import searched
 
@@ -119,8 +119,8 @@ def test_prove_takes_only_true_or_false():
 def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance():
     # The advice is solved afresh from the scored rows, so only the tree shows a wrong back-up.
     mdp, people = counters(1, lambda rows: rows[0], chance=0.25)
-    graph = Graph(Menu(mdp), ag.BlackBox(mdp.decision), width=2)
-    problem = Problem(graph, graph.add(mdp.start(people)), graph.menu.ticks_of(2), seed=0)
+    graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), width=2)
+    problem = Problem(graph, graph.add(mdp.start(people)), graph.space.ticks_of(2), seed=0)
     tree = searched(problem, limit=np.array([200]), queries=200)
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.keys import Array, first_of_each, joined, rank_within
+from agency.engine.action_space import ActionSpace
 from agency.engine.exact.known import best_policy
 from agency.engine.exact.monotone import Points, check_monotone, curves, monotone_amounts
 from agency.engine.exact.walk import Allowance, Walk
-from agency.engine.menu import Menu
 from agency.engine.problem import Choose, Problem, Solution, beats
 from agency.engine.ticks import UNLIMITED
 
@@ -55,9 +55,9 @@ def branch_and_bound(problem: Problem, allowance: Allowance, budgets: Array) -> 
 class _Search:
     def __init__(self, problem: Problem, walk: Walk, amounts: list[str]) -> None:
         self._problem, self._walk, self._nodes = problem, walk, walk.nodes
-        self._menu, self._relaxed = problem.menu, problem.menu.relaxed()
+        self._space, self._relaxed = problem.space, problem.space.relaxed()
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
-        self._base_costs, self._prices = _least_costs(walk), problem.menu.unit_prices
+        self._base_costs, self._prices = _least_costs(walk), problem.space.unit_prices
         self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
         self._boxes_seen = np.zeros(len(problem.people))
         bases = walk.nodes.person[: len(walk.nodes)]
@@ -68,7 +68,7 @@ class _Search:
     def whole_boxes(self) -> Boxes:
         base = np.flatnonzero(self._walk.fits[self._nodes.person[: len(self._nodes)]])
         _, state, left = self._nodes.situations(base)
-        states, paid_for = self._nodes.graph.states[state], self._menu.affordable(left)
+        states, paid_for = self._nodes.graph.states[state], self._space.affordable(left)
         high = np.zeros_like(paid_for)
         for action in self._amounts.tolist():
             high[:, action] = self._relaxed.most(states, action, paid_for[:, action])
@@ -91,8 +91,8 @@ class _Search:
         fits &= self._boxes_seen <= self._most_boxes
         ends, is_cut = self._play(self._relaxed, boxes.base, boxes.high, self._amounts)
         is_valid = ~is_cut.any(axis=1)
-        if self._relaxed is not self._menu:  # a derived bound may cut holes anywhere in a box
-            _, is_barred = self._play(self._menu, boxes.base, boxes.high, self._amounts)
+        if self._relaxed is not self._space:  # a derived bound may cut holes anywhere in a box
+            _, is_barred = self._play(self._space, boxes.base, boxes.high, self._amounts)
             fits[person[is_valid & is_barred.any(axis=1)]] = False
         is_kept = fits[person]
         asked, blocked = np.flatnonzero(is_kept & is_valid), np.flatnonzero(is_kept & ~is_valid)
@@ -108,14 +108,16 @@ class _Search:
         base, low, high = boxes
         person, _, left = self._nodes.situations(base)
         spare = self._ceilings[person] * (1 + _ROUNDING) - self._costs(base, low)
-        paid_for = self._menu.affordable(self._menu.left_after(left, low))
+        paid_for = self._space.affordable(self._space.left_after(left, low))
         more = np.minimum(np.minimum(high - low, paid_for), np.floor(spare[:, None] / self._prices))
         return Boxes(base, low, low + more.astype(int)).take((spare >= 0) & self._walk.fits[person])
 
-    def _play(self, menu: Menu, base: Array, units: Array, order: Array) -> tuple[Array, Array]:
+    def _play(
+        self, space: ActionSpace, base: Array, units: Array, order: Array
+    ) -> tuple[Array, Array]:
         """The states at these corners, and which amounts a bound or a rule has cut short."""
         states = self._nodes.graph.states[self._nodes.state[base]]
-        ends, taken = menu.play(states, units, np.full(len(base), UNLIMITED), order)
+        ends, taken = space.play(states, units, np.full(len(base), UNLIMITED), order)
         return ends, taken < units
 
     def _ask(self, boxes: Boxes, ends: Array) -> Array:
@@ -131,7 +133,7 @@ class _Search:
 
     def _costs_of_ways(self, points: Points) -> Array:
         """Infinite where a point is not past, or is beyond the budget."""
-        is_paid = self._menu.left_after(self._nodes.left[points.base], points.units) >= 0
+        is_paid = self._space.left_after(self._nodes.left[points.base], points.units) >= 0
         is_way = self._problem.is_past(points.utility) & is_paid
         return np.where(is_way, self._costs(points.base, points.units), np.inf)
 
@@ -156,7 +158,7 @@ def _least_costs(walk: Walk) -> Array:
     while not np.array_equal(costs, before):
         before = costs.copy()
         for parent, step, child in walk.layers:
-            np.minimum.at(costs, child[:, 0], costs[parent] + walk.problem.menu.price(step))
+            np.minimum.at(costs, child[:, 0], costs[parent] + walk.problem.space.price(step))
     return costs
 
 

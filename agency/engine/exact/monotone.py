@@ -49,7 +49,7 @@ def curves(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
     pick = pick.repeat(_POINTS)
     wishes = np.rint(shares.reshape(-1, len(picks)) * tops[pick]).astype(int)
     states, left = nodes.graph.states[nodes.state[base[pick]]], np.full(len(pick), UNLIMITED)
-    ends, units = problem.menu.play(states, wishes, left, np.flatnonzero(tops.any(axis=0)))
+    ends, units = problem.space.play(states, wishes, left, np.flatnonzero(tops.any(axis=0)))
     scores, rows = problem.queries.shared(problem.mdp.observe(ends))
     share = len(np.unique(rows)) / len(problem.people)
     problem.queries.add(problem.people, np.full(len(problem.people), share))
@@ -75,7 +75,7 @@ def _pairs(problem: Problem, points: Points) -> Iterator[Array]:
     The second ensures that no way in which was scored has been ruled out.
     """
     base, first = points.base, np.arange(len(points.base))
-    costs = points.units @ problem.menu.unit_prices
+    costs = points.units @ problem.space.unit_prices
     costs[~problem.is_past(points.utility)] = np.inf
     yield np.stack([first, np.lexsort((costs, base))[base.searchsorted(base)]])
     for gap in range(1, _NEIGHBOURS + 1):

@@ -41,10 +41,10 @@ def proven_first_steps(
     best, values, proven = _Proof(walk).run()
     if problem.mdp.can_stop or proven.all():  # so that the best plans' promises are checked
         results(problem, Solution(walk.nodes.looked_up(best, otherwise=STOP), proven))
-    q_values = np.full((len(walk.roots), len(problem.menu.up_to)), np.nan)
+    q_values = np.full((len(walk.roots), len(problem.space.up_to)), np.nan)
     for layer in walk.layers:
         own = layer.take(np.flatnonzero(layer.parent < len(walk.roots)))
-        places = own.parent, problem.menu.parts(own.step)[0]
+        places = own.parent, problem.space.parts(own.step)[0]
         np.fmax.at(q_values, places, walk.nodes.expected(values.goal, own))
     if len(rest := np.flatnonzero(~proven)):
         q_values[rest] = otherwise(problem.among(rest))
@@ -119,7 +119,7 @@ class _Proof:
         _, least = self._solved(endings)
         # At best, an open node is a cheapest step away, and an unscored one is already past.
         unscored = np.flatnonzero(np.isnan(self._utility[: len(person)]))
-        for node, saving in [(walk.open(), -self._problem.menu.prices.min()), (unscored, 0)]:
+        for node, saving in [(walk.open(), -self._problem.space.prices.min()), (unscored, 0)]:
             node = node[has_way[person[node]]]
             endings.goal[node], endings.saving[node] = 1, saving
         _, most = self._solved(endings)
@@ -140,6 +140,6 @@ class _Proof:
         loop = connected_components(links, connection="strong")[1]
         if len(endless := step[row[(loop[ends[0]] == loop[ends[1]]) & (child[row, 1] != NONE)]]):
             raise ValueError(
-                f"Action {self._problem.menu.ladder()[endless[0]]!r} can fail and be tried again "
+                f"Action {self._problem.space.ladder()[endless[0]]!r} can fail and be tried again "
                 "without end. With no budget, limit its tries, as in Action(..., tries=1)."
             )

@@ -51,12 +51,12 @@ def too_many_amounts(problem: Problem, budgets: Array, rows: float) -> Array:
 
     A sample takes a random part of each amount in turn, and multiplies the choices that it had.
     """
-    menu, person = problem.menu, problem.people.repeat(_GUESSES * _SAMPLES)
-    luck = uniform(mix(problem.seeds[person], rank_within(person)), len(menu.up_to))
+    space, person = problem.space, problem.people.repeat(_GUESSES * _SAMPLES)
+    luck = uniform(mix(problem.seeds[person], rank_within(person)), len(space.up_to))
     states, left = problem.graph.states[problem.roots[person]], budgets[person]
     combinations = np.ones(len(person))
-    for action in np.flatnonzero(menu.is_amount).tolist():
-        choices = menu.most(states, action, menu.affordable(left)[:, action]) + 1
-        _, left = menu.take(states, left, action, (luck[:, action] * choices).astype(int))
+    for action in np.flatnonzero(space.is_amount).tolist():
+        choices = space.most(states, action, space.affordable(left)[:, action]) + 1
+        _, left = space.take(states, left, action, (luck[:, action] * choices).astype(int))
         combinations *= choices
     return combinations.reshape(-1, _GUESSES, _SAMPLES).mean(axis=2).min(axis=1) > _SLACK * rows

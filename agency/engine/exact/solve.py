@@ -67,7 +67,7 @@ def _best_steps(
     aims = values._replace(next_utility=ending.next_utility)
 
     def q_values(aim: Array) -> Array:
-        price = nodes.graph.menu.price(steps.step) if aim is aims.saving else 0
+        price = nodes.graph.space.price(steps.step) if aim is aims.saving else 0
         return nodes.expected(aim, steps) - price
 
     for aim, is_above in zip(aims, _comparisons(nodes.problem), strict=False):

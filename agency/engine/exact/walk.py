@@ -120,22 +120,22 @@ class Walk:
 
     def _steps(self, node: Array) -> tuple[Array, Array]:
         """The steps to try from these nodes, each with its node."""
-        menu, (person, state, left) = self.problem.menu, self.nodes.situations(node)
+        space, (person, state, left) = self.problem.space, self.nodes.situations(node)
         if not self.allowance.every_amount:
-            row, step = np.nonzero(menu.costs <= left[:, None])
+            row, step = np.nonzero(space.costs <= left[:, None])
             return node[row], step
-        most, relaxed = menu.affordable(left), menu.relaxed()
-        for action in np.flatnonzero(menu.is_amount).tolist():
+        most, relaxed = space.affordable(left), space.relaxed()
+        for action in np.flatnonzero(space.is_amount).tolist():
             most[:, action] = relaxed.most(self.graph.states[state], action, most[:, action])
-        self._add_sizes(person, most @ menu.is_amount)
+        self._add_sizes(person, most @ space.is_amount)
         most *= self.fits[person, None]
         held = int(most.sum()) * (self.graph.state_bytes + _TRANSITION_BYTES)
         self.graph.hold(held, held if len(self.fits) > 1 else 0)
         slot = np.arange(most.size).repeat(most.ravel())
         row, actions = np.divmod(slot, most.shape[1])
-        step = menu.number(actions, rank_within(slot) + 1)
-        if relaxed is not menu:
-            is_allowed = menu.as_taken(self.graph.states[state[row]], step) == step
+        step = space.number(actions, rank_within(slot) + 1)
+        if relaxed is not space:
+            is_allowed = space.as_taken(self.graph.states[state[row]], step) == step
             row, step = row[is_allowed], step[is_allowed]
         return node[row], step
 

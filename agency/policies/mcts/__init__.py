@@ -69,7 +69,7 @@ class MCTS(Policy):
         search = partial(self._search, rows=allowance.rows)
         choose, proven, _ = handed_on(problem, proof, rest, search)
         # The best plan on the ladder need not be the best of all.
-        return Solution(choose, proven & (not problem.menu.has_amounts))
+        return Solution(choose, proven & (not problem.space.has_amounts))
 
     def _needs_search(self, problem: Problem, proof: Solution) -> Array:
         return np.logical_not(proof.proven)

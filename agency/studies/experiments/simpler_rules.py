@@ -27,7 +27,7 @@ class ThriftyGreedy(Greedy):
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, left: Array) -> Array:
             now, after = self._outlook(problem, person, state, left)
-            rates = (after - now[:, None]) / problem.menu.prices
+            rates = (after - now[:, None]) / problem.space.prices
             return best_step(problem, person, left, rates, to_beat=0)
 
         return until_reached(problem, choose)

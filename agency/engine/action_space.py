@@ -1,4 +1,4 @@
-"""The steps that people can take, by number. A step is an action and its units.
+"""The action space: the steps that people can take, by number. A step is an action and its units.
 
 An ordinary action comes in one unit. An *amount* may come in millions, which is more than most
 policies can weigh. So they choose from the *ladder*: the ordinary actions, and a few evenly spaced
@@ -23,7 +23,7 @@ _NO_BUDGET_UNITS = 10**12  # of the cheapest, which ticks can still count where 
 _MOST_RUNGS = 100  # that a budget pays for: cheaper ones are overrated, since work grows with steps
 
 
-class Menu:
+class ActionSpace:
     """The ladder goes as far as `budget` pays. By default it has one unit of each action.
 
     For each action: `is_amount`, `up_to`, and the `unit_prices`.
@@ -53,9 +53,9 @@ class Menu:
 
     def of(self, mdp: MDP) -> "Menu":
         """The same steps, in another MDP with the same actions and costs."""
-        menu = copy.copy(self)
-        menu.mdp = mdp
-        return menu
+        space = copy.copy(self)
+        space.mdp = mdp
+        return space
 
     def relaxed(self) -> "Menu":
         """The same without any bounds on derived columns, so that `most` misses no amount."""
