@@ -11,7 +11,7 @@ To find the paper in the code, read these in order:
     policies/default.py     which of those serves whom, if no policy is named
 
 A *way in* is a plan that can get past the score `reach`. A plan is *proven* if none is better, and
-a proof gives up when it passes its *allowance* of rows. An *amount* is an action of which a person
+a proof gives up when it passes its *limits*, such as that on rows. An *amount* is an action of which a person
 takes any number of units. Simple policies see only a *ladder* of a few sizes, or *rungs*, of it.
 
 Each part imports only from those above it, and each folder's `__init__.py` says what it holds:

@@ -119,4 +119,4 @@ def incentives(
         problem = Problem(graph, roots, space.ticks_of(budget), seed)
         return problem.sign * ready.first_steps(problem)[problem.person_of_start]
 
-    return by_action(space, people, first_steps, ready.limits(), n_jobs)
+    return by_action(space, people, first_steps, ready.group_limits(), n_jobs)

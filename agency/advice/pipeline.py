@@ -48,8 +48,8 @@ def result_tables(
         space = ActionSpace(mdp, max(own), policy.rungs)
         ready = policy.prepare(space, people, seed)
         # Only a search needs small groups. Large ones share their calls to the model.
-        wide = ready.limits()._replace(people=len(people), states=1)
-        limits = (wide if min(own) == math.inf else ready.limits()).on(space)
+        wide = ready.group_limits()._replace(people=len(people), states=1)
+        limits = (wide if min(own) == math.inf else ready.group_limits()).on(space)
         if ready.always_proves and monotone_amounts(mdp, reach):
             limits = wide
         jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, space))

@@ -20,7 +20,7 @@ from agency.models.box import BlackBox, as_black_box, in_worker
 from agency.models.scores import Decision
 
 
-class Limits(NamedTuple):
+class GroupLimits(NamedTuple):
     """How many people a policy takes at once, and the memory that their states may fill."""
 
     people: int = 500
@@ -37,7 +37,7 @@ class Job(NamedTuple):
     """`work(graph, roots)` gives a table whose index is the position among the roots."""
 
     work: Callable[[Graph, Array], pd.DataFrame]
-    limits: Limits
+    limits: GroupLimits
     space: ActionSpace
 
 
@@ -77,7 +77,7 @@ def by_action(
     space: ActionSpace,
     people: pd.DataFrame,
     work: Callable[[Graph, Array], Array],
-    limits: Limits,
+    limits: GroupLimits,
     n_jobs: int,
 ) -> pd.DataFrame:
     """A table of people by actions, of which `work` gives a group's rows."""

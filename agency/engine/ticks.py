@@ -51,7 +51,7 @@ class Ticks:
         return np.minimum(ticks, UNLIMITED).astype(np.int64)
 
     def as_budgets(self, ticks: Array) -> Array:
-        """Ticks in the units of the budget, without the allowance for rounding."""
+        """Ticks in the units of the budget, without the slack for rounding."""
         amounts = np.round(ticks / self._per_cheapest, 11) * self._cheapest
         return np.array([float(f"{amount:.11g}") for amount in amounts])
 

@@ -22,7 +22,7 @@ from agency._util.checks import in_row_order, unknown
 from agency._util.keys import Array, mix, uniform
 from agency.engine.action_space import RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
-from agency.engine.groups import Limits, by_action
+from agency.engine.groups import GroupLimits, by_action
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
@@ -45,9 +45,9 @@ class Policy:
         """Do whatever has to happen once in a call, such as training, before anyone is advised."""
         return self
 
-    def limits(self) -> Limits:
+    def group_limits(self) -> GroupLimits:
         """How many people this policy advises at once, and in how much memory."""
-        return Limits()
+        return GroupLimits()
 
     def plan(self, problem: Problem) -> Solution:
         """Think about a group of people, and say what each should do wherever they may come."""
@@ -55,7 +55,7 @@ class Policy:
 
     def first_steps(self, problem: Problem) -> Array:
         """(people, actions): the expected final utility if that action comes first, or NaN."""
-        graph, limits = problem.graph, self.limits()
+        graph, limits = problem.graph, self.group_limits()
         children, chances = graph.moves(problem.roots, np.full(len(problem.roots), problem.budget))
         after, (person, step, outcome) = np.zeros(children.shape), np.nonzero(children != NONE)
         # Steps of one cost go together, unless a planner could then run out of memory.
@@ -182,7 +182,7 @@ class Local(Policy):
 
     def best_changes(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> pd.DataFrame:
         """The same, for the rung of each amount that looks best."""
-        return by_action(space, people, partial(self._changes, seed), self.limits(), n_jobs=1)
+        return by_action(space, people, partial(self._changes, seed), self.group_limits(), n_jobs=1)
 
     def _changes(self, seed: int, graph: Graph, roots: Array) -> Array:
         problem = Problem(graph, roots, graph.costs.max(), seed)

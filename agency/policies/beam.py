@@ -9,7 +9,7 @@ from agency._util.checks import check_count
 from agency._util.keys import Array, first_of_each, mix, rank_within
 from agency.engine.exact.known import best_known, best_policy, states_of
 from agency.engine.graph import NONE
-from agency.engine.groups import Limits
+from agency.engine.groups import GroupLimits
 from agency.engine.nodes import Nodes
 from agency.engine.problem import STOP, UNKNOWN, Problem, Solution
 from agency.engine.tree import Tree
@@ -36,8 +36,8 @@ class Beam(Policy):
     def __post_init__(self) -> None:
         check_count("width", self.width)
 
-    def limits(self) -> Limits:
-        return Limits(people=max(1, _MOVES_A_GROUP // self.width))
+    def group_limits(self) -> GroupLimits:
+        return GroupLimits(people=max(1, _MOVES_A_GROUP // self.width))
 
     def plan(self, problem: Problem) -> Solution:
         tree = Tree(problem)

@@ -8,7 +8,7 @@ from agency._util.keys import Array
 from agency.engine.exact.boxes import branch_and_bound
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
 from agency.engine.problem import Problem, Solution
@@ -26,14 +26,14 @@ class OnLadder(MCTS):
     queries: int = 2000
     always_proves = True
 
-    def allowance(self, problem: Problem) -> Allowance:
+    def proof_limits(self, problem: Problem) -> ProofLimits:
         if problem.reach is None or not problem.mdp.can_stop:
             early_rows = 0
         elif problem.is_unlimited:  # no search can follow, so no rows are kept for one
             early_rows = _ROWS
         else:
             early_rows = _ROWS - self.queries // 2
-        return Allowance(_ROWS, early_rows, self.limits().most_megabytes)
+        return ProofLimits(_ROWS, early_rows, self.group_limits().most_megabytes)
 
     def _needs_search(self, problem: Problem, proof: Solution) -> Array:
         unproven = super()._needs_search(problem, proof) & (not problem.is_unlimited)
@@ -54,16 +54,16 @@ class Default(OnLadder):
     def plan(self, problem: Problem) -> Solution:
         if not problem.space.has_amounts:
             return super().plan(problem)
-        return best_amounts(problem, self.allowance(problem)._replace(every_amount=True))
+        return best_amounts(problem, self.proof_limits(problem)._replace(every_amount=True))
 
     def first_steps(self, problem: Problem) -> Array:
         if not problem.space.has_amounts:
             return super().first_steps(problem)
-        allowance = self.allowance(problem)._replace(every_amount=True)
-        return proven_first_steps(problem, allowance, _SEARCH.first_steps)
+        limits = self.proof_limits(problem)._replace(every_amount=True)
+        return proven_first_steps(problem, limits, _SEARCH.first_steps)
 
 
-def best_amounts(problem: Problem, allowance: Allowance) -> Solution:
+def best_amounts(problem: Problem, limits: ProofLimits) -> Solution:
     """Try every amount if that fits. If not, search, and try again within the cost of a way in."""
 
     def search(rest: Problem) -> Solution:
@@ -73,22 +73,22 @@ def best_amounts(problem: Problem, allowance: Allowance) -> Solution:
         ways = results(rest, found)
         has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
         budgets = np.minimum(rest.space.ticks.covering(costs[has_way]), rest.budget)
-        return handed_on(rest, found, has_way, lambda own: _proof(own, allowance, budgets))
+        return handed_on(rest, found, has_way, lambda own: _proof(own, limits, budgets))
 
     budgets = np.full(len(problem.people), problem.budget)
-    if allowance.early_rows:  # someone who is already past needs no walk
+    if limits.early_rows:  # someone who is already past needs no walk
         budgets[problem.is_past(problem.ask(problem.people, problem.roots))] = 0
-    proof = _proof(problem, allowance, budgets)
+    proof = _proof(problem, limits, budgets)
     return handed_on(problem, proof, np.logical_not(proof.proven), search)
 
 
-def _proof(problem: Problem, allowance: Allowance, budgets: Array) -> Solution:
+def _proof(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
     if not monotone_amounts(problem.mdp, problem.reach):
-        return prove(Walk(problem, allowance, budgets=budgets))
-    bounded = branch_and_bound(problem, allowance, budgets)
+        return prove(Walk(problem, limits, budgets=budgets))
+    bounded = branch_and_bound(problem, limits, budgets)
     is_left = np.logical_not(bounded.proven)
 
     def walked(rest: Problem) -> Solution:
-        return prove(Walk(rest, allowance, budgets=budgets[is_left]))
+        return prove(Walk(rest, limits, budgets=budgets[is_left]))
 
     return handed_on(problem, bounded, is_left, walked)

@@ -19,9 +19,9 @@ from agency._util.checks import check_positive
 from agency._util.keys import Array
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.steps_table import StepsTable, suits_table
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import TooLargeError
-from agency.engine.groups import Limits
+from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem, Solution
 from agency.policies.base import Policy
 from agency.policies.default import best_amounts
@@ -51,31 +51,29 @@ class Exact(Policy):
     def __post_init__(self) -> None:
         check_positive("megabytes", self.megabytes)
 
-    def limits(self) -> Limits:
+    def group_limits(self) -> GroupLimits:
         usual = min(self.megabytes, _USUAL_MEGABYTES)
-        return Limits(usual_megabytes=usual, most_megabytes=self.megabytes)
+        return GroupLimits(usual_megabytes=usual, most_megabytes=self.megabytes)
 
     def plan(self, problem: Problem) -> Solution:
         early_rows = np.inf if problem.wants_sure_way or problem.is_unlimited else 0
         if problem.space.has_amounts:
             return self._with_amounts(problem, early_rows)
         if problem.is_unlimited:  # the states may have no end, so this walk may be given up
-            return prove(Walk(problem, Allowance(np.inf, early_rows, self.megabytes)))
+            return prove(Walk(problem, ProofLimits(np.inf, early_rows, self.megabytes)))
         if suits_table(problem):
             table = _table_for(problem)
             choose, rows = table.policy(problem), table.rows(problem.budget)
         else:
             pooled = problem.pooled()
-            choose = prove(Walk(pooled, Allowance(early_rows=early_rows), shared=True)).choose
+            choose = prove(Walk(pooled, ProofLimits(early_rows=early_rows), shared=True)).choose
             rows = pooled.queries.counts[0]
         return Solution(choose, proven=True, queries=rows / len(problem.person_of_start))
 
     def _with_amounts(self, problem: Problem, early_rows: float) -> Solution:
-        allowance = Allowance(self.megabytes * _AMOUNTS_A_MEGABYTE, early_rows, every_amount=True)
+        limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, early_rows, every_amount=True)
         # A search is of use only if its way in can make the walk fit.
-        solution = (
-            best_amounts(problem, allowance) if early_rows else prove(Walk(problem, allowance))
-        )
+        solution = best_amounts(problem, limits) if early_rows else prove(Walk(problem, limits))
         if not (np.all(solution.proven) or problem.is_unlimited):
             _refuse(problem)
         return solution
@@ -83,9 +81,9 @@ class Exact(Policy):
     def first_steps(self, problem: Problem) -> Array:
         if problem.space.has_amounts:
             rows = self.megabytes * _AMOUNTS_A_MEGABYTE
-            return proven_first_steps(problem, Allowance(rows, every_amount=True), _refuse)
-        allowance = Allowance(self.megabytes * _ROWS_A_MEGABYTE, megabytes=self.megabytes)
-        return proven_first_steps(problem, allowance, super().first_steps)
+            return proven_first_steps(problem, ProofLimits(rows, every_amount=True), _refuse)
+        limits = ProofLimits(self.megabytes * _ROWS_A_MEGABYTE, megabytes=self.megabytes)
+        return proven_first_steps(problem, limits, super().first_steps)
 
 
 def _refuse(_: Problem) -> NoReturn:

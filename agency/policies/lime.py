@@ -17,7 +17,7 @@ import pandas as pd
 from agency._util.checks import check_count, check_flags, check_positive
 from agency._util.keys import Array
 from agency.engine.graph import Graph
-from agency.engine.groups import Limits
+from agency.engine.groups import GroupLimits
 from agency.engine.problem import Choose, Problem, Solution
 from agency.mdp import MDP
 from agency.models.box import as_black_box
@@ -64,8 +64,8 @@ class Lime(Local):
         if self.levels == "each" and not self.tuned:
             raise ValueError("levels='each' is not among the package's defaults: use tuned=True.")
 
-    def limits(self) -> Limits:
-        return Limits(people=max(1, _SAMPLES_A_STEP // self.samples))
+    def group_limits(self) -> GroupLimits:
+        return GroupLimits(people=max(1, _SAMPLES_A_STEP // self.samples))
 
     def _explanations(self, problem: Problem) -> Explanations:
         graph = problem.graph
@@ -112,7 +112,7 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
 
     believed = replace(mdp, transition=transition, observe=observe, allowed=allowed, end=None)
     box, width = as_black_box(itemgetter("change")), graph.states.shape[1] + 1
-    beliefs = Graph(problem.space.of(believed), box, width, Default().limits().most_megabytes)
+    beliefs = Graph(problem.space.of(believed), box, width, Default().group_limits().most_megabytes)
 
     def tagged(person: Array, state: Array) -> Array:
         return beliefs.add(np.column_stack([graph.states[state], person]))

@@ -8,7 +8,7 @@ import pandas as pd
 from agency._util.keys import Array, KeyTable, grown, mix
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
-from agency.engine.groups import Limits
+from agency.engine.groups import GroupLimits
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
 from agency.models.box import answers_for, as_black_box
@@ -98,13 +98,13 @@ class _Believer(Policy):
     policy: Policy
     labels: "pd.Series | None"
 
-    def limits(self) -> Limits:
-        return self.policy.limits()
+    def group_limits(self) -> GroupLimits:
+        return self.policy.group_limits()
 
     def plan(self, problem: Problem) -> Solution:
         graph, decision = problem.graph, self.believed.decision
         box = graph.box if answers_for(graph.box, decision) else as_black_box(decision)
-        width, megabytes = graph.states.shape[1], self.limits().most_megabytes
+        width, megabytes = graph.states.shape[1], self.group_limits().most_megabytes
         beliefs = Graph(graph.space.of(self.believed), box, width, megabytes)
         settled = _Settled(beliefs)
 

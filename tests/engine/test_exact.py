@@ -8,7 +8,7 @@ from recursion import Mixed
 
 import agency as ag
 from agency.engine.action_space import ActionSpace
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
 
@@ -78,5 +78,5 @@ def test_a_walk_that_clearly_cannot_fit_is_hardly_begun(actions, up_to, budget):
     states = mdp.start(people)
     graph = Graph(ActionSpace(mdp, budget), ag.BlackBox(len), states.shape[1])
     problem = Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
-    walk = Walk(problem, Allowance(rows=20_000, every_amount=bool(up_to)))
+    walk = Walk(problem, ProofLimits(rows=20_000, every_amount=bool(up_to)))
     assert sum(map(len, walk)) <= 101 and not walk.fits.any() and len(graph) <= 101

@@ -14,12 +14,12 @@ from agency._util.keys import Array, first_of_each, joined, rank_within
 from agency.engine.action_space import ActionSpace
 from agency.engine.exact.known import best_policy
 from agency.engine.exact.monotone import Points, check_monotone, curves, monotone_amounts
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.problem import Choose, Problem, Solution, beats
 from agency.engine.ticks import UNLIMITED
 
 _ROUNDING = 1e-12  # the share by which a cost may be out; a box that ties with a way in is kept
-_BOXES_A_ROW = 0.25  # of the allowance; a search that needs more seldom ends at all
+_BOXES_A_ROW = 0.25  # of the limit on rows; a search that needs more seldom ends at all
 _COPIES = 12  # of a corner for each box, that a wave holds at once
 _WIDTH, _WIDENING = 2, 0.04  # a person's boxes in a wave: a few, and a share of those so far
 
@@ -33,10 +33,10 @@ class Boxes(NamedTuple):
         return Boxes(*(column[which] for column in self))
 
 
-def branch_and_bound(problem: Problem, allowance: Allowance, budgets: Array) -> Solution:
+def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
     """It gives up on someone who needs too many boxes, as when countless ways in all but tie."""
     amounts = monotone_amounts(problem.mdp, problem.reach)
-    walk = Walk(problem.without(amounts), allowance._replace(early_rows=0), budgets=budgets)
+    walk = Walk(problem.without(amounts), limits._replace(early_rows=0), budgets=budgets)
     for _ in walk:
         pass
     search = _Search(problem, walk, amounts)
@@ -61,7 +61,7 @@ class _Search:
         self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
         self._boxes_seen = np.zeros(len(problem.people))
         bases = walk.nodes.person[: len(walk.nodes)]
-        self._most_boxes = np.bincount(bases) + _BOXES_A_ROW * walk.allowance.rows
+        self._most_boxes = np.bincount(bases) + _BOXES_A_ROW * walk.limits.rows
         none = np.zeros((0, len(self._prices)), int)
         self.scored = [Points(none[:, 0], none, np.zeros(0))]
 

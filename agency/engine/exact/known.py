@@ -4,7 +4,7 @@ import numpy as np
 
 from agency._util.keys import Array
 from agency.engine.exact.solve import of_ending, solve
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Choose, either
@@ -40,7 +40,7 @@ class _WalkWithin(Walk):
     """
 
     def __init__(self, known: Nodes) -> None:
-        super().__init__(known.problem, Allowance())
+        super().__init__(known.problem, ProofLimits())
         self._known, self._most_nodes = known, _MOST_NODES
 
     def _steps(self, node: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from agency._util.keys import Array, grown, joined
 from agency.engine.exact.solve import Values, is_better, of_ending, solve
-from agency.engine.exact.walk import Allowance, Walk
+from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Problem, Solution
@@ -31,13 +31,13 @@ def prove(walk: Walk) -> Solution:
 
 
 def proven_first_steps(
-    problem: Problem, allowance: Allowance, otherwise: Callable[[Problem], Array]
+    problem: Problem, limits: ProofLimits, otherwise: Callable[[Problem], Array]
 ) -> Array:
     """The Q-value of each action at the start: (people, actions). `otherwise` serves the unproven.
 
     A first step may be a detour, so the walk keeps the dearer ways to a state as well.
     """
-    walk = Walk(problem, allowance, detours=True)
+    walk = Walk(problem, limits, detours=True)
     best, values, proven = _Proof(walk).run()
     if problem.mdp.can_stop or proven.all():  # so that the best plans' promises are checked
         results(problem, Solution(walk.nodes.looked_up(best, otherwise=STOP), proven))
@@ -57,15 +57,15 @@ class _Proof:
     def __init__(self, walk: Walk) -> None:
         self._walk, self._nodes, self._problem = walk, walk.nodes, walk.problem
         self._utility, self._unscored = np.zeros(0), [np.zeros(0, int)]
-        self._may_end_early = walk.allowance.early_rows > 0
+        self._may_end_early = walk.limits.early_rows > 0
         # If nodes are scored in order of their cost, the first sure way in is the best.
-        is_by_cost = walk.allowance.every_amount or not walk.problem.is_unlimited
+        is_by_cost = walk.limits.every_amount or not walk.problem.is_unlimited
         self._first_is_best = walk.nodes.richest_only and is_by_cost
 
     def run(self) -> tuple[Array, Values, Array]:
         """Each node's best step and its values, and the people for whom those are proven."""
-        walk, early_rows = self._walk, self._walk.allowance.early_rows
-        for depth, layer in enumerate(self._bands() if walk.allowance.every_amount else walk):
+        walk, early_rows = self._walk, self._walk.limits.early_rows
+        for depth, layer in enumerate(self._bands() if walk.limits.every_amount else walk):
             self._unscored.append(layer)
             if self._may_end_early and (self._first_is_best or depth in _CHECKS):
                 self._score(walk.rows <= early_rows)

@@ -17,7 +17,7 @@ _HEADROOM = 3  # a walk that is given up must leave memory for a search, and for
 _BYTES_AT_ONCE, _TRANSITION_BYTES = 48e6, 40
 
 
-class Allowance(NamedTuple):
+class ProofLimits(NamedTuple):
     """What a proof may take for one person, before it gives up on them."""
 
     rows: float = np.inf
@@ -34,20 +34,20 @@ class Walk:
     in Dijkstra's algorithm. With no budget, or with every amount, a layer is one more step.
 
     `layers` holds the transitions. For each person, `rows` counts the rows that their endings need
-    so far, and `fits` says whether they are still within the allowance. `detours` keeps the dearer
+    so far, and `fits` says whether they are still within the proof's limits. `detours` keeps the dearer
     ways to a state, and `shared` lets people use one another's nodes. `budgets` are each person's.
     """
 
     def __init__(
         self,
         problem: Problem,
-        allowance: Allowance,
+        limits: ProofLimits,
         *,
         detours: bool = False,
         shared: bool = False,
         budgets: Array | None = None,
     ) -> None:
-        self.problem, self.allowance, self.graph = problem, allowance, problem.graph
+        self.problem, self.limits, self.graph = problem, limits, problem.graph
         richest_only = problem.cheapest_is_enough and not detours
         self.nodes = Nodes(problem, richest_only=richest_only, shared=shared and not richest_only)
         count = len(problem.people)
@@ -57,11 +57,11 @@ class Walk:
         self.rows, self._sizes, self._widths = np.zeros((3, count))
         self._tally, self._grown_with = Queries(self.graph, problem.people), np.zeros(0, np.int64)
         node_bytes = self.graph.state_bytes + self.nodes.node_bytes
-        most_nodes = allowance.megabytes * 2**20 / _HEADROOM / node_bytes
-        self._most_nodes = min(most_nodes, _NODES_A_ROW * allowance.rows)
-        self._at_once = min(_BYTES_AT_ONCE / node_bytes, most_nodes / 2, allowance.rows * count / 4)
-        if allowance.every_amount:
-            self.fits &= ~too_many_amounts(problem, self.budgets, allowance.rows)
+        most_nodes = limits.megabytes * 2**20 / _HEADROOM / node_bytes
+        self._most_nodes = min(most_nodes, _NODES_A_ROW * limits.rows)
+        self._at_once = min(_BYTES_AT_ONCE / node_bytes, most_nodes / 2, limits.rows * count / 4)
+        if limits.every_amount:
+            self.fits &= ~too_many_amounts(problem, self.budgets, limits.rows)
         self.roots = self.nodes.add(problem.people, problem.roots, self.budgets)
         self._counted = 0
 
@@ -83,7 +83,7 @@ class Walk:
             self.rows = np.where(self.fits, self._tally.counts, self.rows)
             if not len(layer := self._going(self.open())):
                 return
-            if not self.allowance.every_amount:
+            if not self.limits.every_amount:
                 layer = layer[self.spent(layer) // self.graph.costs.min() <= depth]
             yield layer
             self._grow(self._going(layer[self.nodes.left[layer] > self._grown_with[layer]]))
@@ -97,8 +97,8 @@ class Walk:
         nodes, new = self.nodes, []
         left = nodes.left[layer]
         by_person = layer[np.argsort(nodes.person[layer], kind="stable")]
-        is_early = self.allowance.early_rows > 0
-        self.fits &= ~too_many_rows(nodes, by_person, self._widths, self.allowance.rows, is_early)
+        is_early = self.limits.early_rows > 0
+        self.fits &= ~too_many_rows(nodes, by_person, self._widths, self.limits.rows, is_early)
         self._widths[:] = np.bincount(nodes.person[layer], minlength=len(self.fits))
         in_turn = by_person[np.argsort(rank_within(nodes.person[by_person]), kind="stable")]
         size = max(1, int(self._at_once // len(self.graph.costs)))
@@ -107,7 +107,7 @@ class Walk:
             new.append(nodes.grow(*self._steps(self._going(part))))
             self._add_sizes(nodes.person[known : len(nodes)])
             # Rows are dear to build, so within a layer they wait until they could pass the limit.
-            if self.problem.mdp.can_stop and (self._sizes[self.fits] > self.allowance.rows).any():
+            if self.problem.mdp.can_stop and (self._sizes[self.fits] > self.limits.rows).any():
                 self._count_rows()
         if self.problem.mdp.can_stop:
             self._count_rows()
@@ -121,7 +121,7 @@ class Walk:
     def _steps(self, node: Array) -> tuple[Array, Array]:
         """The steps to try from these nodes, each with its node."""
         space, (person, state, left) = self.problem.space, self.nodes.situations(node)
-        if not self.allowance.every_amount:
+        if not self.limits.every_amount:
             row, step = np.nonzero(space.costs <= left[:, None])
             return node[row], step
         most, relaxed = space.affordable(left), space.relaxed()
@@ -147,7 +147,7 @@ class Walk:
         """By default, those of all new nodes."""
         if ending is None:
             ending, self._counted = np.arange(self._counted, len(self.nodes)), len(self.nodes)
-        if self.allowance.rows < np.inf:
+        if self.limits.rows < np.inf:
             person, state, _ = self.nodes.situations(self._going(ending))
             self._tally.charge(person, self.graph.row_keys(state))
-            self.fits &= self._tally.counts <= self.allowance.rows
+            self.fits &= self._tally.counts <= self.limits.rows

@@ -14,8 +14,8 @@ import numpy as np
 from agency._util.checks import check_count
 from agency._util.keys import Array
 from agency.engine.exact.prove import prove, proven_first_steps
-from agency.engine.exact.walk import Allowance, Walk
-from agency.engine.groups import Limits
+from agency.engine.exact.walk import ProofLimits, Walk
+from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
 from agency.engine.problem import Problem, Solution
 from agency.policies.base import Policy
@@ -50,23 +50,23 @@ class MCTS(Policy):
         if not isinstance(self.prove, bool | np.bool_):
             raise TypeError(f"prove must be True or False, not {self.prove!r}.")
 
-    def limits(self) -> Limits:
-        megabytes = max(Limits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
+    def group_limits(self) -> GroupLimits:
+        megabytes = max(GroupLimits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
         people, states = max(1, _ROWS_A_GROUP // self.queries), _STATES_A_ROW * self.queries
-        return Limits(people, most_megabytes=megabytes, states=states)
+        return GroupLimits(people, most_megabytes=megabytes, states=states)
 
-    def allowance(self, problem: Problem) -> Allowance:
+    def proof_limits(self, problem: Problem) -> ProofLimits:
         """If the proof fails, at least half of the queries must be left for the search."""
         early_rows = self.queries - self.queries // 2 if problem.wants_sure_way else 0
-        return Allowance(self.queries, early_rows, self.limits().most_megabytes)
+        return ProofLimits(self.queries, early_rows, self.group_limits().most_megabytes)
 
     def plan(self, problem: Problem) -> Solution:
         if not self.prove:
             return self._search(problem, np.inf)
-        allowance = self.allowance(problem)
-        proof = prove(Walk(problem, allowance))
+        limits = self.proof_limits(problem)
+        proof = prove(Walk(problem, limits))
         rest = self._needs_search(problem, proof)
-        search = partial(self._search, rows=allowance.rows)
+        search = partial(self._search, rows=limits.rows)
         choose, proven, _ = handed_on(problem, proof, rest, search)
         # The best plan on the ladder need not be the best of all.
         return Solution(choose, proven & (not problem.space.has_amounts))
@@ -82,4 +82,4 @@ class MCTS(Policy):
     def first_steps(self, problem: Problem) -> Array:
         if not self.prove:
             return super().first_steps(problem)
-        return proven_first_steps(problem, self.allowance(problem), super().first_steps)
+        return proven_first_steps(problem, self.proof_limits(problem), super().first_steps)

@@ -26,7 +26,7 @@ import pandas as pd
 
 import agency as ag
 from agency._util.keys import first_of_each, rank_within
-from agency.engine.groups import Limits
+from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps
 from agency.studies.experiments.applicants import Applicants, Array
@@ -101,8 +101,8 @@ class _ShapValues(Local):
     shap: _Shap
     rows_each: int
 
-    def limits(self) -> Limits:
-        return Limits(people=max(1, _ROWS_A_CALL // self.rows_each))
+    def group_limits(self) -> GroupLimits:
+        return GroupLimits(people=max(1, _ROWS_A_CALL // self.rows_each))
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
         def score(position: Array, rows: pd.DataFrame) -> Array:
