@@ -19,14 +19,14 @@ _ROWS_AT_ONCE = 2000
 class Claims(NamedTuple):
     """What some people's plans rest on."""
 
-    promise: Array  # (plans,): the gain at the luckiest end or, with a threshold, that for its cost
+    promise: Array  # (plans,): the gain at the best terminal state or, with a threshold, that for its cost
     start: Array  # (plans, state size)
     end: Array  # (plans, state size)
     ways_in: Array  # (ends, state size): all the ends that are past the threshold
 
 
 def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
-    """A search picks out the lucky draws of a noisy model, so the largest promises show noise."""
+    """A search picks out the best draws of a noisy model, so the largest promises show noise."""
     check_labels(mdp, box)
     if not claims:
         return

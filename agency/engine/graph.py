@@ -186,8 +186,8 @@ class Graph:
         return self._row_keys[ids]
 
 
-def draw_outcomes(children: Array, weights: Array, luck: Array) -> Array:
-    """One child from each row, in proportion to `weights`. `luck` is uniform on [0, 1)."""
+def draw_outcomes(children: Array, weights: Array, draws: Array) -> Array:
+    """One child from each row, in proportion to `weights`. `draws` is uniform on [0, 1)."""
     totals = weights.cumsum(axis=1)
-    drawn = (totals[:, :-1] <= luck[:, None] * totals[:, -1:]).sum(axis=1)
+    drawn = (totals[:, :-1] <= draws[:, None] * totals[:, -1:]).sum(axis=1)
     return children[np.arange(len(children)), drawn]

@@ -42,7 +42,7 @@ def follow(problem: Problem, solution: Solution) -> Endings:
     graph, space, count = problem.graph, problem.space, len(problem.people)
     person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
     chance: Array = np.ones(count)
-    lucky: Array = np.ones(count, bool)  # every try so far has succeeded
+    on_plan: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
     endings, units = [], np.zeros((count, len(space.up_to)))
     while len(person):
@@ -52,10 +52,10 @@ def follow(problem: Problem, solution: Solution) -> Endings:
         ends = step == STOP
         endings.append((person[ends], state[ends], chance[ends]))
         person, state, left, step = person[~ends], state[~ends], left[~ends], step[~ends]
-        chance, lucky = chance[~ends], lucky[~ends]
+        chance, on_plan = chance[~ends], on_plan[~ends]
         left = spend(left, space.cost(step))
         step, children = _taken(graph, state, step, left)
-        for who, what in zip(person[lucky].tolist(), step[lucky].tolist(), strict=True):
+        for who, what in zip(person[on_plan].tolist(), step[on_plan].tolist(), strict=True):
             plans[who].append(what)
         action, size = space.parts(step)
         np.add.at(units, (person, action), chance * size)
@@ -67,11 +67,11 @@ def follow(problem: Problem, solution: Solution) -> Endings:
         person, state, left = person[row], children[row, outcome], left[row]
         merged, first = first_of_each(mix(person, state, left))
         chance = np.bincount(merged, odds)
-        lucky = np.bincount(merged, lucky[row] & (outcome == 0)) > 0
+        on_plan = np.bincount(merged, on_plan[row] & (outcome == 0)) > 0
         person, state, left = person[first], state[first], left[first]
-        spared = lucky | np.broadcast_to(solution.proven, count)[person]
+        spared = on_plan | np.broadcast_to(solution.proven, count)[person]
         kept, chance = thinned(problem, person, _MOST_BRANCHES, person, state, left, chance, spared)
-        person, state, left, lucky = person[kept], state[kept], left[kept], lucky[kept]
+        person, state, left, on_plan = person[kept], state[kept], left[kept], on_plan[kept]
 
     person, state, chance = map(np.concatenate, zip(*endings, strict=True))
     return Endings(person, state, chance / np.bincount(person, chance)[person], plans, units)
@@ -151,7 +151,7 @@ def thinned(
 ) -> tuple[Array, Array]:
     """Which branches to keep, so that each `crowd` has about `most`, and their new chances.
 
-    It is Russian roulette. A draw depends on the branch alone, so policies share their luck.
+    It is Russian roulette. A draw depends on the branch alone, so policies share their draws.
     """
     crowded = (np.bincount(crowd) > most)[crowd] & np.logical_not(spared)
     survival = np.ones(len(crowd))

@@ -121,7 +121,7 @@ def _first_trials(nodes: Nodes, place: Array, rough: list[Transitions]) -> Trial
         action, size = space.parts(step)
         units[parent], ending[parent] = units[child[:, 0]], ending[child[:, 0]]
         units[parent, action] += size
-    # The rough plan is a hint. Its score is known only if it needs no luck.
+    # The rough plan is a hint. Its score is known only if none of its steps can fail.
     is_sure = ~units[place][:, ~_is_sure(space)].any(axis=1)
     ends = np.column_stack([place, ending[place]])
     utility = nodes.problem.ask(*nodes.situations(ends.ravel())[:2]).reshape(-1, 2)

@@ -42,10 +42,10 @@ def curves(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
     able = [drawn[top[drawn] > 0] for top in tops.T]
     picks = [np.tile(own, _CURVES_A_BASE)[:_CURVES] for own in able]
     pick, amount = np.concatenate(picks), np.arange(len(picks)).repeat(list(map(len, picks)))
-    luck = uniform(mix(keys[pick], np.arange(len(pick))), len(picks) + _POINTS)
-    shares = luck[:, None, : len(picks)].repeat(_POINTS, axis=1)
-    luck[:, -2:] = 0, 1
-    shares[np.arange(len(pick)), :, amount] = luck[:, -_POINTS:]
+    draws = uniform(mix(keys[pick], np.arange(len(pick))), len(picks) + _POINTS)
+    shares = draws[:, None, : len(picks)].repeat(_POINTS, axis=1)
+    draws[:, -2:] = 0, 1
+    shares[np.arange(len(pick)), :, amount] = draws[:, -_POINTS:]
     pick = pick.repeat(_POINTS)
     wishes = np.rint(shares.reshape(-1, len(picks)) * tops[pick]).astype(int)
     states, left = nodes.graph.states[nodes.state[base[pick]]], np.full(len(pick), UNLIMITED)

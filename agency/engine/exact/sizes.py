@@ -33,11 +33,11 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
     if not is_tested.any():
         return is_tested
     person = np.flatnonzero(is_tested).repeat(math.ceil(draws))
-    first, *luck = uniform(mix(problem.seeds[person], rank_within(person)), 1 + ahead).T
+    first, *draws = uniform(mix(problem.seeds[person], rank_within(person)), 1 + ahead).T
     place = (sizes.cumsum() - sizes)[person] + (first * sizes[person]).astype(int)
     _, state, left = nodes.situations(layer[place])
     state = graph.add(nodes.graph.states[state])
-    for step in (np.array(luck) * len(graph.costs)).astype(int):
+    for step in (np.array(draws) * len(graph.costs)).astype(int):
         paid = np.flatnonzero(graph.costs[step] <= left)
         child = graph.step(state[paid], step[paid])[:, 0]
         moved = paid[child != NONE]
@@ -52,11 +52,11 @@ def too_many_amounts(problem: Problem, budgets: Array, rows: float) -> Array:
     A sample takes a random part of each amount in turn, and multiplies the choices that it had.
     """
     space, person = problem.space, problem.people.repeat(_GUESSES * _SAMPLES)
-    luck = uniform(mix(problem.seeds[person], rank_within(person)), len(space.up_to))
+    draws = uniform(mix(problem.seeds[person], rank_within(person)), len(space.up_to))
     states, left = problem.graph.states[problem.roots[person]], budgets[person]
     combinations = np.ones(len(person))
     for action in np.flatnonzero(space.is_amount).tolist():
         choices = space.most(states, action, space.affordable(left)[:, action]) + 1
-        _, left = space.take(states, left, action, (luck[:, action] * choices).astype(int))
+        _, left = space.take(states, left, action, (draws[:, action] * choices).astype(int))
         combinations *= choices
     return combinations.reshape(-1, _GUESSES, _SAMPLES).mean(axis=2).min(axis=1) > _SLACK * rows

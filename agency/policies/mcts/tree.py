@@ -85,24 +85,24 @@ class SearchTree(Tree):
                 np.maximum.at(self._reserve, person[past], left[past] + 1)
         self.q[node, STOP] = gain - _THRIFT * spent * np.abs(gain)
 
-    def draw_action(self, node: Array, temperature: float, luck: Array) -> Array:
+    def draw_action(self, node: Array, temperature: float, draws: Array) -> Array:
         row, first = first_of_each(node)
         scale = np.abs(self.value[self.roots[self.person[node[first]]]])
-        action = _softmax_draw(self.q.take(node[first], axis=0), temperature * scale, row, luck)
+        action = _softmax_draw(self.q.take(node[first], axis=0), temperature * scale, row, draws)
         return np.where(action == self.actions, STOP, action)
 
-    def draw_child(self, node: Array, action: Array, luck: Array) -> Array:
+    def draw_child(self, node: Array, action: Array, draws: Array) -> Array:
         """Where chance sends each move."""
         children = self.tried(node, action).child
         if self.problem.mdp.outcomes == 1:
             return children[:, 0]
-        return draw_outcomes(children, self.graph.chances(self.state[node], action), luck)
+        return draw_outcomes(children, self.graph.chances(self.state[node], action), draws)
 
-    def or_any_allowed(self, node: Array, wish: Array, luck: Array) -> Array:
+    def or_any_allowed(self, node: Array, wish: Array, draws: Array) -> Array:
         """Each wish where it is allowed, and else one of the actions that are."""
         allowed = self.graph.allowed(self.state[node], self.left[node])
         actions = np.broadcast_to(np.arange(self.actions), allowed.shape)
-        other = draw_outcomes(actions, allowed, luck)
+        other = draw_outcomes(actions, allowed, draws)
         return np.where(allowed[np.arange(len(node)), wish], wish, other)
 
     def try_action(self, node: Array, action: Array) -> Array:
@@ -135,7 +135,7 @@ class SearchTree(Tree):
         return choose
 
 
-def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) -> Array:
+def _softmax_draw(values: Array, temperature: Array, row: Array, draws: Array) -> Array:
     """For each `row` of values, a column, with odds of exp(value / temperature). NaN has none."""
     shortfall = row_max(values)[:, None] - values
     with np.errstate(all="ignore"):
@@ -143,5 +143,5 @@ def _softmax_draw(values: Array, temperature: Array, row: Array, luck: Array) ->
     rungs = (odds * _RUNGS).astype(np.int64)
     rungs[:, 0] += ~rungs.any(axis=1)
     totals = rungs.sum(axis=1)
-    drawn = (totals.cumsum() - totals)[row] + (luck * totals[row]).astype(np.int64)
+    drawn = (totals.cumsum() - totals)[row] + (draws * totals[row]).astype(np.int64)
     return np.searchsorted(rungs.cumsum(), drawn, side="right") % values.shape[1]

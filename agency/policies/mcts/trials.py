@@ -91,7 +91,7 @@ def select(tree: SearchTree, wave: Wave) -> Line:
     while len(going):
         going = going[tree.has_value(node[going])]
         action = np.full(len(node), STOP)
-        choice, chance = wave.luck("select", len(nodes), count=2)
+        choice, chance = wave.draws("select", len(nodes), count=2)
         action[going] = tree.draw_action(node[going], wave.temperature, choice[going])
         nodes.append(node.copy())
         actions.append(action)
@@ -109,7 +109,7 @@ def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and still
     be judged on a good ending. A *trimming* wave plans only the tail.
     """
-    where, at_root, drop, which, repeats, filler = wave.luck("expand", count=6)
+    where, at_root, drop, which, repeats, filler = wave.draws("expand", count=6)
     ending, length = line.nodes[-1], (line.actions != STOP).sum(axis=0)
     # Pick one step, or the ending if it has budget to spare. That step's action is the one to
     # leave out, and the cut is just before it, unless the cut is at the root.
@@ -140,7 +140,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
             break
         going, node = np.flatnonzero(has_more), nodes[-1].copy()
         action = np.full(len(node), STOP)
-        choice, chance = wave.luck("roll out", step, count=2)
+        choice, chance = wave.draws("roll out", step, count=2)
         next_up = (plan != STOP).argmax(axis=0)[going]
         wish = plan[next_up, going]
         plan[next_up, going] = STOP

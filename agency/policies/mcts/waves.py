@@ -27,7 +27,7 @@ _FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.02, 1e-12
 
 
 class Wave(NamedTuple):
-    """Trials that run side by side. A trial's luck does not depend on who else is advised."""
+    """Trials that run side by side. A trial's random draws do not depend on who else is advised."""
 
     person: Array  # of each trial
     keys: Array  # each trial's seed
@@ -36,7 +36,7 @@ class Wave(NamedTuple):
     improvising: bool = False
     trimming: bool = False
 
-    def luck(self, purpose: str, step: int = 0, *, count: int) -> Array:
+    def draws(self, purpose: str, step: int = 0, *, count: int) -> Array:
         """Numbers in [0, 1), (count, trials), which differ for each purpose and step."""
         return uniform(mix(self.keys, crc32(purpose.encode()) + step), count).T
 
