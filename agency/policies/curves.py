@@ -50,15 +50,15 @@ def next_step(problem: Problem, person: Array, state: Array, left: Array, curves
 
 def _rates(problem: Problem, curves: Array, left: int) -> Array:
     """What each action gains for its cost, if it is taken as often as is best. NaN if never."""
-    counts, prices = best_baskets(problem, curves, left)[0], problem.space.prices
+    counts, prices = best_allocations(problem, curves, left)[0], problem.space.prices
     gains = curves[np.arange(len(counts)), counts] - curves[:, 0]
     return gains / np.where(counts > 0, counts * prices, np.nan)
 
 
-def best_baskets(problem: Problem, curves: Array, left: int, more: int = 0) -> Array:
+def best_allocations(problem: Problem, curves: Array, left: int, more: int = 0) -> Array:
     """How often to take each action, from one person's (actions, tries). It is a knapsack problem.
 
-    A *basket* has a count for each action. The actions join one at a time, and a basket is kept
+    An *allocation* has a count for each action. The actions join one at a time, and an allocation is kept
     only if it promises more than every cheaper one. The best is the cheapest that promises to get
     past the threshold, or else the one that promises most. So many `more` are kept, and follow it.
     """
@@ -70,21 +70,21 @@ def best_baskets(problem: Problem, curves: Array, left: int, more: int = 0) -> A
     is_record = curves == np.maximum.accumulate(curves, axis=1)
     is_record[:, 1:] &= curves[:, 1:] > curves[:, :-1]
     for rungs in map(np.array, helpful.values()):
-        # Extend each basket by each number of uses that it can pay for, and that beats fewer.
+        # Extend each allocation by each number of uses that it can pay for, and that beats fewer.
         paid_for = (left - spent)[:, None] // costs[rungs]
-        basket, rung, uses = np.nonzero((tries <= paid_for[:, :, None]) & is_record[rungs])
+        allocation, rung, uses = np.nonzero((tries <= paid_for[:, :, None]) & is_record[rungs])
         action = rungs[rung]
-        spent = spent[basket] + uses * costs[action]
-        promise = promise[basket] + (curves[action, uses] - now)
+        spent = spent[allocation] + uses * costs[action]
+        promise = promise[allocation] + (curves[action, uses] - now)
         kept = _worth_their_cost(problem, spent, promise, more)
-        counts, spent, promise = counts[basket[kept]], spent[kept], promise[kept]
+        counts, spent, promise = counts[allocation[kept]], spent[kept], promise[kept]
         counts[np.arange(len(kept)), action[kept]] = uses[kept]
     past = counts[beats(promise, problem.threshold)]
     return np.concatenate([past[:1], counts[np.argsort(-promise, kind="stable")[: 1 + more]]])
 
 
 def _worth_their_cost(problem: Problem, spent: Array, promise: Array, more: int) -> Array:
-    """Those that promise more than all cheaper baskets, and the `more` best, the cheapest first."""
+    """Those that promise more than all cheaper allocations, and the `more` best, the cheapest first."""
     order = np.lexsort((-promise, spent))
     record = np.maximum.accumulate(promise[order])
     is_kept = np.append(True, problem.outscores(record[1:], record[:-1]))

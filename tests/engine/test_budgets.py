@@ -30,9 +30,9 @@ def test_the_best_purchase_equals_a_knapsack_in_exact_fractions(seed):
     bought = sum(rng.choice(costs, 3))
     mdp = shop(costs, gains)
     for budget in (bought, bought - unit):  # just enough, and one unit short
-        baskets = [n for n in product(range(10), repeat=3) if np.dot(n, costs) <= budget]
+        allocations = [n for n in product(range(10), repeat=3) if np.dot(n, costs) <= budget]
         advice = ag.advise(mdp, ONE, float(budget)).iloc[0]
-        assert advice["proven"] and advice["after"] == max(np.dot(n, gains) for n in baskets)
+        assert advice["proven"] and advice["after"] == max(np.dot(n, gains) for n in allocations)
         assert sum(costs[int(name)] for name in advice["plan"]) <= budget
         assert advice["cost"] <= float(budget)
 

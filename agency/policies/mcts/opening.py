@@ -6,10 +6,10 @@ from agency._util.keys import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP
 from agency.engine.what_if import what_if
-from agency.policies.curves import best_baskets, next_step
+from agency.policies.curves import best_allocations, next_step
 from agency.policies.mcts.tree import SearchTree
 
-_BASKETS = 30  # that are tried beside the best, in case the curves do not quite add up
+_ALLOCATIONS = 30  # that are tried beside the best, in case the curves do not quite add up
 _STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
 
 
@@ -22,7 +22,7 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
     plans, looks = [], _curves(tree, person, state, left, limit)
     for who, curves, budget in zip(person, looks, left, strict=True):
         tops = curves.argmax(axis=1)
-        for counts in best_baskets(tree.problem, curves, budget, more=_BASKETS):
+        for counts in best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS):
             order = np.argsort(-curves[np.arange(tree.actions), counts], kind="stable")
             plans.append((who, order.repeat(counts[order])))
         plans += [(who, np.full(tops[action], action)) for action in np.flatnonzero(tops)]
