@@ -30,7 +30,7 @@ Each part imports only from those above it, and each folder's `__init__.py` says
 `advise`, in `advice/calls.py`, runs through `advice/pipeline.py` and `engine/groups.py` to a
 policy's `plan`. The default tries a proof (`engine/exact/prove.py`), and else searches, by MCTS or,
 for amounts, by `policies/amounts.py`. Each asks the model through `engine/queries.py` and
-`models/box.py`, and returns a solution, which `engine/outcomes.py` follows to make the table.
+`models/black_box.py`, and returns a solution, which `engine/outcomes.py` follows to make the table.
 """
 
 from agency.advice.alternatives import alternatives
@@ -40,7 +40,7 @@ from agency.advice.summary import summarize
 from agency.advice.words import describe, steps
 from agency.audit import audit
 from agency.mdp import MDP
-from agency.models.box import BlackBox
+from agency.models.black_box import BlackBox
 from agency.models.remote import remote
 from agency.policies.base import Explainer, Rule
 from agency.policies.beam import Beam

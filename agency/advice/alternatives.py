@@ -12,7 +12,7 @@ from agency.advice.pipeline import result_tables
 from agency.advice.proofs import upheld, warn_if_undecided
 from agency.engine.outcomes import COLUMNS
 from agency.mdp import MDP, check_mdp
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.policies.base import Policy
 
 _WAY = ["plan", "cost", "after", "probability", "proven", "expected cost"]

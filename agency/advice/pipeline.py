@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from agency._util.alone import check_alone, effects
 from agency._util.checks import check_count, checked_table, is_number
 from agency._util.keys import Array
+from agency._util.row_independence import check_row_independence, effects
 from agency.advice.proofs import upheld
 from agency.engine.action_space import ActionSpace
 from agency.engine.exact.monotone import monotone_amounts
@@ -96,7 +96,7 @@ def checked(
     # `from_table` has checked its own functions.
     if len(checked_table(people)) and not mdp.layout_of("transition", "allowed", "end"):
         states = mdp.states_of(people.head(_TRIED_TOGETHER))
-        check_alone(mdp, states, effects(mdp, mdp.actions), _TRIED_ALONE)
+        check_row_independence(mdp, states, effects(mdp, mdp.actions), _TRIED_ALONE)
     return policies
 
 

@@ -15,7 +15,7 @@ from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.engine.ticks import total
 from agency.mdp import MDP, Step, check_mdp
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 
 
 def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) -> pd.DataFrame:

@@ -28,7 +28,7 @@ from agency.audit.report import Report
 from agency.audit.rivals import rival_of
 from agency.engine.exact.monotone import monotone_amounts
 from agency.mdp import MDP, check_mdp
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.models.decisions import description
 from agency.policies.base import Policy
 from agency.policies.curves import Curves

@@ -12,7 +12,7 @@ from agency.advice.replay import apply, assess
 from agency.engine.answers import sample_rows
 from agency.engine.problem import outscores
 from agency.mdp import MDP
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.models.classifiers import classifier_of
 from agency.models.decisions import as_decision
 from agency.models.fitted_columns import seen_columns

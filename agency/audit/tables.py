@@ -14,7 +14,7 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE
 from agency.engine.problem import outscores
 from agency.mdp import MDP
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.policies.curves import Curves
 from agency.policies.greedy import Greedy
 from agency.table.rules import declared_actions

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agency._util.keys import Array, first_of_each, joined, state_keys
 from agency.mdp import MDP
-from agency.models.box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
+from agency.models.black_box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
 from agency.models.classifiers import classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
 

@@ -10,7 +10,7 @@ from agency.engine.action_space import NONE as NONE
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
 from agency.engine.ticks import UNLIMITED
-from agency.models.box import BlackBox, check_columns, rows_at_once
+from agency.models.black_box import BlackBox, check_columns, rows_at_once
 
 RARE = 1e-6  # a smaller chance loses its digits if it is worked out as 1 less the others
 LEAST = np.finfo(float).smallest_subnormal  # stands for any chance that is too small for floats

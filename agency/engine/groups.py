@@ -16,7 +16,7 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.answers import check_claims
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.queries import Queries
-from agency.models.box import BlackBox, as_black_box, in_worker
+from agency.models.black_box import BlackBox, as_black_box, in_worker
 from agency.models.scores import Decision
 
 

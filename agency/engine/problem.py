@@ -16,7 +16,7 @@ from agency._util.keys import Array, first_of_each, mix
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.engine.ticks import UNLIMITED
-from agency.models.box import BlackBox, is_single
+from agency.models.black_box import BlackBox, is_single
 
 STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says nothing of this place
 Choose = Callable[[Array, Array, Array], Array]

@@ -9,7 +9,7 @@ import pandas as pd
 from agency._util.keys import Array, KeyTable, first_of_each, mix, rank_within, row_keys
 from agency.engine.answers import check_labels
 from agency.engine.graph import Graph
-from agency.models.box import check_columns, scores_by_key, suspects
+from agency.models.black_box import check_columns, scores_by_key, suspects
 
 
 class Queries:

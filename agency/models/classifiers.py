@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array
-from agency.models.box import unboxed
+from agency.models.black_box import unboxed
 from agency.models.scores import Decision
 
 _TIE = 1e-6  # of two labels whose scores are this close, `predict` may give either

@@ -10,7 +10,7 @@ import pandas as pd
 
 from agency._util.columns import Column
 from agency._util.keys import Array
-from agency.models.box import unboxed
+from agency.models.black_box import unboxed
 from agency.models.classifiers import Classifier
 from agency.models.deciding import check_score
 from agency.models.libraries import is_network, library_input, library_of

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.checks import unknown
-from agency.models.box import unboxed
+from agency.models.black_box import unboxed
 from agency.models.libraries import column_count, column_names, is_formula, is_network, library_of
 from agency.models.remote import Service
 from agency.models.wrappers import Part, owner, parts

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agency.models.box import unboxed
+from agency.models.black_box import unboxed
 
 
 class Part(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._util.keys import Array
-from agency.engine.exact.boxes import branch_and_bound
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
+from agency.engine.exact.regions import branch_and_bound
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results

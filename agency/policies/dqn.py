@@ -27,7 +27,7 @@ from agency.engine.graph import Graph, draw_outcomes
 from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.queries import Queries
 from agency.mdp import MDP
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.policies.base import Policy, until_reached
 
 _EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step

@@ -20,7 +20,7 @@ from agency.engine.graph import Graph
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Choose, Problem, Solution
 from agency.mdp import MDP
-from agency.models.box import as_black_box
+from agency.models.black_box import as_black_box
 from agency.policies.base import Local, Steps, until_reached
 from agency.policies.default import Default
 from agency.policies.lime_weights import Explanations

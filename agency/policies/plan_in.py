@@ -11,7 +11,7 @@ from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem, Solution
 from agency.mdp import MDP, check_mdp
-from agency.models.box import answers_for, as_black_box
+from agency.models.black_box import answers_for, as_black_box
 from agency.policies.base import Policy, check_policy
 from agency.policies.default import Default
 

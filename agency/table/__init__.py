@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.alone import check_alone, effects
 from agency._util.checks import as_whole, check_count, checked_table
 from agency._util.columns import Column
 from agency._util.keys import Array
+from agency._util.row_independence import check_row_independence, effects
 from agency.mdp import MDP, Bounds
 from agency.models.decisions import as_decision
 from agency.models.fitted_columns import seen_columns
@@ -98,7 +98,7 @@ def from_table(
         f"derived[{n!r}]": partial(_encoded, rules, n, Column(people[n])) for n in follows.formulas
     }
     functions = effects(mdp, [action.name for action in actions if has_function(action)])
-    check_alone(mdp, states, {**formulas, **functions}, _TRIED_ALONE)
+    check_row_independence(mdp, states, {**formulas, **functions}, _TRIED_ALONE)
     return mdp
 
 

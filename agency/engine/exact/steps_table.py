@@ -17,7 +17,7 @@ import pandas as pd
 from agency._util.keys import Array
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Choose, Problem, beats
-from agency.models.box import rows_at_once
+from agency.models.black_box import rows_at_once
 
 _MOST_STEPS = 32  # it keeps a table for each number of steps, so a long budget is left to a tree
 _CELL_BYTES = 26  # over all the tables; most shapes are near the edge, and so are in only a few

@@ -17,7 +17,7 @@ from agency._util.keys import Array
 _ROUNDING = 1e-6  # as a share of a value: float32's changes with the size of the batch
 
 
-def check_alone(
+def check_row_independence(
     mdp: Any, states: Array, functions: Mapping[str, Callable[[Array], Array]], people: int
 ) -> None:
     """Try each function on all of these states together, and on so many `people` alone."""

@@ -1,9 +1,9 @@
 """The cheapest way in by branch and bound, where more of some amounts is declared never to hurt.
 
 Those amounts can be taken last. So a walk of the other actions gives the *bases*, and from each
-base there is a *box* of amounts, from its `low` corner to its `high` one. No point of a box scores
-better than the high corner, or costs less than the low one. A box is therefore dropped if the high
-corner is not past, or if the low one costs more than a known way in. Any other box is cut in two.
+base there is a *region* of amounts, from its `low` corner to its `high` one. No point of a region scores
+better than the high corner, or costs less than the low one. A region is therefore dropped if the high
+corner is not past, or if the low one costs more than a known way in. Any other region is cut in two.
 """
 
 from typing import NamedTuple
@@ -18,33 +18,33 @@ from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.problem import Choose, Problem, Solution, beats
 from agency.engine.ticks import UNLIMITED
 
-_ROUNDING = 1e-12  # the share by which a cost may be out; a box that ties with a way in is kept
-_BOXES_A_ROW = 0.25  # of the limit on rows; a search that needs more seldom ends at all
-_COPIES = 12  # of a corner for each box, that a wave holds at once
-_WIDTH, _WIDENING = 2, 0.04  # a person's boxes in a wave: a few, and a share of those so far
+_ROUNDING = 1e-12  # the share by which a cost may be out; a region that ties with a way in is kept
+_REGIONS_A_ROW = 0.25  # of the limit on rows; a search that needs more seldom ends at all
+_COPIES = 12  # of a corner for each region, that a wave holds at once
+_WIDTH, _WIDENING = 2, 0.04  # a person's regions in a wave: a few, and a share of those so far
 
 
-class Boxes(NamedTuple):
-    base: Array  # (boxes,): a node of the walk
-    low: Array  # (boxes, actions): units
-    high: Array  # (boxes, actions)
+class Regions(NamedTuple):
+    base: Array  # (regions,): a node of the walk
+    low: Array  # (regions, actions): units
+    high: Array  # (regions, actions)
 
-    def take(self, which: Array) -> "Boxes":
-        return Boxes(*(column[which] for column in self))
+    def take(self, which: Array) -> "Regions":
+        return Regions(*(column[which] for column in self))
 
 
 def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
-    """It gives up on someone who needs too many boxes, as when countless ways in all but tie."""
+    """It gives up on someone who needs too many regions, as when countless ways in all but tie."""
     amounts = monotone_amounts(problem.mdp, problem.reach)
     walk = Walk(problem.without(amounts), limits._replace(early_rows=0), budgets=budgets)
     for _ in walk:
         pass
     search = _Search(problem, walk, amounts)
-    boxes = search.whole_boxes()
-    check_monotone(problem, tested := curves(problem, walk.nodes, boxes.base, boxes.high))
-    while len(boxes.base):
-        due, later = search.cheapest(boxes)
-        boxes = joined([later, search.wave(due)])
+    regions = search.whole_regions()
+    check_monotone(problem, tested := curves(problem, walk.nodes, regions.base, regions.high))
+    while len(regions.base):
+        due, later = search.cheapest(regions)
+        regions = joined([later, search.wave(due)])
     scored = joined(search.scored)
     check_monotone(problem, joined([scored, tested]))
     # A function may first have been run on the way, and have read what spoils the argument.
@@ -59,58 +59,60 @@ class _Search:
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
         self._base_costs, self._prices = _least_costs(walk), problem.space.unit_prices
         self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
-        self._boxes_seen = np.zeros(len(problem.people))
+        self._regions_seen = np.zeros(len(problem.people))
         bases = walk.nodes.person[: len(walk.nodes)]
-        self._most_boxes = np.bincount(bases) + _BOXES_A_ROW * walk.limits.rows
+        self._most_regions = np.bincount(bases) + _REGIONS_A_ROW * walk.limits.rows
         none = np.zeros((0, len(self._prices)), int)
         self.scored = [Points(none[:, 0], none, np.zeros(0))]
 
-    def whole_boxes(self) -> Boxes:
+    def whole_regions(self) -> Regions:
         base = np.flatnonzero(self._walk.fits[self._nodes.person[: len(self._nodes)]])
         _, state, left = self._nodes.situations(base)
         states, paid_for = self._nodes.graph.states[state], self._space.affordable(left)
         high = np.zeros_like(paid_for)
         for action in self._amounts.tolist():
             high[:, action] = self._relaxed.most(states, action, paid_for[:, action])
-        return Boxes(base, 0 * high, high)
+        return Regions(base, 0 * high, high)
 
-    def cheapest(self, boxes: Boxes) -> tuple[Boxes, Boxes]:
-        """Each person's few cheapest boxes, and the rest. A long search takes more at once."""
-        held = _COPIES * boxes.low.nbytes
+    def cheapest(self, regions: Regions) -> tuple[Regions, Regions]:
+        """Each person's few cheapest regions, and the rest. A long search takes more at once."""
+        held = _COPIES * regions.low.nbytes
         self._nodes.graph.hold(held, held if len(self._ceilings) > 1 else 0)
-        boxes = self._trimmed(boxes)
-        person = self._nodes.person[boxes.base]
-        order = np.lexsort((self._costs(boxes.base, boxes.low), person))
-        is_due = rank_within(person[order]) < _WIDTH + _WIDENING * self._boxes_seen[person[order]]
-        return boxes.take(order[is_due]), boxes.take(order[~is_due])
+        regions = self._trimmed(regions)
+        person = self._nodes.person[regions.base]
+        order = np.lexsort((self._costs(regions.base, regions.low), person))
+        is_due = rank_within(person[order]) < _WIDTH + _WIDENING * self._regions_seen[person[order]]
+        return regions.take(order[is_due]), regions.take(order[~is_due])
 
-    def wave(self, boxes: Boxes) -> Boxes:
+    def wave(self, regions: Regions) -> Regions:
         """Ask about every high corner at once. One that is no valid row rules nothing out."""
-        person, fits = self._nodes.person[boxes.base], self._walk.fits
-        self._boxes_seen += np.bincount(person, minlength=len(fits))
-        fits &= self._boxes_seen <= self._most_boxes
-        ends, is_cut = self._play(self._relaxed, boxes.base, boxes.high, self._amounts)
+        person, fits = self._nodes.person[regions.base], self._walk.fits
+        self._regions_seen += np.bincount(person, minlength=len(fits))
+        fits &= self._regions_seen <= self._most_regions
+        ends, is_cut = self._play(self._relaxed, regions.base, regions.high, self._amounts)
         is_valid = ~is_cut.any(axis=1)
-        if self._relaxed is not self._space:  # a derived bound may cut holes anywhere in a box
-            _, is_barred = self._play(self._space, boxes.base, boxes.high, self._amounts)
+        if self._relaxed is not self._space:  # a derived bound may cut holes anywhere in a region
+            _, is_barred = self._play(self._space, regions.base, regions.high, self._amounts)
             fits[person[is_valid & is_barred.any(axis=1)]] = False
         is_kept = fits[person]
         asked, blocked = np.flatnonzero(is_kept & is_valid), np.flatnonzero(is_kept & ~is_valid)
-        is_kept[asked] = self._ask(boxes.take(asked), ends[asked])
-        base, low, high = boxes.take(blocked)
+        is_kept[asked] = self._ask(regions.take(asked), ends[asked])
+        base, low, high = regions.take(blocked)
         is_kept[blocked] = ~self._play(self._relaxed, base, low, self._amounts)[1].any(axis=1)
         is_cut[blocked] |= self._play(self._relaxed, base, high, self._amounts[::-1])[1]
-        is_kept &= (boxes.low < boxes.high).any(axis=1)
-        return _halves(boxes.take(is_kept), self._prices, is_cut[is_kept])
+        is_kept &= (regions.low < regions.high).any(axis=1)
+        return _halves(regions.take(is_kept), self._prices, is_cut[is_kept])
 
-    def _trimmed(self, boxes: Boxes) -> Boxes:
-        """Only the part of each box that the budget pays for, and that no way in beats."""
-        base, low, high = boxes
+    def _trimmed(self, regions: Regions) -> Regions:
+        """Only the part of each region that the budget pays for, and that no way in beats."""
+        base, low, high = regions
         person, _, left = self._nodes.situations(base)
         spare = self._ceilings[person] * (1 + _ROUNDING) - self._costs(base, low)
         paid_for = self._space.affordable(self._space.left_after(left, low))
         more = np.minimum(np.minimum(high - low, paid_for), np.floor(spare[:, None] / self._prices))
-        return Boxes(base, low, low + more.astype(int)).take((spare >= 0) & self._walk.fits[person])
+        return Regions(base, low, low + more.astype(int)).take(
+            (spare >= 0) & self._walk.fits[person]
+        )
 
     def _play(
         self, space: ActionSpace, base: Array, units: Array, order: Array
@@ -120,11 +122,11 @@ class _Search:
         ends, taken = space.play(states, units, np.full(len(base), UNLIMITED), order)
         return ends, taken < units
 
-    def _ask(self, boxes: Boxes, ends: Array) -> Array:
+    def _ask(self, regions: Regions, ends: Array) -> Array:
         """Which high corners are past."""
-        problem, person = self._problem, self._nodes.person[boxes.base]
+        problem, person = self._problem, self._nodes.person[regions.base]
         scores, _ = problem.queries.of_rows(person, problem.mdp.observe(ends))
-        self.scored.append(corners := Points(boxes.base, boxes.high, problem.sign * scores))
+        self.scored.append(corners := Points(regions.base, regions.high, problem.sign * scores))
         np.minimum.at(self._ceilings, person, self._costs_of_ways(corners))
         return problem.is_past(corners.utility)
 
@@ -162,13 +164,13 @@ def _least_costs(walk: Walk) -> Array:
     return costs
 
 
-def _halves(boxes: Boxes, prices: Array, is_cut: Array) -> Boxes:
+def _halves(regions: Regions, prices: Array, is_cut: Array) -> Regions:
     """Halve the dearest side. Where the high corner is not valid, the aim is to make it so.
 
-    Such a box is first parted into none of an amount and some, as `max_actions` needs, and then
+    Such a region is first parted into none of an amount and some, as `max_actions` needs, and then
     along the amounts that were cut short.
     """
-    (base, low, high), rows = boxes, np.arange(len(boxes.base))
+    (base, low, high), rows = regions, np.arange(len(regions.base))
     sides, may_be_none = (high - low) * prices, (low == 0) & is_cut.any(axis=1, keepdims=True)
     for is_first in (may_be_none, is_cut):
         sides = np.where((sides * is_first).any(axis=1, keepdims=True), sides * is_first, sides)
@@ -176,4 +178,4 @@ def _halves(boxes: Boxes, prices: Array, is_cut: Array) -> Boxes:
     upper_low, lower_high = low.copy(), high.copy()
     lower_high[side] = np.where(may_be_none[side], 0, (low[side] + high[side]) // 2)
     upper_low[side] = lower_high[side] + 1
-    return Boxes(np.tile(base, 2), np.vstack([low, upper_low]), np.vstack([lower_high, high]))
+    return Regions(np.tile(base, 2), np.vstack([low, upper_low]), np.vstack([lower_high, high]))
