@@ -17,7 +17,7 @@ from agency.engine.ticks import MOST_STEPS, UNLIMITED, Ticks, spend
 from agency.mdp import MDP, Step
 
 NONE = -1  # no such step, state or node
-RUNGS = 8
+LADDER_RUNGS = 8
 _MOST_UNITS = 10**15  # that a budget may pay for
 _NO_BUDGET_UNITS = 10**12  # of the cheapest, which ticks can still count where there is no budget
 _MOST_RUNGS = 100  # that a budget pays for: cheaper ones are overrated, since work grows with steps
@@ -31,7 +31,7 @@ class ActionSpace:
     Someone whom a bound stops short of a rung takes as much as they may, at the rung's cost.
     """
 
-    def __init__(self, mdp: MDP, budget: float = 0, rungs: int = RUNGS) -> None:
+    def __init__(self, mdp: MDP, budget: float = 0, rungs: int = LADDER_RUNGS) -> None:
         self.mdp, self.budget = mdp, budget
         self.is_amount = np.array([name in mdp.amounts for name in mdp.actions])
         self.has_amounts = bool(self.is_amount.any())

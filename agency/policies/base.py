@@ -20,7 +20,7 @@ import pandas as pd
 
 from agency._util.checks import in_row_order, unknown
 from agency._util.keys import Array, mix, uniform
-from agency.engine.action_space import RUNGS, ActionSpace
+from agency.engine.action_space import LADDER_RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits, by_action
 from agency.engine.outcomes import results
@@ -38,7 +38,7 @@ class Policy:
     `Rule` or an `Explainer`, and only one inside the library is a new subclass.
     """
 
-    rungs = RUNGS  # of each amount, on the ladder that it chooses from
+    rungs = LADDER_RUNGS  # of each amount, on the ladder that it chooses from
     always_proves = False  # or tries to, so that it needs no budget, and uses `monotone`
 
     def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> "Policy":

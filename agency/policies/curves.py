@@ -13,7 +13,7 @@ from agency.engine.problem import Problem, Solution, beats
 from agency.engine.what_if import what_if
 from agency.policies.base import Policy, best_step, until_reached
 
-RUNGS = 50  # points on the curve of an amount
+_CURVE_POINTS = 50  # points on the curve of an amount
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Curves(Policy):
     ('right', 'right', 'right', 'right')
     """
 
-    rungs = RUNGS
+    rungs = _CURVE_POINTS
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, left: Array) -> Array:

@@ -10,7 +10,7 @@ from agency.engine.tree import Tree
 
 _THRIFT = 1e-9  # the share of a gain that spending the whole budget loses; it only breaks ties
 _PAST = 3  # less the share spent, a way past is worth at least twice the best near miss
-_RUNGS = 2**32  # a softmax is rounded to whole numbers, so that a batch does not change a draw
+_RESOLUTION = 2**32  # a softmax is rounded to whole numbers, so that a batch does not change a draw
 
 
 class SearchTree(Tree):
@@ -140,8 +140,8 @@ def _softmax_draw(values: Array, temperature: Array, row: Array, draws: Array) -
     shortfall = row_max(values)[:, None] - values
     with np.errstate(all="ignore"):
         odds = np.fmax(np.exp(-shortfall / temperature[:, None]), shortfall == 0)
-    rungs = (odds * _RUNGS).astype(np.int64)
-    rungs[:, 0] += ~rungs.any(axis=1)
-    totals = rungs.sum(axis=1)
+    weights = (odds * _RESOLUTION).astype(np.int64)
+    weights[:, 0] += ~weights.any(axis=1)
+    totals = weights.sum(axis=1)
     drawn = (totals.cumsum() - totals)[row] + (draws * totals[row]).astype(np.int64)
-    return np.searchsorted(rungs.cumsum(), drawn, side="right") % values.shape[1]
+    return np.searchsorted(weights.cumsum(), drawn, side="right") % values.shape[1]
