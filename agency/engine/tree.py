@@ -9,7 +9,7 @@ from agency.engine.problem import Problem
 
 
 class Tree(Nodes):
-    """Lines that lead to the same node join there, so strictly it is an acyclic graph.
+    """Trajectories that lead to the same node join there, so strictly it is an acyclic graph.
 
     `children[node, step]` holds a node for each outcome, and NONE until the step is grown.
     """

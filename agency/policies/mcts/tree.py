@@ -66,7 +66,7 @@ class SearchTree(Tree):
         return np.maximum(spare, 0) // self.graph.costs.min()
 
     def score(self, nodes: Array, limit: Array) -> None:
-        """Ask the model about where each line ends, for as long as its person is within `limit`."""
+        """Ask the model about where each trajectory ends, for as long as its person is within `limit`."""
         self._make_room()
         problem = self.problem
         # A try that fails can leave a person anywhere on the way, and they may stop there.

@@ -3,16 +3,16 @@
     pi* = argmax over policies pi of  E[D(s_final)],  s_final ~ H_pi(s)           (Eq. 3)
 
 H_pi(s) is where a person ends up who starts at s and follows pi, and D is the model. The search
-grows a tree from s by *trials*. A trial takes four steps, and its path is called a *line*:
+grows a tree from s by *trials*. A trial takes four steps, and its path is called a *trajectory*:
 
     select    walk down the tree, preferring the actions with the highest values;
-    expand    choose a node on that line, and a new action by which to leave it;
+    expand    choose a node on that trajectory, and a new action by which to leave it;
     roll out  take that action and play on to an ending, adding every node to the tree;
     back up   carry the model's score of the ending to the root, by Bellman's equation.
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
-And a roll-out is not random: it reuses most of the selected line.
+And a roll-out is not random: it reuses most of the selected trajectory.
 
 A model is far cheaper to call once with many rows than often with one. So the trials run in
 *waves*: many for each person, side by side in arrays, with one call to the model for each wave.
@@ -35,11 +35,11 @@ from agency.policies.mcts.tree import SearchTree
 from agency.policies.mcts.waves import Wave, opening_wave, waves
 
 # These shares of the trials were chosen on other seeds than those that we report.
-_AT_ROOT = 0.8  # leave the line at its root, which frees the whole budget for the new action
-_DROP = 0.7  # leave out an action of the old line, to make room for the new one
+_AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
+_DROP = 0.7  # leave out an action of the old trajectory, to make room for the new one
 
 
-class Line(NamedTuple):
+class Trajectory(NamedTuple):
     """Where each trial went, as arrays of (steps, trials).
 
     STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is the ending.
@@ -48,11 +48,11 @@ class Line(NamedTuple):
     nodes: Array
     actions: Array
 
-    def split(self, cut: Array) -> tuple["Line", Array]:
+    def split(self, cut: Array) -> tuple["Trajectory", Array]:
         """The *head*, which ends after `cut` steps, and the *tail*: the actions from there on."""
         in_head = np.arange(len(self.nodes))[:, None] < cut
         nodes = np.where(in_head, self.nodes, _at_step(self.nodes, cut))
-        head = Line(nodes, np.where(in_head, self.actions, STOP))
+        head = Trajectory(nodes, np.where(in_head, self.actions, STOP))
         return head, np.where(in_head, STOP, self.actions)
 
 
@@ -66,10 +66,10 @@ def searched(problem: Problem, limit: Array, queries: int) -> SearchTree:
     tree = SearchTree(problem, queries)
     open_with_curves(tree, limit - queries / 2)
     for wave in waves(tree, limit):
-        line = select(tree, wave)
-        head, plan = expand(tree, wave, line)
-        line = roll_out(tree, wave, head, plan)
-        back_up(tree, wave, line)
+        trajectory = select(tree, wave)
+        head, plan = expand(tree, wave, trajectory)
+        trajectory = roll_out(tree, wave, head, plan)
+        back_up(tree, wave, trajectory)
     return tree
 
 
@@ -77,13 +77,13 @@ def open_with_curves(tree: SearchTree, limit: Array) -> None:
     if tree.problem.mdp.can_stop:
         person, plans = first_plans(tree, limit)
         wave = opening_wave(tree, person, limit)
-        roots = Line(tree.roots[None, person], np.full((1, len(person)), STOP))
+        roots = Trajectory(tree.roots[None, person], np.full((1, len(person)), STOP))
         back_up(tree, wave, roll_out(tree, wave, roots, plans))
     if not tree.problem.cheapest_is_enough:  # one plan does not say what to do after a failure
         follow_curves(tree, limit)
 
 
-def select(tree: SearchTree, wave: Wave) -> Line:
+def select(tree: SearchTree, wave: Wave) -> Trajectory:
     """From the root, draw each action by a softmax of its value, until STOP or a new node."""
     nodes: list[Array] = []
     actions: list[Array] = []
@@ -97,27 +97,27 @@ def select(tree: SearchTree, wave: Wave) -> Line:
         actions.append(action)
         going = going[action[going] != STOP]
         node[going] = tree.draw_child(node[going], action[going], chance[going])
-    return Line(np.array(nodes), np.array(actions))
+    return Trajectory(np.array(nodes), np.array(actions))
 
 
-def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
-    """Cut each line at one of its nodes. Returns the head before it, and a plan from there.
+def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajectory, Array]:
+    """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then the tail of the old line, and then a random action
+    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random action
     for whatever budget is left. One old action is usually left out of the tail, with all of its
-    uses there. The line A B A B, cut after its first step and with B left out, gives the head A
+    uses there. The trajectory A B A B, cut after its first step and with B left out, gives the head A
     and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and still
     be judged on a good ending. A *trimming* wave plans only the tail.
     """
     where, at_root, drop, which, repeats, filler = wave.draws("expand", count=6)
-    ending, length = line.nodes[-1], (line.actions != STOP).sum(axis=0)
+    ending, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
     # Pick one step, or the ending if it has budget to spare. That step's action is the one to
     # leave out, and the cut is just before it, unless the cut is at the root.
     picked = (where * (length + (tree.steps_left(ending) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
     cut = np.where(tree.has_value(ending), cut, length)  # an ending that has no value is played on
-    head, tail = line.split(cut)
-    tail = np.where((drop < _DROP) & (tail == _at_step(line.actions, picked)), STOP, tail)
+    head, tail = trajectory.split(cut)
+    tail = np.where((drop < _DROP) & (tail == _at_step(trajectory.actions, picked)), STOP, tail)
     if wave.trimming:
         return head, tail
     start, action = head.nodes[-1], (which * tree.actions).astype(int)
@@ -127,7 +127,7 @@ def expand(tree: SearchTree, wave: Wave, line: Line) -> tuple[Line, Array]:
     return head, np.vstack([run, tail, rest])
 
 
-def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
+def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Trajectory:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
     A step is struck from the plan as it is tried. An action that is too dear or not allowed is
@@ -154,13 +154,13 @@ def roll_out(tree: SearchTree, wave: Wave, head: Line, plan: Array) -> Line:
         plan[:, refused] = np.where(plan[:, refused] == wish[~works], STOP, plan[:, refused])
         nodes.append(node)
         actions.append(action)
-    return Line(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
+    return Trajectory(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
 
 
-def back_up(tree: SearchTree, wave: Wave, line: Line) -> None:
+def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
     """Score the ending, and carry that to the root: the mean over chance, then the best action."""
-    tree.score(line.nodes, wave.limit)
-    tree.update_values(line.nodes[-1])
-    for node, action in zip(line.nodes[::-1], line.actions[::-1], strict=True):
+    tree.score(trajectory.nodes, wave.limit)
+    tree.update_values(trajectory.nodes[-1])
+    for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
         moves = (node * tree.actions + action)[action != STOP]
         tree.update_moves(*np.divmod(distinct(moves), tree.actions))
