@@ -28,29 +28,29 @@ COLUMNS = {  # the dtypes of `results`
 }
 
 
-class Endings(NamedTuple):
+class Terminals(NamedTuple):
     """Where a policy leaves its people, and how it takes them there."""
 
-    person: Array  # (endings,)
-    state: Array  # (endings,)
-    chance: Array  # (endings,)
+    person: Array  # (terminals,)
+    state: Array  # (terminals,)
+    chance: Array  # (terminals,)
     plans: list[list[int]]  # each person's steps, if every try succeeds
     units: Array  # (people, actions): the expected units that are taken
 
 
-def follow(problem: Problem, solution: Solution) -> Endings:
+def follow(problem: Problem, solution: Solution) -> Terminals:
     graph, space, count = problem.graph, problem.space, len(problem.people)
     person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
     chance: Array = np.ones(count)
     on_plan: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
-    endings, units = [], np.zeros((count, len(space.up_to)))
+    terminals, units = [], np.zeros((count, len(space.up_to)))
     while len(person):
         step, can_pay = np.full(len(person), STOP), space.affordable(left).any(axis=1)
         if can_pay.any():
             step[can_pay] = solution.choose(person[can_pay], state[can_pay], left[can_pay])
         ends = step == STOP
-        endings.append((person[ends], state[ends], chance[ends]))
+        terminals.append((person[ends], state[ends], chance[ends]))
         person, state, left, step = person[~ends], state[~ends], left[~ends], step[~ends]
         chance, on_plan = chance[~ends], on_plan[~ends]
         left = spend(left, space.cost(step))
@@ -73,8 +73,8 @@ def follow(problem: Problem, solution: Solution) -> Endings:
         kept, chance = thinned(problem, person, _MOST_BRANCHES, person, state, left, chance, spared)
         person, state, left, on_plan = person[kept], state[kept], left[kept], on_plan[kept]
 
-    person, state, chance = map(np.concatenate, zip(*endings, strict=True))
-    return Endings(person, state, chance / np.bincount(person, chance)[person], plans, units)
+    person, state, chance = map(np.concatenate, zip(*terminals, strict=True))
+    return Terminals(person, state, chance / np.bincount(person, chance)[person], plans, units)
 
 
 def _taken(graph: Graph, state: Array, step: Array, left: Array) -> tuple[Array, Array]:
@@ -133,7 +133,7 @@ def _note_claims(problem: Problem, person: Array, end: Array, utility: Array, co
 
 
 def _expected(person: Array, chance: Array, values: Array) -> Array:
-    """Taken as offsets from one ending, so that equal endings give exactly their value."""
+    """Taken as offsets from one terminal state, so that equal terminal states give exactly their value."""
     base = np.empty(person.max() + 1)
     base[person] = values
     return base + np.bincount(person, chance * (values - base[person]))

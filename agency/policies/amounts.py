@@ -115,15 +115,15 @@ def _places(nodes: Nodes, roots: Array, *sources: list[Transitions]) -> Array:
 
 def _first_trials(nodes: Nodes, place: Array, rough: list[Transitions]) -> Trials:
     """Doing nothing, and the sure steps that the rough policy takes from each place."""
-    space, ending = nodes.graph.space, np.arange(len(nodes))
+    space, terminal = nodes.graph.space, np.arange(len(nodes))
     units = np.zeros((len(nodes), len(space.up_to)), int)
     for parent, step, child in reversed(rough):
         action, size = space.parts(step)
-        units[parent], ending[parent] = units[child[:, 0]], ending[child[:, 0]]
+        units[parent], terminal[parent] = units[child[:, 0]], terminal[child[:, 0]]
         units[parent, action] += size
     # The rough plan is a hint. Its score is known only if none of its steps can fail.
     is_sure = ~units[place][:, ~_is_sure(space)].any(axis=1)
-    ends = np.column_stack([place, ending[place]])
+    ends = np.column_stack([place, terminal[place]])
     utility = nodes.problem.ask(*nodes.situations(ends.ravel())[:2]).reshape(-1, 2)
     utility[~is_sure, 1] = -np.inf
     units = np.stack([0 * units[place], units[place] * _is_sure(space)], axis=1)

@@ -1,4 +1,4 @@
-"""The true optimum: walk what people can reach, score the endings, and solve Bellman's equation.
+"""The true optimum: walk what people can reach, score the terminal states, and solve Bellman's equation.
 
 prove         does those three, for budgets, thresholds, no budget, chance and amounts alike
 walk          grows the nodes, the cheapest first; `sizes` sees early if they cannot fit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agency._util.keys import Array
-from agency.engine.exact.solve import of_ending, solve
+from agency.engine.exact.solve import solve, terminal_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes, Transitions
@@ -14,7 +14,7 @@ _MOST_NODES = 600_000  # of a person's walk; uneven costs can give a few states 
 
 
 def best_known(tree: Tree, explored: Array) -> Choose:
-    """The best policy in a search's tree, whose `explored` nodes lead to scored endings.
+    """The best policy in a search's tree, whose `explored` nodes lead to scored terminal states.
 
     A failed try leaves a person in a known state, but with a budget that the search never had
     there. So where people may stop, the known states are first walked again with every budget.
@@ -75,4 +75,4 @@ def _solved(nodes: Nodes, layers: list[Transitions]) -> Choose:
 
 def best_policy(nodes: Nodes, layers: list[Transitions], utility: Array) -> Choose:
     """`utility` is what ending at each node is worth, or NaN if that is not possible or known."""
-    return nodes.looked_up(solve(nodes, layers, of_ending(nodes, utility))[0])
+    return nodes.looked_up(solve(nodes, layers, terminal_values(nodes, utility))[0])

@@ -1,4 +1,4 @@
-"""The one exact solver: walk, score the endings, and solve.
+"""The one exact solver: walk, score the terminal states, and solve.
 
 Someone who only wants to get past a threshold may be proven before their walk is over. It is
 solved twice now and then: once as if its frontier led nowhere, and once as if that led straight
@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from agency._util.keys import Array, grown, joined
-from agency.engine.exact.solve import Values, is_better, of_ending, solve
+from agency.engine.exact.solve import Values, is_better, solve, terminal_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.outcomes import results
@@ -75,7 +75,7 @@ class _Proof:
             walk.finished |= self._settled(~walk.fits)
         else:
             self._score(walk.fits)
-        return *self._solved(self._endings()), walk.fits | walk.finished
+        return *self._solved(self._terminal_values()), walk.fits | walk.finished
 
     def _bands(self) -> Iterable[Array]:
         """Amounts are walked in full, and then scored from the cheapest up."""
@@ -88,7 +88,7 @@ class _Proof:
         return (node[band == number] for number in range(len(_BANDS) + 1))
 
     def _score(self, people: Array) -> None:
-        """Ask about these people's new endings, in one call."""
+        """Ask about these people's new terminal states, in one call."""
         node = np.concatenate(self._unscored)
         node = node[~self._walk.finished[self._nodes.person[node]]]
         is_due = people[self._nodes.person[node]]
@@ -101,10 +101,12 @@ class _Proof:
         if self._may_end_early:  # nobody need go on from a node that is past
             self._walk.close(node[self._problem.is_past(self._utility[node])])
 
-    def _endings(self) -> Values:
+    def _terminal_values(self) -> Values:
         """Where a walk may end early, a node that is not scored counts as just short."""
         unknown = self._problem.threshold if self._may_end_early else np.nan
-        return of_ending(self._nodes, np.where(np.isnan(self._utility), unknown, self._utility))
+        return terminal_values(
+            self._nodes, np.where(np.isnan(self._utility), unknown, self._utility)
+        )
 
     def _settled(self, among: Array) -> Array:
         """Which of these people have a way in that no unwalked or unscored node could better."""
@@ -114,22 +116,22 @@ class _Proof:
         has_way &= among & ~walk.finished
         if self._first_is_best or not has_way.any():
             return has_way
-        endings = self._endings()
-        endings.goal[:-1] *= has_way[person]
-        _, least = self._solved(endings)
+        terminals = self._terminal_values()
+        terminals.goal[:-1] *= has_way[person]
+        _, least = self._solved(terminals)
         # At best, an open node is a cheapest step away, and an unscored one is already past.
         unscored = np.flatnonzero(np.isnan(self._utility[: len(person)]))
         for node, saving in [(walk.open(), -self._problem.space.prices.min()), (unscored, 0)]:
             node = node[has_way[person[node]]]
-            endings.goal[node], endings.saving[node] = 1, saving
-        _, most = self._solved(endings)
+            terminals.goal[node], terminals.saving[node] = 1, saving
+        _, most = self._solved(terminals)
         hoped, known = most.at(walk.roots), least.at(walk.roots)
         return has_way & ~is_better(self._problem, hoped[:2], known[:2])
 
-    def _solved(self, endings: Values) -> tuple[Array, Values]:
+    def _solved(self, terminals: Values) -> tuple[Array, Values]:
         if self._problem.is_unlimited and self._problem.mdp.outcomes > 1 and self._walk.layers:
             self._refuse_endless_tries()
-        return solve(self._nodes, self._walk.layers, endings)
+        return solve(self._nodes, self._walk.layers, terminals)
 
     def _refuse_endless_tries(self) -> None:
         """A gamble that can be taken again and again has no last try to reason back from."""

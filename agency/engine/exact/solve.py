@@ -18,14 +18,14 @@ class Values(NamedTuple):
 
     goal: Array  # the expected utility or, with a threshold, the chance of getting past it
     saving: Array  # minus the expected cost
-    margin: Array  # the expected utility of the endings that are past
+    margin: Array  # the expected utility of the terminal states that are past
     next_utility: Array  # after one step, so that the largest gain comes first
 
     def at(self, node: Array) -> "Values":
         return Values(*(aim[node] for aim in self))
 
 
-def of_ending(nodes: Nodes, utility: Array) -> Values:
+def terminal_values(nodes: Nodes, utility: Array) -> Values:
     """Eq. 1: the reward for ending at each node. `utility` is NaN if impossible or unknown."""
     problem, utility = nodes.problem, np.append(utility[: len(nodes)], np.nan)
     past, nothing = problem.is_past(utility), 0 * utility
@@ -33,16 +33,16 @@ def of_ending(nodes: Nodes, utility: Array) -> Values:
     return Values(goal, nothing, past * utility, utility)
 
 
-def solve(nodes: Nodes, layers: list[Transitions], ending: Values) -> tuple[Array, Values]:
+def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Array, Values]:
     """Each node's best step and its value: V(s) = max(ending at s, the Q-value of each step).
 
     The last layer goes first, so one sweep solves a tree. If a value changes after a parent has
     read it, as in a cycle, the sweeps go to and fro until none does (Bellman and Ford's method).
     """
-    values, best = Values(*map(np.copy, ending)), np.where(np.isnan(ending.goal), UNKNOWN, STOP)
+    values, best = Values(*map(np.copy, terminal)), np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
     # Someone who may stop and only wants to get past has no use for a node that cannot.
     only_ways_in = nodes.problem.reach is not None and nodes.problem.mdp.can_stop
-    changed_at = np.where(ending.goal > 0 if only_ways_in else best == STOP, 0, -1)
+    changed_at = np.where(terminal.goal > 0 if only_ways_in else best == STOP, 0, -1)
     order, read_at, clock = list(range(len(layers))), np.zeros(len(layers), int), 0
     while order and changed_at.max() >= read_at.min():
         order.reverse()
@@ -51,7 +51,7 @@ def solve(nodes: Nodes, layers: list[Transitions], ending: Values) -> tuple[Arra
             read_at[number] = clock = clock + 1
             if is_stale.any():
                 stale = layers[number].take(np.flatnonzero(is_stale))
-                (parent, step, _), offer = _best_steps(nodes, stale, values, ending)
+                (parent, step, _), offer = _best_steps(nodes, stale, values, terminal)
                 held = *values.at(parent), -best[parent]
                 gains = is_better(nodes.problem, (*offer, -step), held)
                 for aim, offered in zip(values, offer, strict=True):
@@ -61,10 +61,10 @@ def solve(nodes: Nodes, layers: list[Transitions], ending: Values) -> tuple[Arra
 
 
 def _best_steps(
-    nodes: Nodes, steps: Transitions, values: Values, ending: Values
+    nodes: Nodes, steps: Transitions, values: Values, terminal: Values
 ) -> tuple[Transitions, Values]:
     """Each parent's best step among those that beat ending there, and its Q-values."""
-    aims = values._replace(next_utility=ending.next_utility)
+    aims = values._replace(next_utility=terminal.next_utility)
 
     def q_values(aim: Array) -> Array:
         price = nodes.graph.space.price(steps.step) if aim is aims.saving else 0
@@ -75,7 +75,7 @@ def _best_steps(
         top = np.fmax.reduceat(offers, starts).repeat(np.diff(starts, append=len(offers)))
         is_kept = ~is_above(top, offers)
         if aim is aims.goal:
-            stopping = ending.goal[steps.parent]
+            stopping = terminal.goal[steps.parent]
             is_kept &= is_above(offers, stopping) | (np.isnan(stopping) > np.isnan(offers))
         steps = steps.take(np.flatnonzero(is_kept))
     steps = steps.take(_starts(steps.parent))

@@ -33,7 +33,7 @@ class Walk:
     layer. When a layer's turn comes, the cheapest way to each of its nodes is therefore known, as
     in Dijkstra's algorithm. With no budget, or with every amount, a layer is one more step.
 
-    `layers` holds the transitions. For each person, `rows` counts the rows that their endings need
+    `layers` holds the transitions. For each person, `rows` counts the rows that their terminal states need
     so far, and `fits` says whether they are still within the proof's limits. `detours` keeps the dearer
     ways to a state, and `shared` lets people use one another's nodes. `budgets` are each person's.
     """
@@ -143,11 +143,11 @@ class Walk:
         self._sizes += np.bincount(person, sizes, len(self.fits))
         self.fits &= self._sizes <= self._most_nodes
 
-    def _count_rows(self, ending: Array | None = None) -> None:
+    def _count_rows(self, terminal: Array | None = None) -> None:
         """By default, those of all new nodes."""
-        if ending is None:
-            ending, self._counted = np.arange(self._counted, len(self.nodes)), len(self.nodes)
+        if terminal is None:
+            terminal, self._counted = np.arange(self._counted, len(self.nodes)), len(self.nodes)
         if self.limits.rows < np.inf:
-            person, state, _ = self.nodes.situations(self._going(ending))
+            person, state, _ = self.nodes.situations(self._going(terminal))
             self._tally.charge(person, self.graph.row_keys(state))
             self.fits &= self._tally.counts <= self.limits.rows

@@ -14,7 +14,7 @@ _RESOLUTION = 2**32  # a softmax is rounded to whole numbers, so that a batch do
 
 
 class SearchTree(Tree):
-    """Values are *gains*: an ending's utility, less the utility that its person started with.
+    """Values are *gains*: a terminal state's utility, less the utility that its person started with.
 
     `q[node, action]` is the best gain known after that action. STOP is -1, so `q[node, STOP]` is
     a last column, which holds the gain from ending at the node. `value[node]` is the best of them
@@ -52,10 +52,10 @@ class SearchTree(Tree):
 
     def learn(self, node: Array, limit: Array) -> None:
         """Score these nodes where a person can end, and back all of them up."""
-        endings = node
+        terminals = node
         if not self.problem.mdp.can_stop:
-            endings = node[~self.graph.allowed(self.state[node], self.left[node]).any(axis=1)]
-        self.score(endings[None], limit)
+            terminals = node[~self.graph.allowed(self.state[node], self.left[node]).any(axis=1)]
+        self.score(terminals[None], limit)
         self.update_values(node)
         for layer in reversed(self.layers(node)):
             self.update_moves(layer.parent, layer.step)

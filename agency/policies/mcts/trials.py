@@ -7,8 +7,8 @@ grows a tree from s by *trials*. A trial takes four steps, and its path is calle
 
     select    walk down the tree, preferring the actions with the highest values;
     expand    choose a node on that trajectory, and a new action by which to leave it;
-    roll out  take that action and play on to an ending, adding every node to the tree;
-    back up   carry the model's score of the ending to the root, by Bellman's equation.
+    roll out  take that action and play on to a terminal state, adding every node to the tree;
+    back up   carry the model's score of the terminal state to the root, by Bellman's equation.
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
@@ -42,7 +42,7 @@ _DROP = 0.7  # leave out an action of the old trajectory, to make room for the n
 class Trajectory(NamedTuple):
     """Where each trial went, as arrays of (steps, trials).
 
-    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is the ending.
+    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is the terminal state.
     """
 
     nodes: Array
@@ -107,15 +107,17 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
     for whatever budget is left. One old action is usually left out of the tail, with all of its
     uses there. The trajectory A B A B, cut after its first step and with B left out, gives the head A
     and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and still
-    be judged on a good ending. A *trimming* wave plans only the tail.
+    be judged on a good terminal state. A *trimming* wave plans only the tail.
     """
     where, at_root, drop, which, repeats, filler = wave.draws("expand", count=6)
-    ending, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
-    # Pick one step, or the ending if it has budget to spare. That step's action is the one to
+    terminal, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
+    # Pick one step, or the terminal state if it has budget to spare. That step's action is the one to
     # leave out, and the cut is just before it, unless the cut is at the root.
-    picked = (where * (length + (tree.steps_left(ending) > 0))).astype(int)
+    picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
-    cut = np.where(tree.has_value(ending), cut, length)  # an ending that has no value is played on
+    cut = np.where(
+        tree.has_value(terminal), cut, length
+    )  # a terminal state that has no value is played on
     head, tail = trajectory.split(cut)
     tail = np.where((drop < _DROP) & (tail == _at_step(trajectory.actions, picked)), STOP, tail)
     if wave.trimming:
@@ -158,7 +160,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
 
 
 def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
-    """Score the ending, and carry that to the root: the mean over chance, then the best action."""
+    """Score the terminal state, and carry that to the root: the mean over chance, then the best action."""
     tree.score(trajectory.nodes, wave.limit)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
