@@ -33,13 +33,22 @@ def marked_curves(
     if beats(np.array(cost_of(mdp, plan)), budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
     space, start = ActionSpace(mdp, budget, rungs=1), replayed.states[path[:, 0]]
-    graph, left = Graph(space, replayed.box, start.shape[1]), np.array([space.ticks_of(budget)])
-    problem, counts, curves = Problem(graph, graph.add(start), left[0], 0), units_in(mdp, plan), {}
-    [utilities] = what_if(problem, problem.people, problem.roots, left)
+    graph, budget_left = (
+        Graph(space, replayed.box, start.shape[1]),
+        np.array([space.ticks_of(budget)]),
+    )
+    problem, counts, curves = (
+        Problem(graph, graph.add(start), budget_left[0], 0),
+        units_in(mdp, plan),
+        {},
+    )
+    [utilities] = what_if(problem, problem.people, problem.roots, budget_left)
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
-        tries = np.arange(1 if space.is_amount[action] else left[0] // graph.costs[action] + 1)
+        tries = np.arange(
+            1 if space.is_amount[action] else budget_left[0] // graph.costs[action] + 1
+        )
         curves[name] = pd.Series(curve.take(tries, mode="clip"))
-        wish = space.affordable(left)[:, action] * space.is_amount[action]
+        wish = space.affordable(budget_left)[:, action] * space.is_amount[action]
         if top := space.most(start, action, wish).item():  # the plan's own amount is a point too
             units = np.unique([*spaced(top, Curves.rungs), np.clip(counts[action], 1, top)])
             after = graph.step(problem.roots.repeat(len(units)), space.number(action, units))[:, 0]

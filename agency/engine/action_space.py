@@ -41,15 +41,17 @@ class ActionSpace:
         self.ticks = Ticks(self.unit_prices, span)
         self._unit_costs = np.array([*map(self.ticks.of_price, self.unit_prices, self.is_amount)])
 
-        left = self.ticks_of(budget)
-        tops = enumerate(self.affordable(np.array(left)).clip(1))
+        budget_left = self.ticks_of(budget)
+        tops = enumerate(self.affordable(np.array(budget_left)).clip(1))
         ladder = [(action, units) for action, top in tops for units in spaced(top, rungs)]
         self.action, self.units = np.array(ladder).T
-        least = self.is_amount[self.action] * (left < UNLIMITED) / _MOST_RUNGS
+        least = self.is_amount[self.action] * (budget_left < UNLIMITED) / _MOST_RUNGS
         costs = [min(units * int(self._unit_costs[action]), UNLIMITED) for action, units in ladder]
-        self.costs = np.maximum(costs, (least > 0) * (left // _MOST_RUNGS))
+        self.costs = np.maximum(costs, (least > 0) * (budget_left // _MOST_RUNGS))
         self.prices = self.units * self.unit_prices[self.action]
-        self.prices = np.maximum(self.prices, least * (budget if 0 < left < UNLIMITED else 0))
+        self.prices = np.maximum(
+            self.prices, least * (budget if 0 < budget_left < UNLIMITED else 0)
+        )
 
     def of(self, mdp: MDP) -> "Menu":
         """The same steps, in another MDP with the same actions and costs."""
@@ -115,16 +117,16 @@ class ActionSpace:
         first_rungs = self.action.searchsorted(np.arange(len(self.up_to)))
         return np.fmax.reduceat(values, first_rungs, axis=1)
 
-    def affordable(self, left: Array) -> Array:
-        """The most units of each action that `left` pays for: (..., actions)."""
-        paid_for = np.minimum(left[..., None] // self._unit_costs, self.up_to)
-        return np.where(left[..., None] == UNLIMITED, self.up_to, paid_for)
+    def affordable(self, budget_left: Array) -> Array:
+        """The most units of each action that `budget_left` pays for: (..., actions)."""
+        paid_for = np.minimum(budget_left[..., None] // self._unit_costs, self.up_to)
+        return np.where(budget_left[..., None] == UNLIMITED, self.up_to, paid_for)
 
-    def left_after(self, left: Array, units: Array) -> Array:
+    def left_after(self, budget_left: Array, units: Array) -> Array:
         """Negative if these units of each action, of which each is affordable, are not together."""
         for own, cost in zip(units.T, self._unit_costs, strict=True):
-            left = np.maximum(spend(left, own * cost), -1)
-        return left
+            budget_left = np.maximum(spend(budget_left, own * cost), -1)
+        return budget_left
 
     def most(self, states: Array, action: int, wish: Array) -> Array:
         """The most units, up to `wish`, that are allowed. It supposes that fewer then are too."""
@@ -148,7 +150,9 @@ class ActionSpace:
         """The states after an allowed step, if it succeeds."""
         return self.mdp.outcomes_of(states, self.named(action, units))[0][1]
 
-    def play(self, states: Array, wishes: Array, left: Array, order: Array) -> tuple[Array, Array]:
+    def play(
+        self, states: Array, wishes: Array, budget_left: Array, order: Array
+    ) -> tuple[Array, Array]:
         """Take each action in this order, as far as it is wished for, allowed and paid for.
 
         Gives the states at the end, and the units that were taken: (states, actions).
@@ -157,16 +161,18 @@ class ActionSpace:
         for action in order:
             for _ in range(1 if self.is_amount[action] else wishes[:, action].max()):
                 wish = wishes[:, action] - taken[:, action]
-                units, left = self.take(states, left, action, wish)
+                units, budget_left = self.take(states, budget_left, action, wish)
                 taken[:, action] += units
         return states, taken
 
-    def take(self, states: Array, left: Array, action: int, wish: Array) -> tuple[Array, Array]:
-        """Move `states`, in place, by one step of at most `wish`. Gives its units, and `left`."""
-        units = self.most(states, action, np.minimum(wish, self.affordable(left)[:, action]))
+    def take(
+        self, states: Array, budget_left: Array, action: int, wish: Array
+    ) -> tuple[Array, Array]:
+        """Move `states`, in place, by one step of at most `wish`. Gives its units, and `budget_left`."""
+        units = self.most(states, action, np.minimum(wish, self.affordable(budget_left)[:, action]))
         if len(who := np.flatnonzero(units)):
             states[who] = self.advance(states[who], action, units[who])
-        return units, spend(left, units * self._unit_costs[action])
+        return units, spend(budget_left, units * self._unit_costs[action])
 
 
 def spaced(top: int, count: int) -> list[int]:

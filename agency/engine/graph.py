@@ -114,25 +114,25 @@ class Graph:
         chances[:, 0] = np.where(is_rare, chances[:, 0], 1 - chances[:, 1:].sum(axis=1))
         return chances
 
-    def moves(self, ids: Array, left: Array) -> tuple[Array, Array]:
-        """`step` and `chances` for the ladder, as far as `left` pays: (n, steps, outcomes)."""
+    def moves(self, ids: Array, budget_left: Array) -> tuple[Array, Array]:
+        """`step` and `chances` for the ladder, as far as `budget_left` pays: (n, steps, outcomes)."""
         children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
         chances = np.zeros(children.shape)
-        who, step = np.nonzero(self.costs <= left[:, None])
+        who, step = np.nonzero(self.costs <= budget_left[:, None])
         children[who, step] = self.step(ids[who], step)
         chances[who, step] = self.chances(ids[who], step)
         return children, np.where(children == NONE, 0, chances)
 
-    def allowed(self, ids: Array, left: Array) -> Array:
+    def allowed(self, ids: Array, budget_left: Array) -> Array:
         """(n, steps) bool: what `moves` would permit, without working out where it leads."""
         once = distinct(ids)
         for step in range(len(self.costs)):
             self._check(once, step)
-        return (self._children[ids, :, 0] != NONE) & (self.costs <= left[:, None])
+        return (self._children[ids, :, 0] != NONE) & (self.costs <= budget_left[:, None])
 
-    def can_act(self, ids: Array, left: Array) -> Array:
+    def can_act(self, ids: Array, budget_left: Array) -> Array:
         """(n,) bool: at least one unit of some action is allowed, and paid for."""
-        is_paid = self.space.affordable(left)[:, self.space.action] > 0
+        is_paid = self.space.affordable(budget_left)[:, self.space.action] > 0
         return np.asarray((self.allowed(ids, np.full(len(ids), UNLIMITED)) & is_paid).any(axis=1))
 
     def _check(self, ids: Array, step: int) -> None:

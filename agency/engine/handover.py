@@ -29,10 +29,10 @@ def handed_on(
     proven = np.broadcast_to(first.proven, len(who)).copy()
     proven[who] = second.proven
 
-    def choose(person: Array, state: Array, left: Array) -> Array:
+    def choose(person: Array, state: Array, budget_left: Array) -> Array:
         step, own = np.full(len(person), STOP), who[person]
-        step[~own] = first.choose(person[~own], state[~own], left[~own])
-        step[own] = second.choose(number[person[own]], state[own], left[own])
+        step[~own] = first.choose(person[~own], state[~own], budget_left[~own])
+        step[own] = second.choose(number[person[own]], state[own], budget_left[own])
         return step
 
     return Solution(choose, proven)

@@ -42,36 +42,40 @@ class Nodes:
         self._shared = shared
         self.problem, self.graph, self.richest_only = problem, problem.graph, richest_only
         self.person, self.state = np.zeros(1, np.int32), np.zeros(1, np.int32)
-        self.left = np.full(1, -1, np.int64)
+        self.budget_left = np.full(1, -1, np.int64)
         self._table, self.node_bytes = KeyTable(), _NODE_BYTES
 
     def __len__(self) -> int:
         return self._table.size
 
-    def _keys(self, person: Array, state: Array, left: Array) -> Array:
+    def _keys(self, person: Array, state: Array, budget_left: Array) -> Array:
         pair = state if self._shared else (person.astype(np.int64) << 32) + state
-        return mix(pair) if self.richest_only else mix(pair, left)
+        return mix(pair) if self.richest_only else mix(pair, budget_left)
 
     def situations(self, node: Array) -> tuple[Array, Array, Array]:
-        return self.person[node], self.state[node], self.left[node]
+        return self.person[node], self.state[node], self.budget_left[node]
 
-    def find(self, person: Array, state: Array, left: Array) -> Array:
+    def find(self, person: Array, state: Array, budget_left: Array) -> Array:
         """Each node's number, or NONE."""
-        return self._table.find(self._keys(person, state, left))
+        return self._table.find(self._keys(person, state, budget_left))
 
-    def add(self, person: Array, state: Array, left: Array) -> Array:
+    def add(self, person: Array, state: Array, budget_left: Array) -> Array:
         """Each node's number, whether it is new or not."""
-        node, new = self._table.add(self._keys(person, state, left))
-        if len(self) >= len(self.left):
+        node, new = self._table.add(self._keys(person, state, budget_left))
+        if len(self) >= len(self.budget_left):
             charge = self.node_bytes if len(self.problem.people) > 1 else _LONE_NODE_BYTES
             self.graph.hold(len(self) * self.node_bytes, len(self) * charge)
             self.person = grown(self.person, len(self) + 1, 0)
             self.state = grown(self.state, len(self) + 1, 0)
-            self.left = grown(self.left, len(self) + 1, -1)
+            self.budget_left = grown(self.budget_left, len(self) + 1, -1)
         added = slice(len(self) - len(new), len(self))
-        self.person[added], self.state[added], self.left[added] = person[new], state[new], left[new]
+        self.person[added], self.state[added], self.budget_left[added] = (
+            person[new],
+            state[new],
+            budget_left[new],
+        )
         if self.richest_only:
-            np.maximum.at(self.left, node, left)
+            np.maximum.at(self.budget_left, node, budget_left)
         return node
 
     def add_roots(self) -> Array:
@@ -80,15 +84,17 @@ class Nodes:
 
     def grow(self, node: Array, step: Array) -> Transitions:
         """Add where each step leads from its node, unless it is too dear or not allowed."""
-        left = spend(self.left[node], self.graph.space.cost(step))
-        paid = np.flatnonzero(left >= 0)
+        budget_left = spend(self.budget_left[node], self.graph.space.cost(step))
+        paid = np.flatnonzero(budget_left >= 0)
         child = self.graph.step(self.state[node[paid]], step[paid])
         possible = np.flatnonzero(child != NONE)
         source = paid[possible // child.shape[1]]
-        child.put(possible, self.add(self.person[node[source]], child.take(possible), left[source]))
+        child.put(
+            possible, self.add(self.person[node[source]], child.take(possible), budget_left[source])
+        )
         kept = child[:, 0] != NONE
         if self.richest_only:  # a step into a state that was also reached more cheaply is a detour
-            kept &= self.left[child[:, 0]] == left[paid]
+            kept &= self.budget_left[child[:, 0]] == budget_left[paid]
         return Transitions(node[paid[kept]], step[paid[kept]], child[kept])
 
     def follow(self, node: Array, units: Array, order: Array) -> list[Transitions]:
@@ -124,4 +130,4 @@ class Nodes:
     def looked_up(self, best: Array, otherwise: int = UNKNOWN) -> Choose:
         """Look up each node's `best` step. Where none is known, it is `otherwise`."""
         best = np.append(np.where(best == UNKNOWN, otherwise, best), otherwise)
-        return lambda person, state, left: best[self.find(person, state, left)]
+        return lambda person, state, budget_left: best[self.find(person, state, budget_left)]

@@ -40,21 +40,26 @@ class Terminals(NamedTuple):
 
 def follow(problem: Problem, solution: Solution) -> Terminals:
     graph, space, count = problem.graph, problem.space, len(problem.people)
-    person, state, left = problem.people, problem.roots, np.full(count, problem.budget)
+    person, state, budget_left = problem.people, problem.roots, np.full(count, problem.budget)
     chance: Array = np.ones(count)
     on_plan: Array = np.ones(count, bool)  # every try so far has succeeded
     plans: list[list[int]] = [[] for _ in range(count)]
     terminals, units = [], np.zeros((count, len(space.up_to)))
     while len(person):
-        step, can_pay = np.full(len(person), STOP), space.affordable(left).any(axis=1)
+        step, can_pay = np.full(len(person), STOP), space.affordable(budget_left).any(axis=1)
         if can_pay.any():
-            step[can_pay] = solution.choose(person[can_pay], state[can_pay], left[can_pay])
+            step[can_pay] = solution.choose(person[can_pay], state[can_pay], budget_left[can_pay])
         ends = step == STOP
         terminals.append((person[ends], state[ends], chance[ends]))
-        person, state, left, step = person[~ends], state[~ends], left[~ends], step[~ends]
+        person, state, budget_left, step = (
+            person[~ends],
+            state[~ends],
+            budget_left[~ends],
+            step[~ends],
+        )
         chance, on_plan = chance[~ends], on_plan[~ends]
-        left = spend(left, space.cost(step))
-        step, children = _taken(graph, state, step, left)
+        budget_left = spend(budget_left, space.cost(step))
+        step, children = _taken(graph, state, step, budget_left)
         for who, what in zip(person[on_plan].tolist(), step[on_plan].tolist(), strict=True):
             plans[who].append(what)
         action, size = space.parts(step)
@@ -64,24 +69,31 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
         held = len(row) * _BRANCH_BYTES
         graph.hold(held, held if count > 1 else 0)  # a group can be split, and one person cannot
         odds = np.maximum(chance[row] * graph.chances(state, step)[row, outcome], LEAST)
-        person, state, left = person[row], children[row, outcome], left[row]
-        merged, first = first_of_each(mix(person, state, left))
+        person, state, budget_left = person[row], children[row, outcome], budget_left[row]
+        merged, first = first_of_each(mix(person, state, budget_left))
         chance = np.bincount(merged, odds)
         on_plan = np.bincount(merged, on_plan[row] & (outcome == 0)) > 0
-        person, state, left = person[first], state[first], left[first]
+        person, state, budget_left = person[first], state[first], budget_left[first]
         spared = on_plan | np.broadcast_to(solution.proven, count)[person]
-        kept, chance = thinned(problem, person, _MOST_BRANCHES, person, state, left, chance, spared)
-        person, state, left, on_plan = person[kept], state[kept], left[kept], on_plan[kept]
+        kept, chance = thinned(
+            problem, person, _MOST_BRANCHES, person, state, budget_left, chance, spared
+        )
+        person, state, budget_left, on_plan = (
+            person[kept],
+            state[kept],
+            budget_left[kept],
+            on_plan[kept],
+        )
 
     person, state, chance = map(np.concatenate, zip(*terminals, strict=True))
     return Terminals(person, state, chance / np.bincount(person, chance)[person], plans, units)
 
 
-def _taken(graph: Graph, state: Array, step: Array, left: Array) -> tuple[Array, Array]:
+def _taken(graph: Graph, state: Array, step: Array, budget_left: Array) -> tuple[Array, Array]:
     """The steps as people really take them, and where they lead."""
     taken = graph.space.as_taken(graph.states[state], step)
     children = graph.step(state, np.where(taken == NONE, 0, taken))
-    if (forbidden := (taken == NONE) | (children[:, 0] == NONE) | (left < 0)).any():
+    if (forbidden := (taken == NONE) | (children[:, 0] == NONE) | (budget_left < 0)).any():
         name = graph.mdp.actions[graph.space.parts(step[forbidden])[0][0]]
         raise ValueError(f"The policy chose {name!r} where it is not allowed, or too dear.")
     return taken, children

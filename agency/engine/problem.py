@@ -1,7 +1,7 @@
 """A group of people to advise, and the solution that a policy gives them.
 
 Policies work on parallel arrays: `person` (positions in the group), `state` (numbers in the
-graph) and `left` (the remaining budget in ticks). They always maximise `utility`, which is
+graph) and `budget_left` (the remaining budget in ticks). They always maximise `utility`, which is
 the score, negated where lower is better.
 """
 
@@ -20,7 +20,7 @@ from agency.models.black_box import BlackBox, is_single
 
 STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says nothing of this place
 Choose = Callable[[Array, Array, Array], Array]
-"""(person, state, left) -> each one's next step, or STOP."""
+"""(person, state, budget_left) -> each one's next step, or STOP."""
 
 ROUNDING = 1e-13  # scores that agree to this share of their size are the same score
 # The last bits of a float32 change with the size of the batch. But it can count, so a gap that is

@@ -56,8 +56,8 @@ class Ticks:
         return np.array([float(f"{amount:.11g}") for amount in amounts])
 
 
-def spend(left: Array, cost: Array) -> Array:
-    return np.where(left == UNLIMITED, left, left - cost)
+def spend(budget_left: Array, cost: Array) -> Array:
+    return np.where(budget_left == UNLIMITED, budget_left, budget_left - cost)
 
 
 def total(prices: Iterable[float]) -> float:

@@ -20,9 +20,9 @@ class Tree(Nodes):
         self.node_bytes += self.children[0].nbytes
         self.roots = self.add_roots()
 
-    def add(self, person: Array, state: Array, left: Array) -> Array:
-        node = super().add(person, state, left)
-        self.children = grown(self.children, len(self.left), NONE)
+    def add(self, person: Array, state: Array, budget_left: Array) -> Array:
+        node = super().add(person, state, budget_left)
+        self.children = grown(self.children, len(self.budget_left), NONE)
         return node
 
     def grow(self, node: Array, step: Array) -> Transitions:
@@ -36,7 +36,9 @@ class Tree(Nodes):
 
     def layers(self, node: Array) -> list[Transitions]:
         """All that was grown from these nodes, the richest first. Children are in later layers."""
-        spent = ((self.problem.budget - self.left[node]) // self.graph.costs.min()).astype(np.int16)
+        spent = ((self.problem.budget - self.budget_left[node]) // self.graph.costs.min()).astype(
+            np.int16
+        )
         node = node[np.argsort(spent, kind="stable")]
         row, step = np.nonzero(self.children.take(node, axis=0)[:, :, 0] != NONE)
         ends = np.split(np.arange(len(row)), row.searchsorted(np.bincount(spent).cumsum()))

@@ -15,19 +15,23 @@ def what_if(
     problem: Problem,
     person: Array,
     state: Array,
-    left: Array,
+    budget_left: Array,
     *,
     most_tries: int | None = None,
     limit: Array | None = None,
 ) -> Array:
     """The expected utility, as (situations, actions, tries). Zero tries is the utility now.
 
-    A curve stays flat from where its action is forbidden, or `left` no longer pays for it. So
+    A curve stays flat from where its action is forbidden, or `budget_left` no longer pays for it. So
     it does where it would take its person past their `limit` of rows.
     """
     actions = len(problem.graph.costs)
     owner = person.repeat(actions)
-    lengths = (left[:, None] // problem.graph.costs).clip(max=most_tries or left.max()).ravel()
+    lengths = (
+        (budget_left[:, None] // problem.graph.costs)
+        .clip(max=most_tries or budget_left.max())
+        .ravel()
+    )
     curve, tries, states, chance = _points(problem, owner, state.repeat(actions), lengths)
     utility = problem.ask(owner[curve], states, limit)
     # Sums of changes, so that an action that changes nothing gains exactly nothing.

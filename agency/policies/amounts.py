@@ -133,14 +133,14 @@ def _first_trials(nodes: Nodes, place: Array, rough: list[Transitions]) -> Trial
 def _searched(nodes: Nodes, place: Array, best: Trials, first: int = NONE) -> Trials:
     """`first` is an action that every trial must start with."""
     problem, space = nodes.problem, nodes.graph.space
-    person, state, left = nodes.situations(place)
+    person, state, budget_left = nodes.situations(place)
     states, who = nodes.graph.states[state], np.arange(len(place)).repeat(_TRIALS)
-    tops = space.affordable(left)
+    tops = space.affordable(budget_left)
     for action in np.flatnonzero(space.is_amount).tolist():  # a bound may be far short of `up_to`
         most = space.most(states, action, tops[:, action])
         tops[:, action] = np.where(most > 0, most, tops[:, action])
     for wave, spread in enumerate(_SPREADS):
-        ceiling = np.minimum(left, space.ticks.covering(_cheapest_way(problem, best)))
+        ceiling = np.minimum(budget_left, space.ticks.covering(_cheapest_way(problem, best)))
         keys = mix(problem.seeds[person[who]], wave, rank_within(who))
         spreads = spread * np.minimum(tops, space.affordable(ceiling))[who]
         wishes = _drawn(space, best.units, who, spreads, keys, roams=spread == _ROAMING)

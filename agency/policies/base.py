@@ -101,11 +101,11 @@ class Rule(Policy):
     def plan(self, problem: Problem) -> Solution:
         graph, names = problem.graph, pd.Index(problem.space.ladder(), tupleize_cols=False)
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            action, allowed = np.full(len(state), STOP), graph.allowed(state, left)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            action, allowed = np.full(len(state), STOP), graph.allowed(state, budget_left)
             if len(able := np.flatnonzero(allowed.any(axis=1))):
                 options = pd.DataFrame(allowed[able], columns=names)
-                amounts = graph.space.ticks.as_budgets(left[able])
+                amounts = graph.space.ticks.as_budgets(budget_left[able])
                 answer = _answer(self.choose, graph.observe(state[able]), amounts, options)
                 action[able] = _numbered(answer, len(able), problem.space)
             return action
@@ -157,17 +157,17 @@ class Local(Policy):
         raise NotImplementedError
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            now, expected = self._outlook(problem, person, state, left)
-            return best_step(problem, person, left, expected, to_beat=now)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            now, expected = self._outlook(problem, person, state, budget_left)
+            return best_step(problem, person, budget_left, expected, to_beat=now)
 
         return until_reached(problem, choose)
 
     def _outlook(
-        self, problem: Problem, person: Array, state: Array, left: Array
+        self, problem: Problem, person: Array, state: Array, budget_left: Array
     ) -> tuple[Array, Array]:
         """The believed utility now, and its expectation after each action; NaN if not allowed."""
-        children, chances = problem.graph.moves(state, left)
+        children, chances = problem.graph.moves(state, budget_left)
         possible, now, after = children != NONE, np.zeros(len(person)), np.zeros(children.shape)
         if len(who := np.nonzero(possible)[0]):
             steps = Steps(who, person[who], state[who], children[possible])
@@ -186,8 +186,8 @@ class Local(Policy):
 
     def _changes(self, seed: int, graph: Graph, roots: Array) -> Array:
         problem = Problem(graph, roots, graph.costs.max(), seed)
-        left = np.full(len(problem.people), problem.budget)
-        now, expected = self._outlook(problem, problem.people, problem.roots, left)
+        budget_left = np.full(len(problem.people), problem.budget)
+        now, expected = self._outlook(problem, problem.people, problem.roots, budget_left)
         changes = graph.space.best_by_action(expected - now[:, None])
         return problem.sign * changes[problem.person_of_start]
 
@@ -240,7 +240,7 @@ def _checked_changes(answer: Any, rows: int) -> Array:
 
 
 def best_step(
-    problem: Problem, person: Array, left: Array, merit: Array, to_beat: Array | float
+    problem: Problem, person: Array, budget_left: Array, merit: Array, to_beat: Array | float
 ) -> Array:
     """The action with the highest merit, or STOP if none beats `to_beat` and people may stop.
 
@@ -249,14 +249,14 @@ def best_step(
     dearness = np.unique(problem.graph.costs, return_inverse=True)[1]
     best = np.fmax.reduce(merit, axis=1)
     tied = ~np.isnan(merit) & ~problem.outscores(best[:, None], merit)
-    order = np.where(tied, dearness + coin_flips(problem, person, left), np.inf)
+    order = np.where(tied, dearness + coin_flips(problem, person, budget_left), np.inf)
     goes_on = tied.any(axis=1) & (problem.outscores(best, to_beat) | (not problem.mdp.can_stop))
     return np.where(goes_on, order.argmin(axis=1), STOP)
 
 
-def coin_flips(problem: Problem, person: Array, left: Array) -> Array:
+def coin_flips(problem: Problem, person: Array, budget_left: Array) -> Array:
     """A number in [0, 1) for each person and action that depends on how much has been spent."""
-    spent = np.rint((problem.budget - left) / problem.graph.costs.min() * _COIN_STEPS)
+    spent = np.rint((problem.budget - budget_left) / problem.graph.costs.min() * _COIN_STEPS)
     return uniform(mix(problem.seeds[person], spent), len(problem.graph.costs))
 
 
@@ -265,10 +265,10 @@ def until_reached(problem: Problem, choose: Choose) -> Solution:
     if problem.reach is None or not problem.mdp.can_stop:
         return Solution(choose)
 
-    def choose_or_stop(person: Array, state: Array, left: Array) -> Array:
+    def choose_or_stop(person: Array, state: Array, budget_left: Array) -> Array:
         action = np.full(len(person), STOP)
         if len(short := np.flatnonzero(~problem.is_past(problem.ask(person, state)))):
-            action[short] = choose(person[short], state[short], left[short])
+            action[short] = choose(person[short], state[short], budget_left[short])
         return action
 
     return Solution(choose_or_stop)

@@ -47,16 +47,18 @@ class Beam(Policy):
             planned = best_known(tree, node)
         else:
             if not problem.mdp.can_stop:
-                goes_on = problem.graph.allowed(tree.state[node], tree.left[node]).any(axis=1)
+                goes_on = problem.graph.allowed(tree.state[node], tree.budget_left[node]).any(
+                    axis=1
+                )
                 utility[goes_on] = np.nan
             planned = best_policy(tree, tree.layers(opened), utility)
         in_beam = states_of(tree, opened)
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            action = planned(person, state, left)
-            outside = in_beam.find(person, state, left) == NONE
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            action = planned(person, state, budget_left)
+            outside = in_beam.find(person, state, budget_left) == NONE
             lost = (action == UNKNOWN) | (outside & (action == STOP))
-            action[lost] = greedy(person[lost], state[lost], left[lost])
+            action[lost] = greedy(person[lost], state[lost], budget_left[lost])
             return action
 
         return Solution(choose)
@@ -75,9 +77,11 @@ class Beam(Policy):
             utility = np.append(utility, problem.ask(tree.person[new], tree.state[new]))
 
             (parent, _, children), gain = moves, tree.expected(utility, moves)
-            person, state, left = tree.situations(children.ravel())
-            is_new = (kept.left[kept.find(person, state, left)] < left).reshape(children.shape)
-            move = np.lexsort((-tree.left[children[:, 0]], -gain, tree.person[parent]))
+            person, state, budget_left = tree.situations(children.ravel())
+            is_new = (
+                kept.budget_left[kept.find(person, state, budget_left)] < budget_left
+            ).reshape(children.shape)
+            move = np.lexsort((-tree.budget_left[children[:, 0]], -gain, tree.person[parent]))
             # Of the moves that lead to the same nodes, only the best is kept.
             move = move[is_new[move].any(axis=1)]
             move = move[first_of_each(mix(*children[move].T))[1]]

@@ -33,29 +33,33 @@ class Curves(Policy):
     rungs = _CURVE_POINTS
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            return next_step(problem, person, state, left, what_if(problem, person, state, left))
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            return next_step(
+                problem, person, state, budget_left, what_if(problem, person, state, budget_left)
+            )
 
         return until_reached(problem, choose)
 
 
-def next_step(problem: Problem, person: Array, state: Array, left: Array, curves: Array) -> Array:
+def next_step(
+    problem: Problem, person: Array, state: Array, budget_left: Array, curves: Array
+) -> Array:
     """Each person's action, from `curves`: their utilities as (people, actions, tries)."""
     if problem.mdp.can_stop:
-        merit = np.array([_rates(problem, *own) for own in zip(curves, left, strict=True)])
+        merit = np.array([_rates(problem, *own) for own in zip(curves, budget_left, strict=True)])
     else:
-        merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
-    return best_step(problem, person, left, merit, to_beat=0)
+        merit = np.where(problem.graph.allowed(state, budget_left), curves[:, :, -1], np.nan)
+    return best_step(problem, person, budget_left, merit, to_beat=0)
 
 
-def _rates(problem: Problem, curves: Array, left: int) -> Array:
+def _rates(problem: Problem, curves: Array, budget_left: int) -> Array:
     """What each action gains for its cost, if it is taken as often as is best. NaN if never."""
-    counts, prices = best_allocations(problem, curves, left)[0], problem.space.prices
+    counts, prices = best_allocations(problem, curves, budget_left)[0], problem.space.prices
     gains = curves[np.arange(len(counts)), counts] - curves[:, 0]
     return gains / np.where(counts > 0, counts * prices, np.nan)
 
 
-def best_allocations(problem: Problem, curves: Array, left: int, more: int = 0) -> Array:
+def best_allocations(problem: Problem, curves: Array, budget_left: int, more: int = 0) -> Array:
     """How often to take each action, from one person's (actions, tries). It is a knapsack problem.
 
     An *allocation* has a count for each action. The actions join one at a time, and an allocation is kept
@@ -71,7 +75,7 @@ def best_allocations(problem: Problem, curves: Array, left: int, more: int = 0) 
     is_record[:, 1:] &= curves[:, 1:] > curves[:, :-1]
     for rungs in map(np.array, helpful.values()):
         # Extend each allocation by each number of uses that it can pay for, and that beats fewer.
-        paid_for = (left - spent)[:, None] // costs[rungs]
+        paid_for = (budget_left - spent)[:, None] // costs[rungs]
         allocation, rung, uses = np.nonzero((tries <= paid_for[:, :, None]) & is_record[rungs])
         action = rungs[rung]
         spent = spent[allocation] + uses * costs[action]

@@ -160,8 +160,10 @@ class Trained(Policy):
         graph = problem.graph
         problem.queries.add(problem.people, np.full(len(problem.people), self._charge))
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            return self._act(graph, self._inputs(graph, state, left), graph.allowed(state, left))
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            return self._act(
+                graph, self._inputs(graph, state, budget_left), graph.allowed(state, budget_left)
+            )
 
         return until_reached(problem, choose)
 
@@ -180,20 +182,34 @@ def _explore(
     queries: Queries,
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
-    left = np.full(len(state), graph.space.ticks_of(policy.budget))
+    budget_left = np.full(len(state), graph.space.ticks_of(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
-    left[::2] -= cheapest * rng.integers(max(1, left[0] // cheapest), size=len(left[::2]))
-    inputs, allowed, steps = policy._inputs(graph, state, left), graph.allowed(state, left), []
+    budget_left[::2] -= cheapest * rng.integers(
+        max(1, budget_left[0] // cheapest), size=len(budget_left[::2])
+    )
+    inputs, allowed, steps = (
+        policy._inputs(graph, state, budget_left),
+        graph.allowed(state, budget_left),
+        [],
+    )
     while (going := allowed.any(axis=1)).any():
-        state, left, inputs, allowed = state[going], left[going], inputs[going], allowed[going]
+        state, budget_left, inputs, allowed = (
+            state[going],
+            budget_left[going],
+            inputs[going],
+            allowed[going],
+        )
         action = policy._act(graph, inputs, allowed)
         # Stopping teaches nothing, so it too is replaced by a random action.
         at_random = (action == STOP) | (rng.random(len(state)) < epsilon)
         action[at_random] = (allowed * rng.random(allowed.shape)).argmax(axis=1)[at_random]
         children = graph.step(state, action)
         child = draw_outcomes(children, graph.chances(state, action), rng.random(len(state)))
-        left = left - graph.costs[action]
-        following, allowed = policy._inputs(graph, child, left), graph.allowed(child, left)
+        budget_left = budget_left - graph.costs[action]
+        following, allowed = (
+            policy._inputs(graph, child, budget_left),
+            graph.allowed(child, budget_left),
+        )
         steps.append((inputs, action, np.column_stack([state, child]), following, allowed))
         state, inputs = child, following
     if not steps:
@@ -219,9 +235,9 @@ class _Inputs:
         self._column = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
         self.size = len(self._mean) + len(self._cuts) + _LEVELS
 
-    def __call__(self, graph: Graph, state: Array, left: Array) -> Array:
+    def __call__(self, graph: Graph, state: Array, budget_left: Array) -> Array:
         points = _finite(self._features.encode(graph.observe(state)))
-        share_left = left / max(1, graph.space.ticks_of(self._budget))
+        share_left = budget_left / max(1, graph.space.ticks_of(self._budget))
         budget = (_LEVELS * share_left[:, None] - np.arange(_LEVELS)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
         is_above = points[:, self._column] > self._cuts

@@ -119,4 +119,4 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
 
     starts = tagged(problem.people, problem.roots)
     choose = Default().plan(Problem(beliefs, starts, problem.budget, problem.seed)).choose
-    return lambda person, state, left: choose(person, tagged(person, state), left)
+    return lambda person, state, budget_left: choose(person, tagged(person, state), budget_left)

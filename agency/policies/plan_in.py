@@ -108,21 +108,21 @@ class _Believer(Policy):
         beliefs = Graph(graph.space.of(self.believed), box, width, megabytes)
         settled = _Settled(beliefs)
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
             seen = self._seen(_adopted(graph.states[state], problem.mdp, self.believed))
             starts = beliefs.add(seen)
-            action = settled.actions(person, starts, left)
-            for budget in np.unique(left[action == UNKNOWN]).tolist():
-                who = np.flatnonzero((left == budget) & (action == UNKNOWN))
+            action = settled.actions(person, starts, budget_left)
+            for budget in np.unique(budget_left[action == UNKNOWN]).tolist():
+                who = np.flatnonzero((budget_left == budget) & (action == UNKNOWN))
                 afresh = Problem(beliefs, starts[who], budget, problem.seed, problem.reach)
                 own, (planned, proven, shared) = afresh.person_of_start, self.policy.plan(afresh)
-                action[who] = planned(own, starts[who], left[who])
-                nodes = np.array([person[who], own, starts[who], left[who]])
+                action[who] = planned(own, starts[who], budget_left[who])
+                nodes = np.array([person[who], own, starts[who], budget_left[who]])
                 settled.add(planned, nodes[:, np.broadcast_to(proven, len(afresh.people))[own]])
                 rows = afresh.queries.counts[own] if shared is None else np.full(len(own), shared)
                 problem.queries.add(person[who], rows)
             graph.hold(int(beliefs.megabytes * 2**20))
-            return np.where(graph.can_act(state, left), action, STOP)
+            return np.where(graph.can_act(state, budget_left), action, STOP)
 
         return Solution(choose)
 
@@ -140,8 +140,8 @@ class _Settled:
     def __init__(self, beliefs: Graph) -> None:
         self._beliefs, self._table, self._actions = beliefs, KeyTable(), np.full(1, UNKNOWN)
 
-    def actions(self, person: Array, state: Array, left: Array) -> Array:
-        places = self._table.find(mix(person, state, left))
+    def actions(self, person: Array, state: Array, budget_left: Array) -> Array:
+        places = self._table.find(mix(person, state, budget_left))
         return np.where(places == NONE, UNKNOWN, self._actions[places])
 
     def add(self, planned: Choose, nodes: Array) -> None:
@@ -150,8 +150,11 @@ class _Settled:
             places, new = self._table.add(mix(nodes[0], nodes[2], nodes[3]))
             nodes, self._actions = nodes[:, new], grown(self._actions, self._table.size, UNKNOWN)
             self._actions[places[new]] = action = planned(*nodes[1:])
-            (person, own, state, left), action = nodes[:, action > STOP], action[action > STOP]
+            (person, own, state, budget_left), action = (
+                nodes[:, action > STOP],
+                action[action > STOP],
+            )
             children = self._beliefs.step(state, action)
-            left = left - self._beliefs.space.cost(action)
+            budget_left = budget_left - self._beliefs.space.cost(action)
             row, outcome = np.nonzero(children != NONE)
-            nodes = np.array([person[row], own[row], children[row, outcome], left[row]])
+            nodes = np.array([person[row], own[row], children[row, outcome], budget_left[row]])

@@ -21,9 +21,9 @@ class Random(Policy):
     """
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            allowed = problem.graph.allowed(state, left)
-            draw = np.where(allowed, coin_flips(problem, person, left), -1)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            allowed = problem.graph.allowed(state, budget_left)
+            draw = np.where(allowed, coin_flips(problem, person, budget_left), -1)
             return np.where(allowed.any(axis=1), draw.argmax(axis=1), STOP)
 
         return until_reached(problem, choose)

@@ -45,9 +45,9 @@ class _WalkWithin(Walk):
 
     def _steps(self, node: Array) -> tuple[Array, Array]:
         node, step = super()._steps(node[self._known.find(*self.nodes.situations(node)) != NONE])
-        person, state, left = self.nodes.situations(node)
+        person, state, budget_left = self.nodes.situations(node)
         arrival = self.graph.step(state, step)[:, 0]  # success is the first outcome
-        stays = (arrival != NONE) & (self._known.find(person, arrival, left) != NONE)
+        stays = (arrival != NONE) & (self._known.find(person, arrival, budget_left) != NONE)
         return node[stays], step[stays]
 
 
@@ -60,11 +60,11 @@ def states_of(tree: Tree, node: Array) -> Nodes:
 
 def _solved(nodes: Nodes, layers: list[Transitions]) -> Choose:
     """A leaf that was never scored counts as the worst that its person has seen."""
-    problem, (person, state, left) = nodes.problem, nodes.situations(np.arange(len(nodes)))
+    problem, (person, state, budget_left) = nodes.problem, nodes.situations(np.arange(len(nodes)))
     no_new_rows = np.zeros(len(problem.people))
     utility = problem.ask(person, state, no_new_rows)
     if not problem.mdp.can_stop:
-        utility[problem.graph.allowed(state, left).any(axis=1)] = np.nan
+        utility[problem.graph.allowed(state, budget_left).any(axis=1)] = np.nan
     worst = problem.ask(problem.people, problem.roots, no_new_rows)
     np.fmin.at(worst, person, utility)
     is_unknown_leaf = np.isnan(utility)

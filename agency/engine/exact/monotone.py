@@ -48,8 +48,8 @@ def sweeps(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
     shares[np.arange(len(pick)), :, amount] = draws[:, -_POINTS:]
     pick = pick.repeat(_POINTS)
     wishes = np.rint(shares.reshape(-1, len(picks)) * tops[pick]).astype(int)
-    states, left = nodes.graph.states[nodes.state[base[pick]]], np.full(len(pick), UNLIMITED)
-    ends, units = problem.space.play(states, wishes, left, np.flatnonzero(tops.any(axis=0)))
+    states, budget_left = nodes.graph.states[nodes.state[base[pick]]], np.full(len(pick), UNLIMITED)
+    ends, units = problem.space.play(states, wishes, budget_left, np.flatnonzero(tops.any(axis=0)))
     scores, rows = problem.queries.shared(problem.mdp.observe(ends))
     share = len(np.unique(rows)) / len(problem.people)
     problem.queries.add(problem.people, np.full(len(problem.people), share))

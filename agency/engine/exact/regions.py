@@ -67,8 +67,8 @@ class _Search:
 
     def whole_regions(self) -> Regions:
         base = np.flatnonzero(self._walk.fits[self._nodes.person[: len(self._nodes)]])
-        _, state, left = self._nodes.situations(base)
-        states, paid_for = self._nodes.graph.states[state], self._space.affordable(left)
+        _, state, budget_left = self._nodes.situations(base)
+        states, paid_for = self._nodes.graph.states[state], self._space.affordable(budget_left)
         high = np.zeros_like(paid_for)
         for action in self._amounts.tolist():
             high[:, action] = self._relaxed.most(states, action, paid_for[:, action])
@@ -106,9 +106,9 @@ class _Search:
     def _trimmed(self, regions: Regions) -> Regions:
         """Only the part of each region that the budget pays for, and that no way in beats."""
         base, low, high = regions
-        person, _, left = self._nodes.situations(base)
+        person, _, budget_left = self._nodes.situations(base)
         spare = self._ceilings[person] * (1 + _ROUNDING) - self._costs(base, low)
-        paid_for = self._space.affordable(self._space.left_after(left, low))
+        paid_for = self._space.affordable(self._space.left_after(budget_left, low))
         more = np.minimum(np.minimum(high - low, paid_for), np.floor(spare[:, None] / self._prices))
         return Regions(base, low, low + more.astype(int)).take(
             (spare >= 0) & self._walk.fits[person]
@@ -135,7 +135,7 @@ class _Search:
 
     def _costs_of_ways(self, points: Points) -> Array:
         """Infinite where a point is not past, or is beyond the budget."""
-        is_paid = self._space.left_after(self._nodes.left[points.base], points.units) >= 0
+        is_paid = self._space.left_after(self._nodes.budget_left[points.base], points.units) >= 0
         is_way = self._problem.is_past(points.utility) & is_paid
         return np.where(is_way, self._costs(points.base, points.units), np.inf)
 

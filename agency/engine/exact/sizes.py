@@ -24,7 +24,7 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
     early is judged on `only_next` step.
     """
     problem, graph = nodes.problem, nodes.graph.empty_twin()  # so that the draws are not kept
-    layer = layer[nodes.left[layer] >= graph.costs.min()]
+    layer = layer[nodes.budget_left[layer] >= graph.costs.min()]
     sizes = np.bincount(nodes.person[layer], minlength=len(problem.people))
     ahead, draws = 1 if only_next else _STEPS_AHEAD, _DRAWS_A_ROOT * rows**0.5
     # The draws must be likely to tell, and cost less than the layer that they may save.
@@ -35,13 +35,16 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
     person = np.flatnonzero(is_tested).repeat(math.ceil(draws))
     first, *draws = uniform(mix(problem.seeds[person], rank_within(person)), 1 + ahead).T
     place = (sizes.cumsum() - sizes)[person] + (first * sizes[person]).astype(int)
-    _, state, left = nodes.situations(layer[place])
+    _, state, budget_left = nodes.situations(layer[place])
     state = graph.add(nodes.graph.states[state])
     for step in (np.array(draws) * len(graph.costs)).astype(int):
-        paid = np.flatnonzero(graph.costs[step] <= left)
+        paid = np.flatnonzero(graph.costs[step] <= budget_left)
         child = graph.step(state[paid], step[paid])[:, 0]
         moved = paid[child != NONE]
-        state[moved], left[moved] = child[child != NONE], spend(left, graph.costs[step])[moved]
+        state[moved], budget_left[moved] = (
+            child[child != NONE],
+            spend(budget_left, graph.costs[step])[moved],
+        )
     different = person[first_of_each(mix(person, graph.row_keys(state)))[1]]
     return np.bincount(different, minlength=len(sizes)) >= max(2, math.ceil(draws) - _MOST_REPEATS)
 
@@ -53,10 +56,12 @@ def too_many_amounts(problem: Problem, budgets: Array, rows: float) -> Array:
     """
     space, person = problem.space, problem.people.repeat(_GUESSES * _SAMPLES)
     draws = uniform(mix(problem.seeds[person], rank_within(person)), len(space.up_to))
-    states, left = problem.graph.states[problem.roots[person]], budgets[person]
+    states, budget_left = problem.graph.states[problem.roots[person]], budgets[person]
     combinations = np.ones(len(person))
     for action in np.flatnonzero(space.is_amount).tolist():
-        choices = space.most(states, action, space.affordable(left)[:, action]) + 1
-        _, left = space.take(states, left, action, (draws[:, action] * choices).astype(int))
+        choices = space.most(states, action, space.affordable(budget_left)[:, action]) + 1
+        _, budget_left = space.take(
+            states, budget_left, action, (draws[:, action] * choices).astype(int)
+        )
         combinations *= choices
     return combinations.reshape(-1, _GUESSES, _SAMPLES).mean(axis=2).min(axis=1) > _SLACK * rows

@@ -100,9 +100,9 @@ class StepsTable:
     def policy(self, problem: Problem) -> Choose:
         """The best score, by the fewest steps, with the largest gain first."""
 
-        def choose(_: Array, state: Array, left: Array) -> Array:
+        def choose(_: Array, state: Array, budget_left: Array) -> Array:
             shape, kind = self._cells(problem.graph.states[state])
-            steps = left[0] // self._cost  # people go in step, so all have as much left
+            steps = budget_left[0] // self._cost  # people go in step, so all have as much left
             outlook = np.array([best[shape, kind] for best in self._best[: steps + 1]])
             # The fewest steps that still lead to the best score.
             needed = (~problem.outscores(outlook[-1], outlook)).argmax(axis=0)

@@ -69,13 +69,13 @@ class Walk:
         """The *frontier*: nodes that have not been grown, or since reached by a cheaper way."""
         self._grown_with = grown(self._grown_with, len(self.nodes), -1)
         count = len(self.nodes)
-        return np.flatnonzero(self.nodes.left[:count] > self._grown_with[:count])
+        return np.flatnonzero(self.nodes.budget_left[:count] > self._grown_with[:count])
 
     def close(self, node: Array) -> None:
-        self._grown_with[node] = self.nodes.left[node]
+        self._grown_with[node] = self.nodes.budget_left[node]
 
     def spent(self, node: Array) -> Array:
-        return self.budgets[self.nodes.person[node]] - self.nodes.left[node]
+        return self.budgets[self.nodes.person[node]] - self.nodes.budget_left[node]
 
     def __iter__(self) -> Iterator[Array]:
         """Each layer, just before it is grown."""
@@ -86,7 +86,7 @@ class Walk:
             if not self.limits.every_amount:
                 layer = layer[self.spent(layer) // self.graph.costs.min() <= depth]
             yield layer
-            self._grow(self._going(layer[self.nodes.left[layer] > self._grown_with[layer]]))
+            self._grow(self._going(layer[self.nodes.budget_left[layer] > self._grown_with[layer]]))
         self.fits[self.nodes.person[self._going(self.open())]] = False
 
     def _going(self, node: Array) -> Array:
@@ -95,7 +95,7 @@ class Walk:
     def _grow(self, layer: Array) -> None:
         """A few nodes at a time, from everyone in turn, so that nobody goes far past a limit."""
         nodes, new = self.nodes, []
-        left = nodes.left[layer]
+        budget_left = nodes.budget_left[layer]
         by_person = layer[np.argsort(nodes.person[layer], kind="stable")]
         is_early = self.limits.early_rows > 0
         self.fits &= ~too_many_rows(nodes, by_person, self._widths, self.limits.rows, is_early)
@@ -114,17 +114,17 @@ class Walk:
         else:  # only now is it known which nodes have no step
             self._count_rows(np.setdiff1d(layer, np.concatenate([own.parent for own in new])))
         # How far someone got in their last layer depends on who else is here, so it is left out.
-        self._grown_with[layer] = np.where(self.fits[nodes.person[layer]], left, -1)
+        self._grown_with[layer] = np.where(self.fits[nodes.person[layer]], budget_left, -1)
         kept = (own.take(np.flatnonzero(self.fits[nodes.person[own.parent]])) for own in new)
         self.layers += [own for own in kept if len(own.parent)]
 
     def _steps(self, node: Array) -> tuple[Array, Array]:
         """The steps to try from these nodes, each with its node."""
-        space, (person, state, left) = self.problem.space, self.nodes.situations(node)
+        space, (person, state, budget_left) = self.problem.space, self.nodes.situations(node)
         if not self.limits.every_amount:
-            row, step = np.nonzero(space.costs <= left[:, None])
+            row, step = np.nonzero(space.costs <= budget_left[:, None])
             return node[row], step
-        most, relaxed = space.affordable(left), space.relaxed()
+        most, relaxed = space.affordable(budget_left), space.relaxed()
         for action in np.flatnonzero(space.is_amount).tolist():
             most[:, action] = relaxed.most(self.graph.states[state], action, most[:, action])
         self._add_sizes(person, most @ space.is_amount)

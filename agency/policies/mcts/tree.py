@@ -36,9 +36,9 @@ class SearchTree(Tree):
             self.update_values(self.roots)
 
     def _make_room(self) -> None:
-        self.utility = grown(self.utility, len(self.left), np.nan)
-        self.value = grown(self.value, len(self.left), np.nan)
-        self.q = grown(self.q, len(self.left), np.nan)
+        self.utility = grown(self.utility, len(self.budget_left), np.nan)
+        self.value = grown(self.value, len(self.budget_left), np.nan)
+        self.q = grown(self.q, len(self.budget_left), np.nan)
 
     def has_value(self, node: Array) -> Array:
         return ~np.isnan(self.value[node])
@@ -54,7 +54,9 @@ class SearchTree(Tree):
         """Score these nodes where a person can end, and back all of them up."""
         terminals = node
         if not self.problem.mdp.can_stop:
-            terminals = node[~self.graph.allowed(self.state[node], self.left[node]).any(axis=1)]
+            terminals = node[
+                ~self.graph.allowed(self.state[node], self.budget_left[node]).any(axis=1)
+            ]
         self.score(terminals[None], limit)
         self.update_values(node)
         for layer in reversed(self.layers(node)):
@@ -62,7 +64,7 @@ class SearchTree(Tree):
 
     def steps_left(self, node: Array) -> Array:
         """How often the cheapest action can still be bought, without touching the reserve."""
-        spare = self.left[node] - self._reserve[self.person[node]]
+        spare = self.budget_left[node] - self._reserve[self.person[node]]
         return np.maximum(spare, 0) // self.graph.costs.min()
 
     def score(self, nodes: Array, limit: Array) -> None:
@@ -73,16 +75,16 @@ class SearchTree(Tree):
         node = nodes.ravel() if problem.mdp.outcomes > 1 and problem.mdp.can_stop else nodes[-1]
         node = node[np.isnan(self.utility[node])]
         node = node[first_of_each(node)[1]]
-        person, state, left = self.situations(node)
+        person, state, budget_left = self.situations(node)
         self.utility[node] = utility = problem.ask(person, state, limit)
-        gain, spent = utility - self._start[person], 1 - left / max(1, problem.budget)
+        gain, spent = utility - self._start[person], 1 - budget_left / max(1, problem.budget)
         if problem.reach is not None:
             # Getting past is worth more than any gain short of it, and the cheaper the better.
             past = problem.is_past(utility)
             needed = np.abs(problem.threshold - self._start[person])
             gain = np.where(past, np.where(needed > 0, needed, 1) * (_PAST - spent), gain)
             if problem.cheapest_is_enough:  # from now on, only a cheaper way is of interest
-                np.maximum.at(self._reserve, person[past], left[past] + 1)
+                np.maximum.at(self._reserve, person[past], budget_left[past] + 1)
         self.q[node, STOP] = gain - _THRIFT * spent * np.abs(gain)
 
     def draw_action(self, node: Array, temperature: float, draws: Array) -> Array:
@@ -100,7 +102,7 @@ class SearchTree(Tree):
 
     def or_any_allowed(self, node: Array, wish: Array, draws: Array) -> Array:
         """Each wish where it is allowed, and else one of the actions that are."""
-        allowed = self.graph.allowed(self.state[node], self.left[node])
+        allowed = self.graph.allowed(self.state[node], self.budget_left[node])
         actions = np.broadcast_to(np.arange(self.actions), allowed.shape)
         other = draw_outcomes(actions, allowed, draws)
         return np.where(allowed[np.arange(len(node)), wish], wish, other)
@@ -123,11 +125,11 @@ class SearchTree(Tree):
         if not problem.mdp.can_stop:
             np.fmax.at(record, self.person[node], self.q[node, :STOP])
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            action = planned(person, state, left)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            action = planned(person, state, budget_left)
             action[action == UNKNOWN] = STOP
             if not problem.mdp.can_stop and len(lost := np.flatnonzero(action == STOP)):
-                allowed = self.graph.allowed(state[lost], left[lost])
+                allowed = self.graph.allowed(state[lost], budget_left[lost])
                 favourite = np.where(allowed, record[person[lost]], -np.inf).argmax(axis=1)
                 action[lost] = np.where(allowed.any(axis=1), favourite, STOP)
             return action

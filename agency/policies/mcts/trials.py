@@ -123,7 +123,7 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
     if wave.trimming:
         return head, tail
     start, action = head.nodes[-1], (which * tree.actions).astype(int)
-    repeats = 1 + (repeats * (tree.left[start] // tree.graph.costs[action])).astype(int)
+    repeats = 1 + (repeats * (tree.budget_left[start] // tree.graph.costs[action])).astype(int)
     run = np.where(np.arange(tree.steps_left(start).max())[:, None] < repeats, action, STOP)
     rest = np.broadcast_to((filler * tree.actions).astype(int), run.shape)
     return head, np.vstack([run, tail, rest])

@@ -25,10 +25,10 @@ class ThriftyGreedy(Greedy):
     """Takes the step with the largest gain for each unit of its cost."""
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            now, after = self._outlook(problem, person, state, left)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            now, after = self._outlook(problem, person, state, budget_left)
             rates = (after - now[:, None]) / problem.space.prices
-            return best_step(problem, person, left, rates, to_beat=0)
+            return best_step(problem, person, budget_left, rates, to_beat=0)
 
         return until_reached(problem, choose)
 
@@ -38,10 +38,10 @@ class LongStep(Policy):
     """Takes a step of the action that would do best with all of the budget, and looks again."""
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            curves = what_if(problem, person, state, left)
-            merit = np.where(problem.graph.allowed(state, left), curves[:, :, -1], np.nan)
-            return best_step(problem, person, left, merit, to_beat=curves[:, 0, 0])
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            curves = what_if(problem, person, state, budget_left)
+            merit = np.where(problem.graph.allowed(state, budget_left), curves[:, :, -1], np.nan)
+            return best_step(problem, person, budget_left, merit, to_beat=curves[:, 0, 0])
 
         return until_reached(problem, choose)
 
@@ -56,10 +56,10 @@ class Pairs(Policy):
     looks_again: bool = True
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, left: Array) -> Array:
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
             rest = problem.among(person)  # all have taken as many steps, so as much is left
-            rest.roots, rest.budget = state, left[0]
-            return self._one_look(rest).choose(rest.people, state, left)
+            rest.roots, rest.budget = state, budget_left[0]
+            return self._one_look(rest).choose(rest.people, state, budget_left)
 
         return Solution(choose) if self.looks_again else self._one_look(problem)
 
@@ -130,13 +130,17 @@ class OnceThenHabit(Policy):
         graph, order = problem.graph, list(dict.fromkeys([*self.preferred, *problem.mdp.actions]))
         habit = Rule(lambda rows, left, allowed: allowed[order].idxmax(axis=1))
 
-        def choose(person: Array, state: Array, left: Array) -> Array:
-            children, chances = graph.moves(state, left)
+        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+            children, chances = graph.moves(state, budget_left)
             possible, after = children != NONE, np.zeros(children.shape)
             if possible.any():  # everyone has taken as many steps, so they have as much left
-                rest = Problem(graph, children[possible], left[0] - graph.costs[0], problem.seed)
+                rest = Problem(
+                    graph, children[possible], budget_left[0] - graph.costs[0], problem.seed
+                )
                 after[possible] = problem.sign * results(rest, habit.plan(rest))["after"]
             merit = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
-            return best_step(problem, person, left, merit, to_beat=problem.ask(person, state))
+            return best_step(
+                problem, person, budget_left, merit, to_beat=problem.ask(person, state)
+            )
 
         return Solution(choose)
