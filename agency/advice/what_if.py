@@ -33,21 +33,14 @@ def marked_curves(
     if beats(np.array(cost_of(mdp, plan)), budget):
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
     space, start = ActionSpace(mdp, budget, rungs=1), replayed.states[path[:, 0]]
-    graph, budget_left = (
-        Graph(space, replayed.box, start.shape[1]),
-        np.array([space.ticks_of(budget)]),
-    )
-    problem, counts, curves = (
-        Problem(graph, graph.add(start), budget_left[0], 0),
-        units_in(mdp, plan),
-        {},
-    )
+    graph = Graph(space, replayed.box, start.shape[1])
+    budget_left = np.array([space.ticks_of(budget)])
+    problem = Problem(graph, graph.add(start), budget_left[0], seed=0)
+    counts, curves = units_in(mdp, plan), {}
     [utilities] = what_if(problem, problem.people, problem.roots, budget_left)
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
-        tries = np.arange(
-            1 if space.is_amount[action] else budget_left[0] // graph.costs[action] + 1
-        )
-        curves[name] = pd.Series(curve.take(tries, mode="clip"))
+        most_tries = 0 if space.is_amount[action] else problem.budget // graph.costs[action]
+        curves[name] = pd.Series(curve.take(np.arange(most_tries + 1), mode="clip"))
         wish = space.affordable(budget_left)[:, action] * space.is_amount[action]
         if top := space.most(start, action, wish).item():  # the plan's own amount is a point too
             units = np.unique([*spaced(top, Curves.rungs), np.clip(counts[action], 1, top)])

@@ -49,17 +49,16 @@ class ActionSpace:
         costs = [min(units * int(self._unit_costs[action]), UNLIMITED) for action, units in ladder]
         self.costs = np.maximum(costs, (least > 0) * (budget_left // _MOST_RUNGS))
         self.prices = self.units * self.unit_prices[self.action]
-        self.prices = np.maximum(
-            self.prices, least * (budget if 0 < budget_left < UNLIMITED else 0)
-        )
+        whole = budget if 0 < budget_left < UNLIMITED else 0
+        self.prices = np.maximum(self.prices, least * whole)
 
-    def of(self, mdp: MDP) -> "Menu":
+    def of(self, mdp: MDP) -> "ActionSpace":
         """The same steps, in another MDP with the same actions and costs."""
         space = copy.copy(self)
         space.mdp = mdp
         return space
 
-    def relaxed(self) -> "Menu":
+    def relaxed(self) -> "ActionSpace":
         """The same without any bounds on derived columns, so that `most` misses no amount."""
         allowed = getattr(self.mdp.layout_of("allowed"), "relaxed", None)
         return self.of(replace(self.mdp, allowed=allowed)) if allowed else self

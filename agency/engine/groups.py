@@ -28,7 +28,7 @@ class GroupLimits(NamedTuple):
     most_megabytes: float = np.inf  # for one person alone; only a planner has cause to refuse
     states: int = 1  # about how many one person needs, if that is known
 
-    def on(self, space: ActionSpace) -> "Limits":
+    def on(self, space: ActionSpace) -> "GroupLimits":
         """Groups are smaller with amounts, since each person then has thousands of steps."""
         return self._replace(people=min(self.people, _WITH_AMOUNTS)) if space.has_amounts else self
 

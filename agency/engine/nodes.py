@@ -55,6 +55,10 @@ class Nodes:
     def situations(self, node: Array) -> tuple[Array, Array, Array]:
         return self.person[node], self.state[node], self.budget_left[node]
 
+    def allowed(self, node: Array) -> Array:
+        """(nodes, steps of the ladder): which steps may be taken, and are paid for."""
+        return self.graph.allowed(self.state[node], self.budget_left[node])
+
     def find(self, person: Array, state: Array, budget_left: Array) -> Array:
         """Each node's number, or NONE."""
         return self._table.find(self._keys(person, state, budget_left))
@@ -69,11 +73,8 @@ class Nodes:
             self.state = grown(self.state, len(self) + 1, 0)
             self.budget_left = grown(self.budget_left, len(self) + 1, -1)
         added = slice(len(self) - len(new), len(self))
-        self.person[added], self.state[added], self.budget_left[added] = (
-            person[new],
-            state[new],
-            budget_left[new],
-        )
+        self.person[added], self.state[added] = person[new], state[new]
+        self.budget_left[added] = budget_left[new]
         if self.richest_only:
             np.maximum.at(self.budget_left, node, budget_left)
         return node
@@ -89,9 +90,8 @@ class Nodes:
         child = self.graph.step(self.state[node[paid]], step[paid])
         possible = np.flatnonzero(child != NONE)
         source = paid[possible // child.shape[1]]
-        child.put(
-            possible, self.add(self.person[node[source]], child.take(possible), budget_left[source])
-        )
+        arrivals = self.add(self.person[node[source]], child.take(possible), budget_left[source])
+        child.put(possible, arrivals)
         kept = child[:, 0] != NONE
         if self.richest_only:  # a step into a state that was also reached more cheaply is a detour
             kept &= self.budget_left[child[:, 0]] == budget_left[paid]

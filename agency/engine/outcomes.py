@@ -51,13 +51,8 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
             step[can_pay] = solution.choose(person[can_pay], state[can_pay], budget_left[can_pay])
         ends = step == STOP
         terminals.append((person[ends], state[ends], chance[ends]))
-        person, state, budget_left, step = (
-            person[~ends],
-            state[~ends],
-            budget_left[~ends],
-            step[~ends],
-        )
-        chance, on_plan = chance[~ends], on_plan[~ends]
+        person, state, budget_left = person[~ends], state[~ends], budget_left[~ends]
+        step, chance, on_plan = step[~ends], chance[~ends], on_plan[~ends]
         budget_left = spend(budget_left, space.cost(step))
         step, children = _taken(graph, state, step, budget_left)
         for who, what in zip(person[on_plan].tolist(), step[on_plan].tolist(), strict=True):
@@ -75,15 +70,10 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
         on_plan = np.bincount(merged, on_plan[row] & (outcome == 0)) > 0
         person, state, budget_left = person[first], state[first], budget_left[first]
         spared = on_plan | np.broadcast_to(solution.proven, count)[person]
-        kept, chance = thinned(
-            problem, person, _MOST_BRANCHES, person, state, budget_left, chance, spared
-        )
-        person, state, budget_left, on_plan = (
-            person[kept],
-            state[kept],
-            budget_left[kept],
-            on_plan[kept],
-        )
+        branches = person, state, budget_left, chance
+        kept, chance = thinned(problem, person, _MOST_BRANCHES, *branches, spared)
+        person, state, budget_left = person[kept], state[kept], budget_left[kept]
+        on_plan = on_plan[kept]
 
     person, state, chance = map(np.concatenate, zip(*terminals, strict=True))
     return Terminals(person, state, chance / np.bincount(person, chance)[person], plans, units)

@@ -36,10 +36,9 @@ class Tree(Nodes):
 
     def layers(self, node: Array) -> list[Transitions]:
         """All that was grown from these nodes, the richest first. Children are in later layers."""
-        spent = ((self.problem.budget - self.budget_left[node]) // self.graph.costs.min()).astype(
-            np.int16
-        )
-        node = node[np.argsort(spent, kind="stable")]
+        spent = self.problem.budget - self.budget_left[node]
+        depth = (spent // self.graph.costs.min()).astype(np.int16)
+        node = node[np.argsort(depth, kind="stable")]
         row, step = np.nonzero(self.children.take(node, axis=0)[:, :, 0] != NONE)
-        ends = np.split(np.arange(len(row)), row.searchsorted(np.bincount(spent).cumsum()))
+        ends = np.split(np.arange(len(row)), row.searchsorted(np.bincount(depth).cumsum()))
         return [self.tried(node[row[own]], step[own]) for own in ends if len(own)]

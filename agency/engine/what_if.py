@@ -27,11 +27,8 @@ def what_if(
     """
     actions = len(problem.graph.costs)
     owner = person.repeat(actions)
-    lengths = (
-        (budget_left[:, None] // problem.graph.costs)
-        .clip(max=most_tries or budget_left.max())
-        .ravel()
-    )
+    paid_for = budget_left[:, None] // problem.graph.costs
+    lengths = paid_for.clip(max=most_tries or budget_left.max()).ravel()
     curve, tries, states, chance = _points(problem, owner, state.repeat(actions), lengths)
     utility = problem.ask(owner[curve], states, limit)
     # Sums of changes, so that an action that changes nothing gains exactly nothing.

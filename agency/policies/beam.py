@@ -47,10 +47,7 @@ class Beam(Policy):
             planned = best_known(tree, node)
         else:
             if not problem.mdp.can_stop:
-                goes_on = problem.graph.allowed(tree.state[node], tree.budget_left[node]).any(
-                    axis=1
-                )
-                utility[goes_on] = np.nan
+                utility[tree.allowed(node).any(axis=1)] = np.nan
             planned = best_policy(tree, tree.layers(opened), utility)
         in_beam = states_of(tree, opened)
 
@@ -78,9 +75,8 @@ class Beam(Policy):
 
             (parent, _, children), gain = moves, tree.expected(utility, moves)
             person, state, budget_left = tree.situations(children.ravel())
-            is_new = (
-                kept.budget_left[kept.find(person, state, budget_left)] < budget_left
-            ).reshape(children.shape)
+            is_new = kept.budget_left[kept.find(person, state, budget_left)] < budget_left
+            is_new = is_new.reshape(children.shape)
             move = np.lexsort((-tree.budget_left[children[:, 0]], -gain, tree.person[parent]))
             # Of the moves that lead to the same nodes, only the best is kept.
             move = move[is_new[move].any(axis=1)]

@@ -34,9 +34,8 @@ class Curves(Policy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            return next_step(
-                problem, person, state, budget_left, what_if(problem, person, state, budget_left)
-            )
+            curves = what_if(problem, person, state, budget_left)
+            return next_step(problem, person, state, budget_left, curves)
 
         return until_reached(problem, choose)
 

@@ -161,9 +161,7 @@ class Trained(Policy):
         problem.queries.add(problem.people, np.full(len(problem.people), self._charge))
 
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            return self._act(
-                graph, self._inputs(graph, state, budget_left), graph.allowed(state, budget_left)
-            )
+            return self._act(graph, *self._inputs(graph, state, budget_left))
 
         return until_reached(problem, choose)
 
@@ -184,21 +182,12 @@ def _explore(
     """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
     budget_left = np.full(len(state), graph.space.ticks_of(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
-    budget_left[::2] -= cheapest * rng.integers(
-        max(1, budget_left[0] // cheapest), size=len(budget_left[::2])
-    )
-    inputs, allowed, steps = (
-        policy._inputs(graph, state, budget_left),
-        graph.allowed(state, budget_left),
-        [],
-    )
+    steps_paid_for, half = max(1, budget_left[0] // cheapest), len(budget_left[::2])
+    budget_left[::2] -= cheapest * rng.integers(steps_paid_for, size=half)
+    (inputs, allowed), steps = policy._inputs(graph, state, budget_left), []
     while (going := allowed.any(axis=1)).any():
-        state, budget_left, inputs, allowed = (
-            state[going],
-            budget_left[going],
-            inputs[going],
-            allowed[going],
-        )
+        state, budget_left = state[going], budget_left[going]
+        inputs, allowed = inputs[going], allowed[going]
         action = policy._act(graph, inputs, allowed)
         # Stopping teaches nothing, so it too is replaced by a random action.
         at_random = (action == STOP) | (rng.random(len(state)) < epsilon)
@@ -206,10 +195,7 @@ def _explore(
         children = graph.step(state, action)
         child = draw_outcomes(children, graph.chances(state, action), rng.random(len(state)))
         budget_left = budget_left - graph.costs[action]
-        following, allowed = (
-            policy._inputs(graph, child, budget_left),
-            graph.allowed(child, budget_left),
-        )
+        following, allowed = policy._inputs(graph, child, budget_left)
         steps.append((inputs, action, np.column_stack([state, child]), following, allowed))
         state, inputs = child, following
     if not steps:
@@ -235,10 +221,12 @@ class _Inputs:
         self._column = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
         self.size = len(self._mean) + len(self._cuts) + _LEVELS
 
-    def __call__(self, graph: Graph, state: Array, budget_left: Array) -> Array:
+    def __call__(self, graph: Graph, state: Array, budget_left: Array) -> tuple[Array, Array]:
+        """The network's inputs, and the steps that are allowed."""
         points = _finite(self._features.encode(graph.observe(state)))
         share_left = budget_left / max(1, graph.space.ticks_of(self._budget))
         budget = (_LEVELS * share_left[:, None] - np.arange(_LEVELS)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
         is_above = points[:, self._column] > self._cuts
-        return np.column_stack([standard, is_above, budget]).astype("f4")
+        inputs = np.column_stack([standard, is_above, budget]).astype("f4")
+        return inputs, graph.allowed(state, budget_left)

@@ -150,10 +150,8 @@ class _Settled:
             places, new = self._table.add(mix(nodes[0], nodes[2], nodes[3]))
             nodes, self._actions = nodes[:, new], grown(self._actions, self._table.size, UNKNOWN)
             self._actions[places[new]] = action = planned(*nodes[1:])
-            (person, own, state, budget_left), action = (
-                nodes[:, action > STOP],
-                action[action > STOP],
-            )
+            person, own, state, budget_left = nodes[:, action > STOP]
+            action = action[action > STOP]
             children = self._beliefs.step(state, action)
             budget_left = budget_left - self._beliefs.space.cost(action)
             row, outcome = np.nonzero(children != NONE)

@@ -104,9 +104,8 @@ class _Proof:
     def _terminal_values(self) -> Values:
         """Where a walk may end early, a node that is not scored counts as just short."""
         unknown = self._problem.threshold if self._may_end_early else np.nan
-        return terminal_values(
-            self._nodes, np.where(np.isnan(self._utility), unknown, self._utility)
-        )
+        utility = np.where(np.isnan(self._utility), unknown, self._utility)
+        return terminal_values(self._nodes, utility)
 
     def _settled(self, among: Array) -> Array:
         """Which of these people have a way in that no unwalked or unscored node could better."""

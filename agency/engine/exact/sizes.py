@@ -41,10 +41,8 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
         paid = np.flatnonzero(graph.costs[step] <= budget_left)
         child = graph.step(state[paid], step[paid])[:, 0]
         moved = paid[child != NONE]
-        state[moved], budget_left[moved] = (
-            child[child != NONE],
-            spend(budget_left, graph.costs[step])[moved],
-        )
+        state[moved] = child[child != NONE]
+        budget_left[moved] = spend(budget_left[moved], graph.costs[step[moved]])
     different = person[first_of_each(mix(person, graph.row_keys(state)))[1]]
     return np.bincount(different, minlength=len(sizes)) >= max(2, math.ceil(draws) - _MOST_REPEATS)
 
@@ -60,8 +58,7 @@ def too_many_amounts(problem: Problem, budgets: Array, rows: float) -> Array:
     combinations = np.ones(len(person))
     for action in np.flatnonzero(space.is_amount).tolist():
         choices = space.most(states, action, space.affordable(budget_left)[:, action]) + 1
-        _, budget_left = space.take(
-            states, budget_left, action, (draws[:, action] * choices).astype(int)
-        )
+        wish = (draws[:, action] * choices).astype(int)
+        _, budget_left = space.take(states, budget_left, action, wish)
         combinations *= choices
     return combinations.reshape(-1, _GUESSES, _SAMPLES).mean(axis=2).min(axis=1) > _SLACK * rows

@@ -18,8 +18,8 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
 
     Gives the person of each plan, and the plans as (steps, trials).
     """
-    person, state, budget_left = tree.situations(tree.roots)
-    plans, looks = [], _curves(tree, person, state, budget_left, limit)
+    person, _, budget_left = tree.situations(tree.roots)
+    plans, looks = [], _curves(tree, tree.roots, limit)
     for who, curves, budget in zip(person, looks, budget_left, strict=True):
         tops = curves.argmax(axis=1)
         for counts in best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS):
@@ -41,20 +41,15 @@ def follow_curves(tree: SearchTree, limit: Array) -> None:
         going = (problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
         if not len(node := node[going[tree.person[node]] & (tree.steps_left(node) > 0)]):
             break
-        person, state, budget_left = tree.situations(node)
-        action = next_step(
-            problem, person, state, budget_left, _curves(tree, person, state, budget_left, limit)
-        )
+        action = next_step(problem, *tree.situations(node), _curves(tree, node, limit))
         node, action = node[action != STOP], action[action != STOP]
         children = tree.grow(node, action).child
         visited.append(node := distinct(children[children != NONE]))
     tree.learn(distinct(np.concatenate(visited)), limit)
 
 
-def _curves(
-    tree: SearchTree, person: Array, state: Array, budget_left: Array, limit: Array
-) -> Array:
+def _curves(tree: SearchTree, node: Array, limit: Array) -> Array:
     """Where nobody may stop, long curves advise worse than those of one try, which are greedy."""
     longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
     most_tries = longest if tree.problem.mdp.can_stop else 1
-    return what_if(tree.problem, person, state, budget_left, most_tries=most_tries, limit=limit)
+    return what_if(tree.problem, *tree.situations(node), most_tries=most_tries, limit=limit)

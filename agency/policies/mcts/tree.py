@@ -54,9 +54,7 @@ class SearchTree(Tree):
         """Score these nodes where a person can end, and back all of them up."""
         terminals = node
         if not self.problem.mdp.can_stop:
-            terminals = node[
-                ~self.graph.allowed(self.state[node], self.budget_left[node]).any(axis=1)
-            ]
+            terminals = node[~self.allowed(node).any(axis=1)]
         self.score(terminals[None], limit)
         self.update_values(node)
         for layer in reversed(self.layers(node)):
@@ -102,7 +100,7 @@ class SearchTree(Tree):
 
     def or_any_allowed(self, node: Array, wish: Array, draws: Array) -> Array:
         """Each wish where it is allowed, and else one of the actions that are."""
-        allowed = self.graph.allowed(self.state[node], self.budget_left[node])
+        allowed = self.allowed(node)
         actions = np.broadcast_to(np.arange(self.actions), allowed.shape)
         other = draw_outcomes(actions, allowed, draws)
         return np.where(allowed[np.arange(len(node)), wish], wish, other)

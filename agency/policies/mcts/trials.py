@@ -115,9 +115,7 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
     # leave out, and the cut is just before it, unless the cut is at the root.
     picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
-    cut = np.where(
-        tree.has_value(terminal), cut, length
-    )  # a terminal state that has no value is played on
+    cut = np.where(tree.has_value(terminal), cut, length)  # one with no value yet is played on
     head, tail = trajectory.split(cut)
     tail = np.where((drop < _DROP) & (tail == _at_step(trajectory.actions, picked)), STOP, tail)
     if wave.trimming:

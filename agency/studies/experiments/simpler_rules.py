@@ -134,13 +134,10 @@ class OnceThenHabit(Policy):
             children, chances = graph.moves(state, budget_left)
             possible, after = children != NONE, np.zeros(children.shape)
             if possible.any():  # everyone has taken as many steps, so they have as much left
-                rest = Problem(
-                    graph, children[possible], budget_left[0] - graph.costs[0], problem.seed
-                )
+                budget = budget_left[0] - graph.costs[0]
+                rest = Problem(graph, children[possible], budget, problem.seed)
                 after[possible] = problem.sign * results(rest, habit.plan(rest))["after"]
             merit = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
-            return best_step(
-                problem, person, budget_left, merit, to_beat=problem.ask(person, state)
-            )
+            return best_step(problem, person, budget_left, merit, problem.ask(person, state))
 
         return Solution(choose)
