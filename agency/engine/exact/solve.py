@@ -1,4 +1,8 @@
-"""Eq. 3, by Bellman's equation over a list of transitions. Every planner ends here."""
+"""Eq. 3, by Bellman's equation over a list of transitions.
+
+The walk of a proof ends here, and so does every search. `Exact` has one faster way for sure steps
+of equal cost, which is `steps_table`.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,6 +12,8 @@ import numpy as np
 from agency._util.keys import Array
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import STOP, UNKNOWN, Problem, beats
+
+Comparison = Callable[[Array, Array], Array]
 
 
 class Values(NamedTuple):
@@ -33,60 +39,67 @@ def terminal_values(nodes: Nodes, utility: Array) -> Values:
     return Values(goal, nothing, past * utility, utility)
 
 
-def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Array, Values]:
-    """Each node's best step and its value: V(s) = max(ending at s, the Q-value of each step).
+def bellman(
+    nodes: Nodes, steps: Transitions, values: Values, terminal: Values
+) -> tuple[Transitions, Values]:
+    """V(s) = max(R(s), max over a of Q(s, a)), where Q(s, a) is the mean of V(s') over chance.
 
-    The last layer goes first, so one sweep solves a tree. If a value changes after a parent has
-    read it, as in a cycle, the sweeps go to and fro until none does (Bellman and Ford's method).
+    Gives the best step and its Q-values, for each parent s at which a step beats stopping.
     """
-    values, best = Values(*map(np.copy, terminal)), np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
+    after = values._replace(next_utility=terminal.next_utility)._asdict()
+    is_above = _comparisons(nodes.problem)
+
+    def q(steps: Transitions, aim: str) -> Array:
+        price = nodes.graph.space.price(steps.step) if aim == "saving" else 0
+        return nodes.expected(after[aim], steps) - price
+
+    going_on, stopping = q(steps, "goal"), terminal.goal[steps.parent]
+    helps = is_above[0](going_on, stopping) | (np.isnan(stopping) & ~np.isnan(going_on))
+    steps = steps.take(np.flatnonzero(helps))
+    for aim, above in zip(after, is_above, strict=False):
+        steps = _argmax(steps, q(steps, aim), above)
+    steps = steps.take(_starts(steps.parent))  # of steps that tie on every aim, the first
+    return steps, Values(*(q(steps, aim) for aim in after))
+
+
+def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Array, Values]:
+    """Each node's best step and its values, by value iteration.
+
+    A *sweep* applies `bellman` to each layer, the last first, so one sweep solves a tree. In a
+    cycle, a value can change after a parent has read it. Then another sweep passes that on, in the
+    other direction. Only the steps that lead to a changed value are looked at.
+    """
+    values = Values(*map(np.copy, terminal))
+    best = np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
     # Someone who may stop and only wants to get past has no use for a node that cannot.
     only_ways_in = nodes.problem.reach is not None and nodes.problem.mdp.can_stop
-    changed_at = np.where(terminal.goal > 0 if only_ways_in else best == STOP, 0, -1)
-    order, read_at, clock = list(range(len(layers))), np.zeros(len(layers), int), 0
-    while order and changed_at.max() >= read_at.min():
-        order.reverse()
-        for number in order:
-            is_stale = changed_at.take(layers[number].child.T).max(axis=0) >= read_at[number]
-            read_at[number] = clock = clock + 1
-            if is_stale.any():
-                stale = layers[number].take(np.flatnonzero(is_stale))
-                (parent, step, _), offer = _best_steps(nodes, stale, values, terminal)
-                held = *values.at(parent), -best[parent]
-                gains = is_better(nodes.problem, (*offer, -step), held)
-                for aim, offered in zip(values, offer, strict=True):
-                    aim[parent[gains]] = offered[gains]
-                best[parent[gains]], changed_at[parent[gains]] = step[gains], clock
+    has_changed = terminal.goal > 0 if only_ways_in else best == STOP
+    while has_changed.any():
+        layers, (was_read, changed_since) = layers[::-1], np.zeros((2, len(best)), bool)
+        for layer in layers:
+            was_read[layer.child] = True
+            if len(due := np.flatnonzero(has_changed.take(layer.child.T).any(axis=0))):
+                (node, step, _), offer = bellman(nodes, layer.take(due), values, terminal)
+                wins = is_better(nodes.problem, (*offer, -step), (*values.at(node), -best[node]))
+                for aim, offered in zip((*values, best), (*offer, step), strict=True):
+                    aim[node[wins]] = offered[wins]
+                has_changed[node[wins]], changed_since[node[wins]] = True, was_read[node[wins]]
+        has_changed = changed_since
     return best[:-1], values
 
 
-def _best_steps(
-    nodes: Nodes, steps: Transitions, values: Values, terminal: Values
-) -> tuple[Transitions, Values]:
-    """Each parent's best step among those that beat ending there, and its Q-values."""
-    aims = values._replace(next_utility=terminal.next_utility)
-
-    def q_values(aim: Array) -> Array:
-        price = nodes.graph.space.price(steps.step) if aim is aims.saving else 0
-        return nodes.expected(aim, steps) - price
-
-    for aim, is_above in zip(aims, _comparisons(nodes.problem), strict=False):
-        offers, starts = q_values(aim), _starts(steps.parent)
-        top = np.fmax.reduceat(offers, starts).repeat(np.diff(starts, append=len(offers)))
-        is_kept = ~is_above(top, offers)
-        if aim is aims.goal:
-            stopping = terminal.goal[steps.parent]
-            is_kept &= is_above(offers, stopping) | (np.isnan(stopping) > np.isnan(offers))
-        steps = steps.take(np.flatnonzero(is_kept))
-    steps = steps.take(_starts(steps.parent))
-    return steps, Values(*map(q_values, aims))
+def _argmax(steps: Transitions, q: Array, is_above: Comparison) -> Transitions:
+    """Each parent's steps that no other is above."""
+    starts = _starts(steps.parent)
+    top = np.fmax.reduceat(q, starts).repeat(np.diff(starts, append=len(q)))
+    return steps.take(np.flatnonzero(~is_above(top, q)))
 
 
 def _starts(parent: Array) -> Array:
     return np.flatnonzero(np.diff(parent, prepend=-1))
 
 
-def _comparisons(problem: Problem) -> list[Callable[[Array, Array], Array]]:
+def _comparisons(problem: Problem) -> list[Comparison]:
     """For each aim, and then for a step's number. A model's own rounding is no gain in the goal."""
     return [problem.outscores if problem.reach is None else beats, *[beats] * len(Values._fields)]
 
