@@ -79,4 +79,5 @@ def test_a_walk_that_clearly_cannot_fit_is_hardly_begun(actions, up_to, budget):
     graph = Graph(ActionSpace(mdp, budget), ag.BlackBox(len), states.shape[1])
     problem = Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
     walk = Walk(problem, ProofLimits(rows=20_000, every_amount=bool(up_to)))
-    assert sum(map(len, walk)) <= 101 and not walk.fits.any() and len(graph) <= 101
+    walk.run()
+    assert len(walk.nodes) <= 101 and not walk.fits.any() and len(graph) <= 101

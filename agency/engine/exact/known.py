@@ -27,8 +27,7 @@ def best_known(tree: Tree, explored: Array) -> Choose:
     if not problem.mdp.can_stop:
         return in_the_tree()
     walk = _WalkWithin(states_of(tree, explored))
-    for _ in walk:
-        pass
+    walk.run()
     widest = _solved(walk.nodes, walk.layers)
     return widest if walk.fits.all() else either(walk.fits, widest, in_the_tree())
 

@@ -64,25 +64,29 @@ class _Proof:
 
     def run(self) -> tuple[Array, Values, Array]:
         """Each node's best step and its values, and the people for whom those are proven."""
-        walk, early_rows = self._walk, self._walk.limits.early_rows
-        for depth, layer in enumerate(self._bands() if walk.limits.every_amount else walk):
-            self._unscored.append(layer)
-            if self._may_end_early and (self._first_is_best or depth in _CHECKS):
-                self._score(walk.rows <= early_rows)
-                walk.finished |= self._settled(walk.fits)
+        walk = self._walk
+        if walk.limits.every_amount:  # these are walked in full, and scored from the cheapest up
+            walk.run()
+            for depth, band in enumerate(self._bands()):
+                self._visit(depth, band)
+        else:
+            walk.run(self._visit)
         if self._may_end_early:  # the last layers of someone who was given up may hold a way in
-            self._score(walk.fits | (walk.rows <= early_rows))
+            self._score(walk.fits | (walk.rows <= walk.limits.early_rows))
             walk.finished |= self._settled(~walk.fits)
         else:
             self._score(walk.fits)
         return *self._solved(self._terminal_values()), walk.fits | walk.finished
 
+    def _visit(self, depth: int, layer: Array) -> None:
+        self._unscored.append(layer)
+        if self._may_end_early and (self._first_is_best or depth in _CHECKS):
+            self._score(self._walk.rows <= self._walk.limits.early_rows)
+            self._walk.finished |= self._settled(self._walk.fits)
+
     def _bands(self) -> Iterable[Array]:
-        """Amounts are walked in full, and then scored from the cheapest up."""
         walk = self._walk
-        layers = list(walk)
-        node = np.unique(np.concatenate([np.zeros(0, int), *layers]))
-        node = node[walk.fits[self._nodes.person[node]]]
+        node = np.flatnonzero(walk.fits[self._nodes.person[: len(self._nodes)]])
         share = walk.spent(node) / np.maximum(walk.budgets[self._nodes.person[node]], 1)
         band = np.digitize(share, _BANDS, right=True)
         return (node[band == number] for number in range(len(_BANDS) + 1))
@@ -118,9 +122,9 @@ class _Proof:
         terminals = self._terminal_values()
         terminals.goal[:-1] *= has_way[person]
         _, least = self._solved(terminals)
-        # At best, an open node is a cheapest step away, and an unscored one is already past.
+        # At best, a node of the frontier is a cheapest step away, and an unscored one is already past.
         unscored = np.flatnonzero(np.isnan(self._utility[: len(person)]))
-        for node, saving in [(walk.open(), -self._problem.space.prices.min()), (unscored, 0)]:
+        for node, saving in [(walk.frontier(), -self._problem.space.prices.min()), (unscored, 0)]:
             node = node[has_way[person[node]]]
             terminals.goal[node], terminals.saving[node] = 1, saving
         _, most = self._solved(terminals)

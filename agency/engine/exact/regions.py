@@ -37,8 +37,7 @@ def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> S
     """It gives up on someone who needs too many regions, as when countless ways in all but tie."""
     amounts = monotone_amounts(problem.mdp, problem.reach)
     walk = Walk(problem.without(amounts), limits._replace(early_rows=0), budgets=budgets)
-    for _ in walk:
-        pass
+    walk.run()
     search = _Search(problem, walk, amounts)
     regions = search.whole_regions()
     check_monotone(problem, tested := sweeps(problem, walk.nodes, regions.base, regions.high))

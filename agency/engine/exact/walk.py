@@ -1,11 +1,11 @@
 """A walk of everything that people can reach, the cheapest first. It asks the model nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, grown, rank_within
+from agency._util.keys import Array, grown, joined, rank_within
 from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem
@@ -33,9 +33,10 @@ class Walk:
     layer. When a layer's turn comes, the cheapest way to each of its nodes is therefore known, as
     in Dijkstra's algorithm. With no budget, or with every amount, a layer is one more step.
 
-    `layers` holds the transitions. For each person, `rows` counts the rows that their terminal states need
-    so far, and `fits` says whether they are still within the proof's limits. `detours` keeps the dearer
-    ways to a state, and `shared` lets people use one another's nodes. `budgets` are each person's.
+    `layers` holds the transitions. For each person, `rows` counts the rows that their terminal
+    states need so far, and `fits` says whether they are still within the proof's limits. `detours`
+    keeps the dearer ways to a state, and `shared` lets people use one another's nodes. `budgets`
+    are each person's.
     """
 
     def __init__(
@@ -65,58 +66,73 @@ class Walk:
         self.roots = self.nodes.add(problem.people, problem.roots, self.budgets)
         self._counted = 0
 
-    def open(self) -> Array:
-        """The *frontier*: nodes that have not been grown, or since reached by a cheaper way."""
-        self._grown_with = grown(self._grown_with, len(self.nodes), -1)
-        count = len(self.nodes)
+    def frontier(self) -> Array:
+        """The nodes that have not been grown, or since reached by a cheaper way."""
+        self._grown_with = grown(self._grown_with, count := len(self.nodes), -1)
         return np.flatnonzero(self.nodes.budget_left[:count] > self._grown_with[:count])
 
     def close(self, node: Array) -> None:
+        """Take these nodes off the frontier, without growing them."""
         self._grown_with[node] = self.nodes.budget_left[node]
 
     def spent(self, node: Array) -> Array:
         return self.budgets[self.nodes.person[node]] - self.nodes.budget_left[node]
 
-    def __iter__(self) -> Iterator[Array]:
-        """Each layer, just before it is grown."""
+    def run(self, visit: Callable[[int, Array], None] | None = None) -> None:
+        """Grow each layer in turn, until nobody is left who has a frontier and still fits.
+
+        `visit(depth, layer)` comes before each. It may `close` nodes, or mark people `finished`.
+        """
         for depth in range(MOST_STEPS + 1):
-            self.rows = np.where(self.fits, self._tally.counts, self.rows)
-            if not len(layer := self._going(self.open())):
+            if not len(layer := self._going(self.frontier())):
                 return
             if not self.limits.every_amount:
                 layer = layer[self.spent(layer) // self.graph.costs.min() <= depth]
-            yield layer
-            self._grow(self._going(layer[self.nodes.budget_left[layer] > self._grown_with[layer]]))
-        self.fits[self.nodes.person[self._going(self.open())]] = False
+            if visit:
+                visit(depth, layer)
+            is_open = self.nodes.budget_left[layer] > self._grown_with[layer]
+            self._grow(self._going(layer[is_open]))
+        self.fits[self.nodes.person[self._going(self.frontier())]] = False
 
     def _going(self, node: Array) -> Array:
+        """Those of these nodes whose people are still being walked."""
         return node[(self.fits & ~self.finished)[self.nodes.person[node]]]
 
     def _grow(self, layer: Array) -> None:
-        """A few nodes at a time, from everyone in turn, so that nobody goes far past a limit."""
-        nodes, new = self.nodes, []
-        budget_left = nodes.budget_left[layer]
-        by_person = layer[np.argsort(nodes.person[layer], kind="stable")]
-        is_early = self.limits.early_rows > 0
-        self.fits &= ~too_many_rows(nodes, by_person, self._widths, self.limits.rows, is_early)
-        self._widths[:] = np.bincount(nodes.person[layer], minlength=len(self.fits))
-        in_turn = by_person[np.argsort(rank_within(nodes.person[by_person]), kind="stable")]
-        size = max(1, int(self._at_once // len(self.graph.costs)))
-        for part in np.split(in_turn.astype(np.int32), range(size, len(layer), size)):
-            known = len(nodes)
-            new.append(nodes.grow(*self._steps(self._going(part))))
-            self._add_sizes(nodes.person[known : len(nodes)])
-            # Rows are dear to build, so within a layer they wait until they could pass the limit.
-            if self.problem.mdp.can_stop and (self._sizes[self.fits] > self.limits.rows).any():
-                self._count_rows()
+        """Take every step from these nodes, and give up on anyone who passes a limit."""
+        person, _, budget_left = self.nodes.situations(layer)
+        new = [self._grow_part(part) for part in self._parts(layer)]
         if self.problem.mdp.can_stop:
             self._count_rows()
         else:  # only now is it known which nodes have no step
-            self._count_rows(np.setdiff1d(layer, np.concatenate([own.parent for own in new])))
+            self._count_rows(np.setdiff1d(layer, joined(new).parent))
         # How far someone got in their last layer depends on who else is here, so it is left out.
-        self._grown_with[layer] = np.where(self.fits[nodes.person[layer]], budget_left, -1)
-        kept = (own.take(np.flatnonzero(self.fits[nodes.person[own.parent]])) for own in new)
+        self.rows = np.where(self.fits, self._tally.counts, self.rows)
+        self._grown_with[layer] = np.where(self.fits[person], budget_left, -1)
+        kept = (own.take(np.flatnonzero(self.fits[self.nodes.person[own.parent]])) for own in new)
         self.layers += [own for own in kept if len(own.parent)]
+
+    def _parts(self, layer: Array) -> list[Array]:
+        """A few nodes at a time, from everyone in turn, so that nobody goes far past a limit.
+
+        Someone whose layers widen too fast ever to fit is given up first.
+        """
+        person, is_early = self.nodes.person, self.limits.early_rows > 0
+        layer = layer[np.argsort(person[layer], kind="stable")]
+        self.fits &= ~too_many_rows(self.nodes, layer, self._widths, self.limits.rows, is_early)
+        self._widths[:] = np.bincount(person[layer], minlength=len(self.fits))
+        in_turn = layer[np.argsort(rank_within(person[layer]), kind="stable")]
+        size = max(1, int(self._at_once // len(self.graph.costs)))
+        return np.split(in_turn.astype(np.int32), range(size, len(layer), size))
+
+    def _grow_part(self, node: Array) -> Transitions:
+        known = len(self.nodes)
+        new = self.nodes.grow(*self._steps(self._going(node)))
+        self._add_sizes(self.nodes.person[known : len(self.nodes)])
+        # Rows are dear to build, so within a layer they wait until they could pass the limit.
+        if self.problem.mdp.can_stop and (self._sizes[self.fits] > self.limits.rows).any():
+            self._count_rows()
+        return new
 
     def _steps(self, node: Array) -> tuple[Array, Array]:
         """The steps to try from these nodes, each with its node."""
