@@ -1,9 +1,10 @@
 """The cheapest way in by branch and bound, where more of some amounts is declared never to hurt.
 
 Those amounts can be taken last. So a walk of the other actions gives the *bases*, and from each
-base there is a *region* of amounts, from its `low` corner to its `high` one. No point of a region scores
-better than the high corner, or costs less than the low one. A region is therefore dropped if the high
-corner is not past, or if the low one costs more than a known way in. Any other region is cut in two.
+base there is a *region* of amounts, from its `low` corner to its `high` one. No point of a region
+scores better than the high corner, or costs less than the low one. A region is therefore dropped
+if the high corner is not past, or if the low one costs more than a known way in. Any other region
+is cut in two.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.keys import Array, first_of_each, joined, rank_within
-from agency.engine.action_space import ActionSpace
 from agency.engine.exact.known import best_policy
 from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, sweeps
 from agency.engine.exact.walk import ProofLimits, Walk
@@ -48,7 +48,7 @@ def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> S
     check_monotone(problem, joined([scored, tested]))
     # A function may first have been run on the way, and have read what spoils the argument.
     is_sound = monotone_amounts(problem.mdp, problem.reach) == amounts
-    return Solution(search.policy(scored), walk.fits & is_sound)
+    return Solution(search.policy(scored), search.fits & is_sound)
 
 
 class _Search:
@@ -58,14 +58,14 @@ class _Search:
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
         self._base_costs, self._prices = _least_costs(walk), problem.space.unit_prices
         self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
-        self._regions_seen = np.zeros(len(problem.people))
+        self.fits, self._regions_seen = walk.fits.copy(), np.zeros(len(problem.people))
         bases = walk.nodes.person[: len(walk.nodes)]
         self._most_regions = np.bincount(bases) + _REGIONS_A_ROW * walk.limits.rows
         none = np.zeros((0, len(self._prices)), int)
         self.scored = [Points(none[:, 0], none, np.zeros(0))]
 
     def whole_regions(self) -> Regions:
-        base = np.flatnonzero(self._walk.fits[self._nodes.person[: len(self._nodes)]])
+        base = np.flatnonzero(self.fits[self._nodes.person[: len(self._nodes)]])
         _, state, budget_left = self._nodes.situations(base)
         states, paid_for = self._nodes.graph.states[state], self._space.affordable(budget_left)
         high = np.zeros_like(paid_for)
@@ -84,23 +84,31 @@ class _Search:
         return regions.take(order[is_due]), regions.take(order[~is_due])
 
     def wave(self, regions: Regions) -> Regions:
-        """Ask about every high corner at once. One that is no valid row rules nothing out."""
-        person, fits = self._nodes.person[regions.base], self._walk.fits
-        self._regions_seen += np.bincount(person, minlength=len(fits))
-        fits &= self._regions_seen <= self._most_regions
-        ends, is_cut = self._play(self._relaxed, regions.base, regions.high, self._amounts)
-        is_valid = ~is_cut.any(axis=1)
+        """Halve the regions that may still hold a cheapest way in, and drop the others.
+
+        A high corner that a bound cuts short is no valid row, and rules nothing out. Such a region
+        is dropped only if even its low corner is cut short.
+        """
+        corner, is_cut = self._play(regions.base, regions.high)
+        is_going = self._count(regions, is_valid := ~is_cut.any(axis=1))
+        valid, cut = np.flatnonzero(is_going & is_valid), np.flatnonzero(is_going & ~is_valid)
+        past = valid[self._ask(regions.take(valid), corner[valid])]
+        base, low, high = regions.take(cut)
+        partly_valid = cut[~self._play(base, low)[1].any(axis=1)]
+        is_cut[cut] |= self._play(base, high, backwards=True)[1]  # all that share the bound
+        kept = np.union1d(past, partly_valid)
+        kept = kept[(regions.low[kept] < regions.high[kept]).any(axis=1)]
+        return _halves(regions.take(kept), self._prices, is_cut[kept])
+
+    def _count(self, regions: Regions, is_valid: Array) -> Array:
+        """Give up on anyone who has had too many regions. Says whose regions go on."""
+        person = self._nodes.person[regions.base]
+        self._regions_seen += np.bincount(person, minlength=len(self.fits))
+        self.fits &= self._regions_seen <= self._most_regions
         if self._relaxed is not self._space:  # a derived bound may cut holes anywhere in a region
-            _, is_barred = self._play(self._space, regions.base, regions.high, self._amounts)
-            fits[person[is_valid & is_barred.any(axis=1)]] = False
-        is_kept = fits[person]
-        asked, blocked = np.flatnonzero(is_kept & is_valid), np.flatnonzero(is_kept & ~is_valid)
-        is_kept[asked] = self._ask(regions.take(asked), ends[asked])
-        base, low, high = regions.take(blocked)
-        is_kept[blocked] = ~self._play(self._relaxed, base, low, self._amounts)[1].any(axis=1)
-        is_cut[blocked] |= self._play(self._relaxed, base, high, self._amounts[::-1])[1]
-        is_kept &= (regions.low < regions.high).any(axis=1)
-        return _halves(regions.take(is_kept), self._prices, is_cut[is_kept])
+            _, is_barred = self._play(regions.base, regions.high, is_strict=True)
+            self.fits[person[is_valid & is_barred.any(axis=1)]] = False
+        return self.fits[person]
 
     def _trimmed(self, regions: Regions) -> Regions:
         """Only the part of each region that the budget pays for, and that no way in beats."""
@@ -109,15 +117,18 @@ class _Search:
         spare = self._ceilings[person] * (1 + _ROUNDING) - self._costs(base, low)
         paid_for = self._space.affordable(self._space.left_after(budget_left, low))
         more = np.minimum(np.minimum(high - low, paid_for), np.floor(spare[:, None] / self._prices))
-        return Regions(base, low, low + more.astype(int)).take(
-            (spare >= 0) & self._walk.fits[person]
-        )
+        return Regions(base, low, low + more.astype(int)).take((spare >= 0) & self.fits[person])
 
     def _play(
-        self, space: ActionSpace, base: Array, units: Array, order: Array
+        self, base: Array, units: Array, backwards: bool = False, is_strict: bool = False
     ) -> tuple[Array, Array]:
-        """The states at these corners, and which amounts a bound or a rule has cut short."""
+        """The states at these corners, and which amounts a bound or a rule has cut short.
+
+        Bounds on derived columns count only if it `is_strict`.
+        """
         states = self._nodes.graph.states[self._nodes.state[base]]
+        space = self._space if is_strict else self._relaxed
+        order = self._amounts[::-1] if backwards else self._amounts
         ends, taken = space.play(states, units, np.full(len(base), UNLIMITED), order)
         return ends, taken < units
 
