@@ -3,8 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -13,7 +12,7 @@ from tqdm import tqdm
 
 from agency._util.keys import Array
 from agency.engine.action_space import ActionSpace
-from agency.engine.answers import check_claims
+from agency.engine.answers import Claims, check_claims
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.queries import Queries
 from agency.models.black_box import BlackBox, as_black_box, in_worker
@@ -41,36 +40,41 @@ class Job(NamedTuple):
     space: ActionSpace
 
 
+class _Group(NamedTuple):
+    table: pd.DataFrame
+    claims: list[Claims]
+
+
 _CHUNK = 500  # fixed, so that results do not depend on n_jobs
 _WITH_AMOUNTS = 100  # people in a group
 _FILL = 0.35  # the share of its memory that a group aims for, since people differ in size
 _GROWTH = 16  # a group is at most this many times the last, which may have been untypical
-_QUIET_SECONDS = 2  # a shorter call shows no progress bar
+_BAR: dict[str, Any] = {"unit": "plan", "leave": False, "delay": 2}  # seconds before it shows
 
 
 def run(states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
     """One table for each job, indexed and sorted by position in `states`."""
-    decision = jobs[0].space.mdp.decision
     order = np.lexsort(states.T[::-1])  # similar people go together, and share their states
-    chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
-    tables: list[list[pd.DataFrame]] = [[] for _ in jobs]
-    with tqdm(
-        total=len(states) * len(jobs),
-        unit="plan",
-        delay=_QUIET_SECONDS,
-        leave=False,
-        disable=not _watched(),
-    ) as bar:
+    chunks = np.split(order, range(_CHUNK, len(order), _CHUNK))
+    space, done = jobs[0].space, []
+    with tqdm(total=len(states) * len(jobs), disable=not _watched(), **_BAR) as bar:
         if n_jobs == 1:
-            parts = chain.from_iterable(_chunk(decision, states[c], c, jobs) for c in chunks)
+            done = [_chunk(space.mdp.decision, states[own], jobs, bar.update) for own in chunks]
         else:
-            box = _tried_here(jobs[0].space, states)
-            calls = (joblib.delayed(_whole_chunk)(box, states[c], c, jobs) for c in chunks)
-            parts = chain.from_iterable(joblib.Parallel(n_jobs, return_as=_return_as())(calls))
-        for which, table in parts:
-            tables[which].append(table)
-            bar.update(table.index.nunique())
-    return [pd.concat(parts).sort_index(kind="stable") for parts in tables]
+            box = _tried_here(space, states)
+            calls = (joblib.delayed(in_worker)(_chunk, box, states[own], jobs) for own in chunks)
+            for tables in joblib.Parallel(n_jobs, return_as=_return_as())(calls):
+                done.append(tables)
+                bar.update(sum(table.index.nunique() for table in tables))
+    return [_as_one(tables, chunks) for tables in zip(*done, strict=True)]
+
+
+def _as_one(tables: Sequence[pd.DataFrame], positions: Sequence[Array]) -> pd.DataFrame:
+    """Each table numbers its own people from 0, and `positions` says where those stand."""
+    placed = (
+        table.set_axis(own[table.index]) for table, own in zip(tables, positions, strict=True)
+    )
+    return pd.concat(placed).sort_index(kind="stable")
 
 
 def by_action(
@@ -107,35 +111,39 @@ def _watched() -> bool:
     return live and os.environ.get("AGENCY_PROGRESS") != "0"
 
 
-def _whole_chunk(
-    decision: Decision, states: Array, positions: Array, jobs: Sequence[Job]
-) -> list[tuple[int, pd.DataFrame]]:
-    return in_worker(list, _chunk(decision, states, positions, jobs))
-
-
 def _chunk(
-    decision: Decision, states: Array, positions: Array, jobs: Sequence[Job]
-) -> Iterator[tuple[int, pd.DataFrame]]:
-    box, claims = as_black_box(decision), []
-    for which, (work, (most, usual, largest, needed), space) in enumerate(jobs):
-        most = min(most, _CHUNK)
-        guess = needed * Graph(space, box, states.shape[1]).state_bytes / 2**20
-        done, size = 0, int(np.clip(_FILL * usual / guess, 1, most))
-        while done < len(states):
-            group = slice(done, done + size)
-            # The first group is a guess, so it is given up early. Later ones are sized to fit.
-            megabytes = usual if not done and len(states[group]) > 1 else largest
-            graph = Graph(space, box, states.shape[1], megabytes)
-            try:
-                table = work(graph, graph.add(states[group]))
-            except TooLargeError:
-                if len(states[group]) == 1:
-                    raise
-                size, most = 1, min(most, len(states[group]) * 2 // 3)
-                continue
-            yield which, table.set_axis(positions[group][table.index])
-            claims += graph.claims
-            done += size
-            fitting = size * _FILL * usual / graph.megabytes
-            size = int(np.clip(fitting, 1, max(1, min(most, _GROWTH * size))))
+    decision: Decision, states: Array, jobs: Sequence[Job], advance: Callable[[int], object] = int
+) -> list[pd.DataFrame]:
+    """Each job's table for these people. `advance` is told how many more plans have been made."""
+    box, claims, tables = as_black_box(decision), [], []
+    for job in jobs:
+        parts = []
+        for group in _groups(job, box, states):
+            parts.append(group.table)
+            claims += group.claims
+            advance(group.table.index.nunique())
+        tables.append(pd.concat(parts))
     check_claims(jobs[0].space.mdp, box, claims)
+    return tables
+
+
+def _groups(job: Job, box: BlackBox, states: Array) -> Iterator[_Group]:
+    """Do a job for as many people at a time as fit in its memory."""
+    limits, width, done = job.limits, states.shape[1], 0
+    most, aim = min(limits.people, _CHUNK), _FILL * limits.usual_megabytes
+    guess = limits.states * Graph(job.space, box, width).state_bytes / 2**20
+    size = int(np.clip(aim / guess, 1, most))
+    while len(group := states[done : done + size]):
+        # The first group is a guess, so it is given up early. Later ones are sized to fit.
+        megabytes = limits.usual_megabytes if not done and len(group) > 1 else limits.most_megabytes
+        graph = Graph(job.space, box, width, megabytes)
+        try:
+            table = job.work(graph, graph.add(group))
+        except TooLargeError:
+            if len(group) == 1:
+                raise
+            size, most = 1, min(most, len(group) * 2 // 3)
+            continue
+        yield _Group(table.set_axis(table.index + done), graph.claims)
+        done += size
+        size = int(np.clip(size * aim / graph.megabytes, 1, max(1, min(most, _GROWTH * size))))
