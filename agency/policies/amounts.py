@@ -7,7 +7,6 @@ A try that may fail is a *fork*: the best amounts depend on how it goes. So the 
 the start and from each outcome of a fork, and Bellman's equation then picks the tries worth making.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -38,36 +37,32 @@ class Trials(NamedTuple):
     order: Array  # (places, trials, actions): the actions as they are taken
 
 
-@dataclass(frozen=True)
-class AmountSearch(Policy):
-    """`on_ladder` finds which ordinary actions to take, and the waves then settle the amounts."""
+def search_amounts(problem: Problem, on_ladder: Policy) -> Solution:
+    """`on_ladder` gives a rough plan, with the ordinary actions. The waves settle the amounts."""
+    if not problem.mdp.can_stop:  # a trial would have to fill the whole budget
+        return on_ladder.plan(problem)
+    nodes = Nodes(problem)
+    roots, only_amounts = nodes.add_roots(), problem.space.is_amount.all()
+    rough = [] if only_amounts else _steps_of(nodes, on_ladder.plan(problem).choose)
+    gambles = _gambles(nodes, roots)
+    place = _places(nodes, roots, rough, gambles)
+    best = _searched(nodes, place, _first_trials(nodes, place, rough))
+    # A trial that came from the rough plan has no order, and its steps are there already.
+    layers = [*rough, *gambles, *nodes.follow(place, best.units[:, 0], best.order[:, 0])]
+    utility = problem.ask(*nodes.situations(np.arange(len(nodes)))[:2])
+    return Solution(best_policy(nodes, layers, utility))
 
-    on_ladder: Policy
 
-    def plan(self, problem: Problem) -> Solution:
-        if not problem.mdp.can_stop:  # a trial would have to fill the whole budget
-            return self.on_ladder.plan(problem)
-        nodes = Nodes(problem)
-        roots = nodes.add_roots()
-        only_amounts = problem.space.is_amount.all()
-        rough = [] if only_amounts else _steps_of(nodes, self.on_ladder.plan(problem).choose)
-        gambles = _gambles(nodes, roots)
-        place = _places(nodes, roots, rough, gambles)
-        best = _searched(nodes, place, _first_trials(nodes, place, rough))
-        # A trial that came from the rough plan has no order, and its steps are there already.
-        layers = [*rough, *gambles, *nodes.follow(place, best.units[:, 0], best.order[:, 0])]
-        utility = problem.ask(*nodes.situations(np.arange(len(nodes)))[:2])
-        return Solution(best_policy(nodes, layers, utility))
-
-    def first_steps(self, problem: Problem) -> Array:
-        values, nodes = self.on_ladder.first_steps(problem), Nodes(problem)
-        roots = nodes.add_roots()
-        for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
-            none = _first_trials(nodes, roots, [])
-            best = _searched(nodes, roots, none._replace(utility=none.utility - np.inf), action)
-            found = np.where(best.units[:, 0, action] > 0, best.utility[:, 0], np.nan)
-            values[:, action] = np.fmax(values[:, action], found)
-        return values
+def search_first_amounts(problem: Problem, on_ladder: Policy) -> Array:
+    """The same for `Policy.first_steps`, with a search for each action that may come first."""
+    values, nodes = on_ladder.first_steps(problem), Nodes(problem)
+    roots = nodes.add_roots()
+    for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
+        none = _first_trials(nodes, roots, [])
+        best = _searched(nodes, roots, none._replace(utility=none.utility - np.inf), action)
+        found = np.where(best.units[:, 0, action] > 0, best.utility[:, 0], np.nan)
+        values[:, action] = np.fmax(values[:, action], found)
+    return values
 
 
 def _is_sure(space: ActionSpace) -> Array:

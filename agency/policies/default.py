@@ -1,6 +1,11 @@
-"""What `policy=None` means: prove the best plan where that fits, and else search for one."""
+"""What `policy=None` means: prove the best plan where that fits, and else search for one.
+
+For ordinary actions the proof is a walk of every state, and the search is MCTS. For amounts the
+proof is branch and bound or a walk of every amount, and the search is that of `amounts.py`.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,86 +14,82 @@ from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.regions import branch_and_bound
 from agency.engine.exact.walk import ProofLimits, Walk
+from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
 from agency.engine.problem import Problem, Solution
-from agency.policies.amounts import AmountSearch
-from agency.policies.mcts import MCTS
+from agency.policies.amounts import search_amounts, search_first_amounts
+from agency.policies.base import Policy
+from agency.policies.mcts import MCTS, or_search
 
-_ROWS = 20_000  # that a proof may take for one person
+_PROOF_ROWS, _SEARCH_ROWS = 20_000, 2000  # for one person
 _SURE = 1 - 1e-12  # a chance above this differs from 1 by rounding
 
 
 @dataclass(frozen=True)
-class OnLadder(MCTS):
-    """MCTS, with ten times as many rows for the proof that it tries first."""
+class Default(Policy):
+    """Prove it, or else search. `on_ladder` keeps to a few sizes of each amount."""
 
-    queries: int = 2000
+    on_ladder: bool = False
     always_proves = True
 
-    def proof_limits(self, problem: Problem) -> ProofLimits:
-        if problem.reach is None or not problem.mdp.can_stop:
-            early_rows = 0
-        elif problem.is_unlimited:  # no search can follow, so no rows are kept for one
-            early_rows = _ROWS
-        else:
-            early_rows = _ROWS - self.queries // 2
-        return ProofLimits(_ROWS, early_rows, self.group_limits().most_megabytes)
-
-    def _needs_search(self, problem: Problem, proof: Solution) -> Array:
-        unproven = super()._needs_search(problem, proof) & (not problem.is_unlimited)
-        if problem.reach is None or problem.mdp.outcomes == 1 or not unproven.any():
-            return unproven
-        # A search would hardly better a sure way in that the walk has passed.
-        chance = results(problem.among(problem.people), proof)["probability"].to_numpy()
-        return unproven & (chance < _SURE)
-
-
-_SEARCH = AmountSearch(OnLadder())
-
-
-@dataclass(frozen=True)
-class Default(OnLadder):
-    """Where actions have amounts, it does not keep to the ladder."""
-
     def plan(self, problem: Problem) -> Solution:
-        if not problem.space.has_amounts:
-            return super().plan(problem)
-        return best_amounts(problem, self.proof_limits(problem)._replace(every_amount=True))
+        if (limits := self._proof_limits(problem)).every_amount:
+            return best_amounts(problem, limits)
+        proof = prove(Walk(problem, limits))
+        return or_search(problem, proof, _needs_search(problem, proof), _SEARCH_ROWS, _PROOF_ROWS)
 
     def first_steps(self, problem: Problem) -> Array:
-        if not problem.space.has_amounts:
-            return super().first_steps(problem)
-        limits = self.proof_limits(problem)._replace(every_amount=True)
-        return proven_first_steps(problem, limits, _SEARCH.first_steps)
+        if (limits := self._proof_limits(problem)).every_amount:
+            search = partial(search_first_amounts, on_ladder=Default(on_ladder=True))
+            return proven_first_steps(problem, limits, search)
+        return proven_first_steps(problem, limits, super().first_steps)
+
+    def group_limits(self) -> GroupLimits:
+        return MCTS(_SEARCH_ROWS).group_limits()
+
+    def _proof_limits(self, problem: Problem) -> ProofLimits:
+        """A proof that looks for a way in scores rows as it goes, and keeps some for the search."""
+        kept = 0 if problem.is_unlimited else _SEARCH_ROWS // 2
+        early_rows = _PROOF_ROWS - kept if problem.reach is not None and problem.mdp.can_stop else 0
+        every_amount = problem.space.has_amounts and not self.on_ladder
+        megabytes = self.group_limits().most_megabytes
+        return ProofLimits(_PROOF_ROWS, early_rows, megabytes, every_amount)
+
+
+def _needs_search(problem: Problem, proof: Solution) -> Array:
+    """The unproven. But MCTS needs a budget, and would hardly better a sure way in."""
+    unproven = np.logical_not(proof.proven) & (not problem.is_unlimited)
+    if problem.reach is None or problem.mdp.outcomes == 1 or not unproven.any():
+        return unproven
+    chance = results(problem.among(problem.people), proof)["probability"].to_numpy()
+    return unproven & (chance < _SURE)
 
 
 def best_amounts(problem: Problem, limits: ProofLimits) -> Solution:
-    """Try every amount if that fits. If not, search, and try again within the cost of a way in."""
-
-    def search(rest: Problem) -> Solution:
-        found = _SEARCH.plan(rest)
-        if not rest.wants_sure_way:
-            return found
-        ways = results(rest, found)
-        has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
-        budgets = np.minimum(rest.space.ticks.covering(costs[has_way]), rest.budget)
-        return handed_on(rest, found, has_way, lambda own: _proof(own, limits, budgets))
-
+    """Prove it, or else search."""
     budgets = np.full(len(problem.people), problem.budget)
     if limits.early_rows:  # someone who is already past needs no walk
         budgets[problem.is_past(problem.ask(problem.people, problem.roots))] = 0
-    proof = _proof(problem, limits, budgets)
-    return handed_on(problem, proof, np.logical_not(proof.proven), search)
+    proof = _prove_amounts(problem, limits, budgets)
+    return handed_on(problem, proof, np.logical_not(proof.proven), partial(_search, limits=limits))
 
 
-def _proof(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
+def _search(problem: Problem, limits: ProofLimits) -> Solution:
+    """A sure way in caps the cost, so that a proof of the cheapest may now fit after all."""
+    found = search_amounts(problem, Default(on_ladder=True))
+    if not problem.wants_sure_way:
+        return found
+    ways = results(problem, found)
+    has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
+    budgets = np.minimum(problem.space.ticks.covering(costs[has_way]), problem.budget)
+    return handed_on(problem, found, has_way, lambda rest: _prove_amounts(rest, limits, budgets))
+
+
+def _prove_amounts(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
+    """By branch and bound where amounts are monotone, and otherwise by trying every amount."""
     if not monotone_amounts(problem.mdp, problem.reach):
         return prove(Walk(problem, limits, budgets=budgets))
     bounded = branch_and_bound(problem, limits, budgets)
-    is_left = np.logical_not(bounded.proven)
-
-    def walked(rest: Problem) -> Solution:
-        return prove(Walk(rest, limits, budgets=budgets[is_left]))
-
-    return handed_on(problem, bounded, is_left, walked)
+    who = np.logical_not(bounded.proven)
+    return handed_on(problem, bounded, who, lambda r: prove(Walk(r, limits, budgets=budgets[who])))

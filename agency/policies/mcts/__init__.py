@@ -7,7 +7,6 @@ tree      the values that are known so far
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -55,31 +54,31 @@ class MCTS(Policy):
         people, states = max(1, _ROWS_A_GROUP // self.queries), _STATES_A_ROW * self.queries
         return GroupLimits(people, most_megabytes=megabytes, states=states)
 
-    def proof_limits(self, problem: Problem) -> ProofLimits:
-        """If the proof fails, at least half of the queries must be left for the search."""
-        early_rows = self.queries - self.queries // 2 if problem.wants_sure_way else 0
-        return ProofLimits(self.queries, early_rows, self.group_limits().most_megabytes)
-
     def plan(self, problem: Problem) -> Solution:
         if not self.prove:
-            return self._search(problem, np.inf)
-        limits = self.proof_limits(problem)
-        proof = prove(Walk(problem, limits))
-        rest = self._needs_search(problem, proof)
-        search = partial(self._search, rows=limits.rows)
-        choose, proven, _ = handed_on(problem, proof, rest, search)
-        # The best plan on the ladder need not be the best of all.
-        return Solution(choose, proven & (not problem.space.has_amounts))
-
-    def _needs_search(self, problem: Problem, proof: Solution) -> Array:
-        return np.logical_not(proof.proven)
-
-    def _search(self, problem: Problem, rows: float) -> Solution:
-        """It gets `queries` more rows, but never more than `rows` in all."""
-        limit = np.minimum(problem.queries.counts + self.queries, rows)
-        return Solution(searched(problem, limit, self.queries).policy())
+            return _search(problem, self.queries, np.inf)
+        proof = prove(Walk(problem, self._proof_limits(problem)))
+        return or_search(problem, proof, np.logical_not(proof.proven), self.queries, self.queries)
 
     def first_steps(self, problem: Problem) -> Array:
         if not self.prove:
             return super().first_steps(problem)
-        return proven_first_steps(problem, self.proof_limits(problem), super().first_steps)
+        return proven_first_steps(problem, self._proof_limits(problem), super().first_steps)
+
+    def _proof_limits(self, problem: Problem) -> ProofLimits:
+        """If the proof fails, at least half of the queries must be left for the search."""
+        early_rows = self.queries - self.queries // 2 if problem.wants_sure_way else 0
+        return ProofLimits(self.queries, early_rows, self.group_limits().most_megabytes)
+
+
+def or_search(problem: Problem, proof: Solution, who: Array, queries: int, rows: int) -> Solution:
+    """The proof's plans, but those of a search for the people who are marked in `who`."""
+    choose, proven, _ = handed_on(problem, proof, who, lambda rest: _search(rest, queries, rows))
+    # The best plan on the ladder need not be the best of all.
+    return Solution(choose, proven & (not problem.space.has_amounts))
+
+
+def _search(problem: Problem, queries: int, rows: float) -> Solution:
+    """Each person gets so many more `queries`, but never more than so many `rows` in all."""
+    limit = np.minimum(problem.queries.counts + queries, rows)
+    return Solution(searched(problem, limit, queries).policy())
