@@ -11,7 +11,7 @@ from agency.engine.problem import Problem
 from agency.engine.ticks import UNLIMITED
 from agency.mdp import MDP
 
-_SWEEPS, _SWEEPS_A_BASE, _POINTS = 64, 4, 32  # the most sweeps of each amount, and their points
+_SCANS, _SCANS_A_BASE, _POINTS = 64, 4, 32  # the most scans of each amount, and their points
 _NEIGHBOURS = 128  # the points from the same base with which each is compared
 _NOISE = 1e-6  # as a share of the largest score: float32's changes with the size of the batch
 CURE = (
@@ -35,12 +35,12 @@ def monotone_amounts(mdp: MDP, reach: float | None) -> list[str]:
     return layout.monotone_amounts() if layout and wants_sure_way else []
 
 
-def sweeps(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
+def scans(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
     """Scores along each amount up to its top, with the others held anywhere. All share the cost."""
     keys = mix(problem.seeds[nodes.person[base]], nodes.graph.row_keys(nodes.state[base]))
     drawn = np.argsort(keys, kind="stable")
     able = [drawn[top[drawn] > 0] for top in tops.T]
-    picks = [np.tile(own, _SWEEPS_A_BASE)[:_SWEEPS] for own in able]
+    picks = [np.tile(own, _SCANS_A_BASE)[:_SCANS] for own in able]
     pick, amount = np.concatenate(picks), np.arange(len(picks)).repeat(list(map(len, picks)))
     draws = uniform(mix(keys[pick], np.arange(len(pick))), len(picks) + _POINTS)
     shares = draws[:, None, : len(picks)].repeat(_POINTS, axis=1)

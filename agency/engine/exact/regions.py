@@ -13,7 +13,7 @@ import numpy as np
 
 from agency._util.keys import Array, first_of_each, joined, rank_within
 from agency.engine.exact.known import best_policy
-from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, sweeps
+from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, scans
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.problem import Choose, Problem, Solution, beats
 from agency.engine.ticks import UNLIMITED
@@ -40,7 +40,7 @@ def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> S
     walk.run()
     search = _Search(problem, walk, amounts)
     regions = search.whole_regions()
-    check_monotone(problem, tested := sweeps(problem, walk.nodes, regions.base, regions.high))
+    check_monotone(problem, tested := scans(problem, walk.nodes, regions.base, regions.high))
     while len(regions.base):
         due, later = search.cheapest(regions)
         regions = joined([later, search.wave(due)])

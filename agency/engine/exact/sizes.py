@@ -33,11 +33,11 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
     if not is_tested.any():
         return is_tested
     person = np.flatnonzero(is_tested).repeat(math.ceil(draws))
-    first, *draws = uniform(mix(problem.seeds[person], rank_within(person)), 1 + ahead).T
+    first, *picks = uniform(mix(problem.seeds[person], rank_within(person)), 1 + ahead).T
     place = (sizes.cumsum() - sizes)[person] + (first * sizes[person]).astype(int)
     _, state, budget_left = nodes.situations(layer[place])
     state = graph.add(nodes.graph.states[state])
-    for step in (np.array(draws) * len(graph.costs)).astype(int):
+    for step in (np.array(picks) * len(graph.costs)).astype(int):
         paid = np.flatnonzero(graph.costs[step] <= budget_left)
         child = graph.step(state[paid], step[paid])[:, 0]
         moved = paid[child != NONE]
