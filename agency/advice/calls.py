@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from agency._util.checks import check_count
 from agency._util.keys import Array
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import warn_if_undecided
@@ -111,7 +112,8 @@ def incentives(
        left  right
     0   5.0    9.0
     """
-    [policy] = checked(mdp, people, [policy], [budget], None, seed)
+    check_count("seed", seed, least=0)
+    [policy] = checked(mdp, people, [policy], [budget], None)
     space = ActionSpace(mdp, budget, policy.rungs)
     ready = policy.prepare(space, people, seed) if len(people) else policy
 

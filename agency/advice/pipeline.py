@@ -37,7 +37,8 @@ def result_tables(
     n_jobs: int,
 ) -> list[pd.DataFrame]:
     """A table for each policy, by position in `people`, with every column that is worked out."""
-    policies = checked(mdp, people, policies, budgets, reach, seed)
+    check_count("seed", seed, least=0)
+    policies = checked(mdp, people, policies, budgets, reach)
     if not len(people):
         empty = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(budget=0.0)
         return [empty] * len(policies)
@@ -73,16 +74,10 @@ def _group_table(
 
 
 def checked(
-    mdp: MDP,
-    people: pd.DataFrame,
-    policies: list[Any],
-    budgets: list[float],
-    reach: float | None,
-    seed: int,
+    mdp: MDP, people: pd.DataFrame, policies: list[Any], budgets: list[float], reach: float | None
 ) -> list[Policy]:
     """Refuse any mistake before a query. Gives the policies, with the default in place of None."""
     check_mdp(mdp)
-    check_count("seed", seed, least=0)
     if reach is not None:
         _check_reach(mdp, reach)
     for policy in policies:

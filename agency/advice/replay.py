@@ -53,7 +53,7 @@ def assess(
     0     True -1500.0 -1000.0   1.0     True
     1    False  -200.0     NaN   NaN    False
     """
-    checked(mdp, people, [], [], reach, seed=0)
+    checked(mdp, people, [], [], reach)
     plans = checked_plans(people, plans)
     graph, path, _ = replay(mdp, people, plans, strict=False)
     allowed = path[:, -1] != NONE

@@ -37,7 +37,7 @@ def marked_curves(
     budget_left = np.array([space.ticks_of(budget)])
     problem = Problem(graph, graph.add(start), budget_left[0], seed=0)
     counts, curves = units_in(mdp, plan), {}
-    [utilities] = what_if(problem, problem.people, problem.roots, budget_left)
+    [utilities] = what_if(problem, (problem.people, problem.roots, budget_left))
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
         most_tries = 0 if space.is_amount[action] else problem.budget // graph.costs[action]
         curves[name] = pd.Series(curve.take(np.arange(most_tries + 1), mode="clip"))

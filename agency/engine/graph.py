@@ -1,5 +1,6 @@
 """The states met so far, numbered, with their transitions worked out on demand."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Graph:
     """Shared by a group of people. It remembers where the steps of the action space's ladder lead."""
 
     def __init__(
-        self, space: ActionSpace, box: BlackBox, width: int, megabytes: float = np.inf
+        self, space: ActionSpace, box: BlackBox, width: int, megabytes: float = inf
     ) -> None:
         self.space, self.mdp, self.box, self.costs = space, space.mdp, box, space.costs
         steps, outcomes = len(space.costs), space.mdp.outcomes

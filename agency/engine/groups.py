@@ -15,8 +15,10 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims, check_claims
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.queries import Queries
-from agency.models.black_box import BlackBox, as_black_box, in_worker
+from agency.models.black_box import BlackBox, Result, as_black_box, in_worker
 from agency.models.scores import Decision
+
+Work = Callable[[Graph, Array], Result]
 
 
 class GroupLimits(NamedTuple):
@@ -35,7 +37,7 @@ class GroupLimits(NamedTuple):
 class Job(NamedTuple):
     """`work(graph, roots)` gives a table whose index is the position among the roots."""
 
-    work: Callable[[Graph, Array], pd.DataFrame]
+    work: Work[pd.DataFrame]
     limits: GroupLimits
     space: ActionSpace
 
@@ -71,18 +73,12 @@ def run(states: Array, jobs: Sequence[Job], n_jobs: int) -> list[pd.DataFrame]:
 
 def _as_one(tables: Sequence[pd.DataFrame], positions: Sequence[Array]) -> pd.DataFrame:
     """Each table numbers its own people from 0, and `positions` says where those stand."""
-    placed = (
-        table.set_axis(own[table.index]) for table, own in zip(tables, positions, strict=True)
-    )
+    placed = (t.set_axis(own[t.index]) for t, own in zip(tables, positions, strict=True))
     return pd.concat(placed).sort_index(kind="stable")
 
 
 def by_action(
-    space: ActionSpace,
-    people: pd.DataFrame,
-    work: Callable[[Graph, Array], Array],
-    limits: GroupLimits,
-    n_jobs: int,
+    space: ActionSpace, people: pd.DataFrame, work: Work[Array], limits: GroupLimits, n_jobs: int
 ) -> pd.DataFrame:
     """A table of people by actions, of which `work` gives a group's rows."""
     actions = pd.Index(space.mdp.actions, tupleize_cols=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from agency._util.keys import Array, KeyTable, grown, mix
 from agency.engine.graph import LEAST, NONE
-from agency.engine.problem import UNKNOWN, Choose, Problem
+from agency.engine.problem import UNKNOWN, Choose, Problem, Situations
 from agency.engine.ticks import spend
 
 _NODE_BYTES = 150  # a node's own entries, its transitions, and a planner's values for it
@@ -52,7 +52,7 @@ class Nodes:
         pair = state if self._shared else (person.astype(np.int64) << 32) + state
         return mix(pair) if self.richest_only else mix(pair, budget_left)
 
-    def situations(self, node: Array) -> tuple[Array, Array, Array]:
+    def situations(self, node: Array) -> Situations:
         return self.person[node], self.state[node], self.budget_left[node]
 
     def allowed(self, node: Array) -> Array:

@@ -27,6 +27,8 @@ COLUMNS = {  # the dtypes of `results`
     **dict.fromkeys(["action", "plan", "uses"], "object"),
 }
 
+Branches = tuple[Array, Array, Array | int, Array]  # person, state, a measure of time, and chance
+
 
 class Terminals(NamedTuple):
     """Where a policy leaves its people, and how it takes them there."""
@@ -71,7 +73,7 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
         person, state, budget_left = person[first], state[first], budget_left[first]
         spared = on_plan | np.broadcast_to(solution.proven, count)[person]
         branches = person, state, budget_left, chance
-        kept, chance = thinned(problem, person, _MOST_BRANCHES, *branches, spared)
+        kept, chance = thinned(problem, person, _MOST_BRANCHES, branches, spared)
         person, state, budget_left = person[kept], state[kept], budget_left[kept]
         on_plan = on_plan[kept]
 
@@ -142,19 +144,13 @@ def _expected(person: Array, chance: Array, values: Array) -> Array:
 
 
 def thinned(
-    problem: Problem,
-    crowd: Array,
-    most: int,
-    person: Array,
-    state: Array,
-    time: Array | int,
-    chance: Array,
-    spared: Array | bool = False,
+    problem: Problem, crowd: Array, most: int, branches: Branches, spared: Array | bool = False
 ) -> tuple[Array, Array]:
     """Which branches to keep, so that each `crowd` has about `most`, and their new chances.
 
     It is Russian roulette. A draw depends on the branch alone, so policies share their draws.
     """
+    person, state, time, chance = branches
     crowded = (np.bincount(crowd) > most)[crowd] & np.logical_not(spared)
     survival = np.ones(len(crowd))
     survival[crowded] = np.minimum(1, chance * most / np.bincount(crowd, chance)[crowd])[crowded]

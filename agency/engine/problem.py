@@ -19,6 +19,7 @@ from agency.engine.ticks import UNLIMITED
 from agency.models.black_box import BlackBox, is_single
 
 STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says nothing of this place
+Situations = tuple[Array, Array, Array]  # person, state and budget_left
 Choose = Callable[[Array, Array, Array], Array]
 """(person, state, budget_left) -> each one's next step, or STOP."""
 

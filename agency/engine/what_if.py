@@ -5,27 +5,21 @@ import numpy as np
 from agency._util.keys import Array, first_of_each, mix
 from agency.engine.graph import NONE
 from agency.engine.outcomes import thinned
-from agency.engine.problem import Problem
+from agency.engine.problem import Problem, Situations
 
 _MOST_BRANCHES = 200  # of one curve under chance; past this the unlikely ones are sampled
 _POINT_BYTES = 100
 
 
 def what_if(
-    problem: Problem,
-    person: Array,
-    state: Array,
-    budget_left: Array,
-    *,
-    most_tries: int | None = None,
-    limit: Array | None = None,
+    problem: Problem, at: Situations, *, most_tries: int | None = None, limit: Array | None = None
 ) -> Array:
     """The expected utility, as (situations, actions, tries). Zero tries is the utility now.
 
     A curve stays flat from where its action is forbidden, or `budget_left` no longer pays for it. So
     it does where it would take its person past their `limit` of rows.
     """
-    actions = len(problem.graph.costs)
+    (person, state, budget_left), actions = at, len(problem.graph.costs)
     owner = person.repeat(actions)
     paid_for = budget_left[:, None] // problem.graph.costs
     lengths = paid_for.clip(max=most_tries or budget_left.max()).ravel()
@@ -53,8 +47,8 @@ def _points(problem: Problem, owner: Array, state: Array, lengths: Array) -> lis
         paid = lengths[curve] > tries
         curve, state, chance = _try_once(problem, curve[paid], state[paid], chance[paid])
         if problem.mdp.outcomes > 1:
-            whose = owner[curve]
-            kept, chance = thinned(problem, curve, _MOST_BRANCHES, whose, state, tries, chance)
+            branches = owner[curve], state, tries, chance
+            kept, chance = thinned(problem, curve, _MOST_BRANCHES, branches)
             curve, state = curve[kept], state[kept]
     return [np.concatenate(column) for column in zip(*points, strict=True)]
 

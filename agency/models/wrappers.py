@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from agency.models.black_box import unboxed
 
+_METHODS = "fit", "predict", "predict_proba"  # by which an estimator is known
+
 
 class Part(NamedTuple):
     """An estimator, and the `steps` that rows pass through to reach it.
@@ -39,10 +41,7 @@ def parts(model: Any, steps: tuple[Any, ...] = (), outer: tuple[int, ...] = ()) 
 
 def _held(model: Any) -> list[Any]:
     """Fitted copies, whose names end in an underscore, go before the templates of them."""
-    held = [
-        (name, inner)
-        for name, value in getattr(model, "__dict__", {}).items()
-        for inner in (value if isinstance(value, list) else [value])
-        if any(hasattr(type(inner), method) for method in ("fit", "predict", "predict_proba"))
-    ]
+    values = getattr(model, "__dict__", {}).items()
+    held = [(name, own) for name, v in values for own in (v if isinstance(v, list) else [v])]
+    held = [(name, own) for name, own in held if any(hasattr(type(own), m) for m in _METHODS)]
     return [inner for name, inner in held if name.endswith("_")] or [inner for _, inner in held]

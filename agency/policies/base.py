@@ -24,7 +24,7 @@ from agency.engine.action_space import LADDER_RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits, by_action
 from agency.engine.outcomes import results
-from agency.engine.problem import STOP, Choose, Problem, Solution
+from agency.engine.problem import STOP, Choose, Problem, Situations, Solution
 from agency.mdp import MDP, check_mdp
 
 _COIN_STEPS = 720_720_000  # makes spending a whole number; changing it changes every seeded tie
@@ -158,15 +158,14 @@ class Local(Policy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            now, expected = self._outlook(problem, person, state, budget_left)
+            now, expected = self._outlook(problem, (person, state, budget_left))
             return best_step(problem, person, budget_left, expected, to_beat=now)
 
         return until_reached(problem, choose)
 
-    def _outlook(
-        self, problem: Problem, person: Array, state: Array, budget_left: Array
-    ) -> tuple[Array, Array]:
+    def _outlook(self, problem: Problem, at: Situations) -> tuple[Array, Array]:
         """The believed utility now, and its expectation after each action; NaN if not allowed."""
+        person, state, budget_left = at
         children, chances = problem.graph.moves(state, budget_left)
         possible, now, after = children != NONE, np.zeros(len(person)), np.zeros(children.shape)
         if len(who := np.nonzero(possible)[0]):
@@ -187,7 +186,7 @@ class Local(Policy):
     def _changes(self, seed: int, graph: Graph, roots: Array) -> Array:
         problem = Problem(graph, roots, graph.costs.max(), seed)
         budget_left = np.full(len(problem.people), problem.budget)
-        now, expected = self._outlook(problem, problem.people, problem.roots, budget_left)
+        now, expected = self._outlook(problem, (problem.people, problem.roots, budget_left))
         changes = graph.space.best_by_action(expected - now[:, None])
         return problem.sign * changes[problem.person_of_start]
 

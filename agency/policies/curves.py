@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agency._util.keys import Array
-from agency.engine.problem import Problem, Solution, beats
+from agency.engine.problem import Problem, Situations, Solution, beats
 from agency.engine.what_if import what_if
 from agency.policies.base import Policy, best_step, until_reached
 
@@ -34,16 +34,15 @@ class Curves(Policy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            curves = what_if(problem, person, state, budget_left)
-            return next_step(problem, person, state, budget_left, curves)
+            at = person, state, budget_left
+            return next_step(problem, at, what_if(problem, at))
 
         return until_reached(problem, choose)
 
 
-def next_step(
-    problem: Problem, person: Array, state: Array, budget_left: Array, curves: Array
-) -> Array:
+def next_step(problem: Problem, at: Situations, curves: Array) -> Array:
     """Each person's action, from `curves`: their utilities as (people, actions, tries)."""
+    person, state, budget_left = at
     if problem.mdp.can_stop:
         merit = np.array([_rates(problem, *own) for own in zip(curves, budget_left, strict=True)])
     else:

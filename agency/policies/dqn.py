@@ -18,6 +18,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from agency._util.checks import check_count, optional_import
 from agency._util.keys import Array
@@ -172,12 +173,7 @@ def _split(outputs: Any, actions: int) -> tuple[Any, Any]:
 
 
 def _explore(
-    policy: Trained,
-    graph: Graph,
-    state: Array,
-    epsilon: float,
-    rng: np.random.Generator,
-    queries: Queries,
+    policy: Trained, graph: Graph, state: Array, epsilon: float, rng: Generator, queries: Queries
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
     budget_left = np.full(len(state), graph.space.ticks_of(policy.budget))

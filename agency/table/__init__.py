@@ -94,9 +94,8 @@ def from_table(
         layout=rules,
     )
     states = rules.start(people.head(_TRIED_TOGETHER))
-    formulas = {
-        f"derived[{n!r}]": partial(_encoded, rules, n, Column(people[n])) for n in follows.formulas
-    }
+    encoded = {n: partial(_encoded, rules, n, Column(people[n])) for n in follows.formulas}
+    formulas = {f"derived[{name!r}]": function for name, function in encoded.items()}
     functions = effects(mdp, [action.name for action in actions if has_function(action)])
     check_row_independence(mdp, states, {**formulas, **functions}, _TRIED_ALONE)
     return mdp

@@ -53,11 +53,8 @@ class Rules(States):
         self.relaxed: Any = partial(self.allowed, is_relaxed=True) if self._limited else None
         for action in actions:
             self._check(action)
-        self._sums = {
-            name: Sums(column.encode(people[name]), _constant_steps(actions, name))
-            for name, column in self._changed.items()
-            if not column.is_whole
-        }
+        floats = {n: own.encode(people[n]) for n, own in self._changed.items() if not own.is_whole}
+        self._sums = {n: Sums(values, _constant_steps(actions, n)) for n, values in floats.items()}
         # Try each action once: mistakes show before any query, and we see which columns it reads.
         derived.check(people)
         gaps_first = np.argsort(people.notna().all(axis=1).to_numpy(), kind="stable")

@@ -86,9 +86,8 @@ def _pairs(problem: Problem, points: Points) -> Iterator[Array]:
 
 def _contradiction(mdp: MDP, units: Array, scores: Array) -> str:
     differing = np.flatnonzero(units[0] != units[1]).tolist()
-    less, more = (
-        " and ".join(f"{own[a]:,} of {mdp.actions[a]!r}" for a in differing) for own in units
-    )
+    told = ([f"{own[a]:,} of {mdp.actions[a]!r}" for a in differing] for own in units)
+    less, more = map(" and ".join, told)
     return (
         f"monotone=True is not true of this model. With all else the same, a person scores "
         f"{scores[0]:.8g} with {less}, but {scores[1]:.8g} with {more}, which is worse. {CURE}"

@@ -90,7 +90,8 @@ class _Search:
         is dropped only if even its low corner is cut short.
         """
         corner, is_cut = self._play(regions.base, regions.high)
-        is_going = self._count(regions, is_valid := ~is_cut.any(axis=1))
+        is_valid = np.asarray(~is_cut.any(axis=1))
+        is_going = self._count(regions, is_valid)
         valid, cut = np.flatnonzero(is_going & is_valid), np.flatnonzero(is_going & ~is_valid)
         past = valid[self._ask(regions.take(valid), corner[valid])]
         base, low, high = regions.take(cut)

@@ -41,7 +41,7 @@ def follow_curves(tree: SearchTree, limit: Array) -> None:
         going = (problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
         if not len(node := node[going[tree.person[node]] & (tree.steps_left(node) > 0)]):
             break
-        action = next_step(problem, *tree.situations(node), _curves(tree, node, limit))
+        action = next_step(problem, tree.situations(node), _curves(tree, node, limit))
         node, action = node[action != STOP], action[action != STOP]
         children = tree.grow(node, action).child
         visited.append(node := distinct(children[children != NONE]))
@@ -52,4 +52,4 @@ def _curves(tree: SearchTree, node: Array, limit: Array) -> Array:
     """Where nobody may stop, long curves advise worse than those of one try, which are greedy."""
     longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
     most_tries = longest if tree.problem.mdp.can_stop else 1
-    return what_if(tree.problem, *tree.situations(node), most_tries=most_tries, limit=limit)
+    return what_if(tree.problem, tree.situations(node), most_tries=most_tries, limit=limit)

@@ -26,7 +26,7 @@ class ThriftyGreedy(Greedy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            now, after = self._outlook(problem, person, state, budget_left)
+            now, after = self._outlook(problem, (person, state, budget_left))
             rates = (after - now[:, None]) / problem.space.prices
             return best_step(problem, person, budget_left, rates, to_beat=0)
 
@@ -39,7 +39,7 @@ class LongStep(Policy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            curves = what_if(problem, person, state, budget_left)
+            curves = what_if(problem, (person, state, budget_left))
             merit = np.where(problem.graph.allowed(state, budget_left), curves[:, :, -1], np.nan)
             return best_step(problem, person, budget_left, merit, to_beat=curves[:, 0, 0])
 
