@@ -73,6 +73,24 @@ class MDP:
     The library tracks the remaining budget itself. A sequence ends when the person stops,
     when `end` says so, or when no allowed action is affordable.
 
+    - `actions` are the actions' names.
+    - `start(people)` turns a table of people into their states.
+    - `transition(states, action)` gives the next states. Under chance it gives a list of pairs
+      (probability, next states), with success first.
+    - `observe(states)` gives the table of rows that the model sees.
+    - `decision(rows)` gives one score for each row. It is D in Eq. 1.
+    - `allowed(states, action)` says in which states the action may be taken. By default it always
+      may.
+    - `end(states)` says in which states the decision is taken at once.
+    - `costs` maps an action to what it takes from the budget. The default is 1.
+    - `outcomes` is the most outcomes that any action has, so 1 means that there is no chance.
+    - `can_stop` is False if a person must go on acting while the budget lasts, as when time passes.
+    - `maximize` is False if a lower score is better.
+    - `people` is a sample of the population. It is LIME's background, and what DQN trains on.
+    - `bounds` maps an observed column to (low, high). The probes of `Lime` and `Gradient` stay
+      inside them. They forbid no action, since that is the job of `allowed`.
+    - `gradient(rows)` gives the score's slope in each observed column, if the model offers that.
+
     >>> import pandas as pd
     >>> import agency as ag
     >>> walk = ag.MDP(
@@ -87,32 +105,20 @@ class MDP:
     """
 
     actions: Sequence[str]
-    """The actions' names."""
     start: Callable[[pd.DataFrame], Array]
-    """People -> their states."""
     transition: Callable[[Array, str], Outcomes]
-    """(states, action) -> the next states, or [(probability, next states), ...], success first."""
     observe: Callable[[Array], pd.DataFrame]
-    """States -> the rows that the model sees."""
     decision: Decision
-    """Rows -> one score each: D in Eq. 1."""
     allowed: Callable[[Array, str], Array] | None = None
-    """(states, action) -> (n,) bool. By default every action is allowed."""
     end: Callable[[Array], Array] | None = None
-    """States -> (n,) bool: the decision is taken now."""
     costs: Mapping[str, float] = field(default_factory=dict)
-    """What each action takes from the budget; 1 unless given."""
     outcomes: int = 1
-    """The most outcomes that any action has; 1 means that there is no chance."""
     can_stop: bool = True
-    """False if a person must go on acting while the budget lasts, as when time passes."""
     maximize: bool = True
     people: pd.DataFrame | None = None
-    """A sample of the population: LIME's background, and what DQN trains on."""
     bounds: Bounds = field(default_factory=dict)
-    """Observed column -> (low, high): LIME and gradient probes stay inside."""
     gradient: Callable[[pd.DataFrame], Array] | None = None
-    """Rows -> dD/dx, (n, observed columns), where the model offers it."""
+
     # The library fills these in. `from_table` gives the first two.
     terms: Mapping[str, Terms] = field(default_factory=dict)
     layout: Layout | None = None

@@ -24,8 +24,7 @@ myst_dmath_allow_space = myst_dmath_allow_digits = False  # so that prices are n
 myst_heading_anchors = 3
 
 default_role = "code"  # docstrings put names in single backticks
-autodoc_default_options = {"members": True, "member-order": "bysource"}
-autodoc_inherit_docstrings = False  # these are for the methods that only the library calls
+autodoc_default_options = {"member-order": "bysource"}  # the page lists what a user may call
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 

@@ -169,7 +169,16 @@ def add_files(app: Sphinx, error: Exception | None) -> None:
     )
 
 
+def plain_signature(app: Sphinx, *about: Any) -> tuple[str, str] | None:
+    """A dataclass's defaults as a user would write them, less what only `from_table` fills in."""
+    *_, signature, returned = about
+    if signature is None:
+        return None
+    return re.sub(r", terms=.*", ")", signature.replace("<factory>", "{}")), returned
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-signature", plain_signature)
     app.connect("source-read", edit_source)
     app.connect("doctree-read", link_to_files, priority=0)
     app.connect("html-page-context", add_under_title, priority=0)
