@@ -1,18 +1,22 @@
 """Find out which actions a decision model rewards, with nothing but query access.
 
-To find the paper in the code, read these in order:
+Start with `notebooks/01_framework.ipynb`. It writes the paper out for one person, in plain Python,
+and checks that against this library. The library does the same for many people at once:
 
     mdp.py                  a person's options, Eq. 1, and the goal that Eq. 3 sets
-    policies/base.py        what a policy is, and Eq. 2, the one step that all local advice takes
-    policies/curves.py      our addition: look along each action, but search no combinations
-    engine/exact/solve.py   Eq. 1 and Eq. 3 as Bellman's equation, with which every planner ends
-    policies/exact.py       the optimum, where every reachable state can be scored
-    policies/mcts/          Monte Carlo tree search, where only a few can
-    policies/default.py     which of those serves whom, if no policy is named
+    policies/greedy.py      Eq. 2 on the model itself; `Local.plan` in `base.py` takes the step
+    policies/gradient.py    Eq. 2 on the model's slopes
+    policies/lime.py        Eq. 2 on LIME's linear fit
+    policies/mcts/          Eq. 3 by Monte Carlo tree search, which is the paper's planner
+
+Our additions are `policies/curves.py`, which looks along each action, and `policies/exact.py`,
+which finds the true optimum. That and the searches solve Bellman's equation in
+`engine/exact/solve.py`, except that `Exact` fills in `engine/exact/steps_table.py` where steps are
+sure and cost the same. `policies/default.py` proves the optimum where it can, and else searches.
 
 A *way in* is a plan that can get past the score `reach`. A plan is *proven* if none is better, and
-a proof gives up when it passes its *limits*, such as that on rows. An *amount* is an action of which a person
-takes any number of units. Simple policies see only a *ladder* of a few sizes, or *rungs*, of it.
+a proof gives up when it passes its *limits*. An *amount* is an action of which a person takes any
+number of units. Simple policies see only a *ladder* of a few sizes, or *rungs*, of it.
 
 Each part imports only from those above it, and each folder's `__init__.py` says what it holds:
 
@@ -28,9 +32,8 @@ Each part imports only from those above it, and each folder's `__init__.py` says
     studies/    the paper's data, worlds and experiments, which the notebooks use
 
 `advise`, in `advice/calls.py`, runs through `advice/pipeline.py` and `engine/groups.py` to a
-policy's `plan`. The default tries a proof (`engine/exact/prove.py`), and else searches, by MCTS or,
-for amounts, by `policies/amounts.py`. Each asks the model through `engine/queries.py` and
-`models/black_box.py`, and returns a solution, which `engine/outcomes.py` follows to make the table.
+policy's `plan`. That asks the model through `engine/queries.py` and `models/black_box.py`. It
+returns a solution, which `engine/outcomes.py` follows to make the table.
 """
 
 from agency.advice.alternatives import alternatives

@@ -1,8 +1,8 @@
 """Small tools that know nothing of planning.
 
-keys      64-bit keys for states and rows, a hash table over them, and keyed random numbers
-checks    checks of arguments, and the wording of their errors
-alone     the check that an action does not read other people's rows
-columns   a pandas column as floats, and back
-wording   values, units and odds as a letter gives them
+keys               64-bit keys for states and rows, a hash table over them, and keyed random numbers
+checks             checks of arguments, and the wording of their errors
+row_independence   the check that an action does not read other people's rows
+columns            a pandas column as floats, and back
+wording            values, units and odds as a letter gives them
 """

@@ -167,7 +167,7 @@ class ActionSpace:
     def take(
         self, states: Array, budget_left: Array, action: int, wish: Array
     ) -> tuple[Array, Array]:
-        """Move `states`, in place, by one step of at most `wish`. Gives its units, and `budget_left`."""
+        """Move `states`, in place, by one step of at most `wish`. Gives units and budget left."""
         units = self.most(states, action, np.minimum(wish, self.affordable(budget_left)[:, action]))
         if len(who := np.flatnonzero(units)):
             states[who] = self.advance(states[who], action, units[who])

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 2000
 class Claims(NamedTuple):
     """What some people's plans rest on."""
 
-    promise: Array  # (plans,): the gain at the best terminal state or, with a threshold, that for its cost
+    promise: Array  # (plans,): the largest gain or, with a threshold, that gain for its cost
     start: Array  # (plans, state size)
     end: Array  # (plans, state size)
     ways_in: Array  # (ends, state size): all the ends that are past the threshold

@@ -24,7 +24,7 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. It remembers where the steps of the action space's ladder lead."""
+    """Shared by a group of people. It remembers where the steps of the ladder lead."""
 
     def __init__(
         self, space: ActionSpace, box: BlackBox, width: int, megabytes: float = inf
@@ -116,7 +116,7 @@ class Graph:
         return chances
 
     def moves(self, ids: Array, budget_left: Array) -> tuple[Array, Array]:
-        """`step` and `chances` for the ladder, as far as `budget_left` pays: (n, steps, outcomes)."""
+        """`step` and `chances` for the ladder, as far as the budget pays: (n, steps, outcomes)."""
         children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
         chances = np.zeros(children.shape)
         who, step = np.nonzero(self.costs <= budget_left[:, None])

@@ -137,7 +137,7 @@ def _note_claims(problem: Problem, person: Array, end: Array, utility: Array, co
 
 
 def _expected(person: Array, chance: Array, values: Array) -> Array:
-    """Taken as offsets from one terminal state, so that equal terminal states give exactly their value."""
+    """Taken as offsets from one of them, so that equal values give exactly that value."""
     base = np.empty(person.max() + 1)
     base[person] = values
     return base + np.bincount(person, chance * (values - base[person]))

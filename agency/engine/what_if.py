@@ -16,7 +16,7 @@ def what_if(
 ) -> Array:
     """The expected utility, as (situations, actions, tries). Zero tries is the utility now.
 
-    A curve stays flat from where its action is forbidden, or `budget_left` no longer pays for it. So
+    A curve stays flat from where its action is forbidden, or the budget no longer pays for it. So
     it does where it would take its person past their `limit` of rows.
     """
     (person, state, budget_left), actions = at, len(problem.graph.costs)

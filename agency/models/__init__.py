@@ -1,6 +1,6 @@
 """Everything between a table of rows and their scores.
 
-box              `BlackBox`, through which every query goes, and `store`, its file
+black_box        `BlackBox`, through which every query goes, and `store`, its file
 scores           the checks on what a model answers, and `labels`, a watch for class labels
 remote           a model behind HTTP
 decisions        turns an estimator or a network into a function from rows to scores

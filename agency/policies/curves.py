@@ -60,9 +60,10 @@ def _rates(problem: Problem, curves: Array, budget_left: int) -> Array:
 def best_allocations(problem: Problem, curves: Array, budget_left: int, more: int = 0) -> Array:
     """How often to take each action, from one person's (actions, tries). It is a knapsack problem.
 
-    An *allocation* has a count for each action. The actions join one at a time, and an allocation is kept
-    only if it promises more than every cheaper one. The best is the cheapest that promises to get
-    past the threshold, or else the one that promises most. So many `more` are kept, and follow it.
+    An *allocation* has a count for each action. The actions join one at a time, and an
+    allocation is kept only if it promises more than every cheaper one. The best is the cheapest
+    that promises to get past the threshold, or else the one that promises most. So many `more` are
+    kept, and follow it.
     """
     now, costs, tries = curves[0, 0], problem.graph.costs, np.arange(curves.shape[1])
     counts, spent, promise = np.zeros((1, len(costs)), int), np.zeros(1, int), np.array([now])
@@ -86,7 +87,7 @@ def best_allocations(problem: Problem, curves: Array, budget_left: int, more: in
 
 
 def _worth_their_cost(problem: Problem, spent: Array, promise: Array, more: int) -> Array:
-    """Those that promise more than all cheaper allocations, and the `more` best, the cheapest first."""
+    """Those that promise more than all cheaper ones, and the `more` best, the cheapest first."""
     order = np.lexsort((-promise, spent))
     record = np.maximum.accumulate(promise[order])
     is_kept = np.append(True, problem.outscores(record[1:], record[:-1]))

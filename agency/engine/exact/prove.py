@@ -122,7 +122,7 @@ class _Proof:
         terminals = self._terminal_values()
         terminals.goal[:-1] *= has_way[person]
         _, least = self._solved(terminals)
-        # At best, a node of the frontier is a cheapest step away, and an unscored one is already past.
+        # At best, a frontier node is a cheapest step away, and an unscored one is already past.
         unscored = np.flatnonzero(np.isnan(self._utility[: len(person)]))
         for node, saving in [(walk.frontier(), -self._problem.space.prices.min()), (unscored, 0)]:
             node = node[has_way[person[node]]]

@@ -14,7 +14,7 @@ _RESOLUTION = 2**32  # a softmax is rounded to whole numbers, so that a batch do
 
 
 class SearchTree(Tree):
-    """Values are *gains*: a terminal state's utility, less the utility that its person started with.
+    """Values are *gains*: a terminal state's utility, less that with which its person started.
 
     `q[node, action]` is the best gain known after that action. STOP is -1, so `q[node, STOP]` is
     a last column, which holds the gain from ending at the node. `value[node]` is the best of them
@@ -66,7 +66,7 @@ class SearchTree(Tree):
         return np.maximum(spare, 0) // self.graph.costs.min()
 
     def score(self, nodes: Array, limit: Array) -> None:
-        """Ask the model about where each trajectory ends, for as long as its person is within `limit`."""
+        """Score the end of each trajectory, for as long as its person is within `limit`."""
         self._make_room()
         problem = self.problem
         # A try that fails can leave a person anywhere on the way, and they may stop there.

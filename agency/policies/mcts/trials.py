@@ -42,7 +42,7 @@ _DROP = 0.7  # leave out an action of the old trajectory, to make room for the n
 class Trajectory(NamedTuple):
     """Where each trial went, as arrays of (steps, trials).
 
-    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is the terminal state.
+    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is terminal.
     """
 
     nodes: Array
@@ -103,15 +103,15 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
 def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajectory, Array]:
     """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random action
-    for whatever budget is left. One old action is usually left out of the tail, with all of its
-    uses there. The trajectory A B A B, cut after its first step and with B left out, gives the head A
-    and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and still
-    be judged on a good terminal state. A *trimming* wave plans only the tail.
+    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random
+    action for whatever budget is left. One old action is usually left out of the tail, with all of
+    its uses there. The trajectory A B A B, cut after its first step and with B left out, gives the
+    head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and
+    still be judged on a good terminal state. A *trimming* wave plans only the tail.
     """
     where, at_root, drop, which, repeats, filler = wave.draws("expand", count=6)
     terminal, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
-    # Pick one step, or the terminal state if it has budget to spare. That step's action is the one to
+    # Pick one step, or the end if it has budget to spare. That step's action is the one to
     # leave out, and the cut is just before it, unless the cut is at the root.
     picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
@@ -158,7 +158,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
 
 
 def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
-    """Score the terminal state, and carry that to the root: the mean over chance, then the best action."""
+    """Score the end, and carry that to the root: the mean over chance, then the best action."""
     tree.score(trajectory.nodes, wave.limit)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
