@@ -147,11 +147,11 @@ def test_a_function_that_is_first_run_on_the_way_may_spoil_the_bound():
 
     actions = [
         amount("x", 10),
-        ag.Action("open", set={"open": 1}),
-        ag.Action("match", add={"y": match}, when=lambda s: s["open"] == 1, tries=1),
+        ag.Action("open", add={"open": 1}, tries=2),  # from_table tries only one step ahead
+        ag.Action("match", add={"y": match}, when=lambda s: s["open"] == 2, tries=1),
     ]
     mdp = ag.from_table(people.head(1), lambda rows: rows["x"] + rows["y"], actions=actions)
-    assert ag.advise(mdp, people, math.inf, reach=15)["cost"][0] == 10
+    assert ag.advise(mdp, people, math.inf, reach=15)["cost"][0] == 8 + 2 + 1
 
 
 def test_amounts_that_draw_on_one_pot_are_never_asked_beyond_it():

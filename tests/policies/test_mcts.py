@@ -165,3 +165,17 @@ def test_a_persons_search_does_not_depend_on_who_else_is_searched_for(chance):
         ag.advise(mdp, people.loc[[who]], 8, policy=search(150)) for who in people.index
     )
     pd.testing.assert_frame_equal(together, alone)
+
+
+def test_the_opening_tries_the_runners_up_in_case_the_curves_do_not_add_up():
+    """Two of the five best actions do the same job, so the best plan takes the sixth."""
+    people, worth = pd.DataFrame([[0] * 20]), 0.8 ** np.arange(20)
+
+    def model(rows):
+        return rows.to_numpy() @ worth - worth[4] * rows[3] * rows[4]
+
+    actions = [ag.Action(f"raise {n}", add={n: 1}, tries=1) for n in people]
+    mdp = ag.from_table(people, model, actions=actions)
+    for seed in range(8):
+        advice = ag.advise(mdp, people, 5, policy=search(60), seed=seed)
+        assert advice["after"][0] == pytest.approx(worth[[0, 1, 2, 3, 5]].sum())

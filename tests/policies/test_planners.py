@@ -231,3 +231,12 @@ def test_a_beam_carries_on_with_its_plan_after_a_failed_try():
     mdp = ag.from_table(people, dip, actions=actions)
     best, beam = (ag.advise(mdp, people, 7, policy=p) for p in (ag.Exact(), ag.Beam(width=2)))
     assert beam["after"][0] == pytest.approx(best["after"][0]) and best["after"][0] > 8
+
+
+def test_the_default_searches_on_when_its_proof_has_only_found_a_gamble():
+    """The sure way is too deep for a walk of so many actions."""
+    people = pd.DataFrame([[0] * 20])
+    actions = [ag.Action(f"raise {column}", add={column: 1}) for column in people]
+    actions.append(ag.Action("gamble", add={0: 10}, chance=0.9, tries=1))
+    mdp = ag.from_table(people, lambda rows: rows[0], actions=actions)
+    assert ag.advise(mdp, people, 9, reach=7.5)["probability"][0] == 1

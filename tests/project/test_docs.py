@@ -2,6 +2,7 @@
 
 import ast
 import code
+import dataclasses
 import doctest
 import re
 import sys
@@ -133,3 +134,8 @@ def test_the_readmes_first_screen_is_short_and_has_the_tally_of_verdicts():
         f"Of {count.sum()} claims, {count['reproduced']} are reproduced, {count['unsettled']} is "
         f"unsettled and {count['not reproduced']} are not."
     ) in " ".join(words)
+
+
+def test_the_mdp_explains_each_argument_that_a_user_may_pass():
+    names = {field.name for field in dataclasses.fields(ag.MDP)} - {"terms", "layout", "banned"}
+    assert set(re.findall(r"(?m)^ *- `(\w+)", ag.MDP.__doc__)) == names

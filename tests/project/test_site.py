@@ -200,6 +200,13 @@ def test_the_reference_shows_no_private_name(site):
     assert re.findall(r"(?<!\w)_\w+", text) == []
 
 
+def test_the_reference_shows_only_what_a_user_may_call(site):
+    page = (site / "docs/site/reference.html").read_text(encoding="utf-8")
+    shown = set(re.findall(r'id="agency\.[\w.]*?([A-Z]\w*\.\w+)"', page))
+    assert shown == {"Report.findings", "Report.save", "DQN.train", "Greedy.predicted_changes"}
+    assert not re.search("factory|banned|layout<", page)
+
+
 def test_the_figure_is_small(site):
     page = (site / FRONT).read_text(encoding="utf-8")
     figure = page[page.index('id="three-cases"') :].partition("</script>")[0]
