@@ -32,6 +32,8 @@ class Rows:
         return _widened(self._column(name))
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("index", "shape"):  # these read no column
+            return pd.RangeIndex(len(self)) if name == "index" else (len(self), len(self._names))
         if hasattr(pd.DataFrame, name):
             return getattr(self[self._names], name)
         return self[name]
