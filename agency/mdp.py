@@ -59,8 +59,8 @@ class Layout(Protocol):
     def completed(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """The rows that the model sees, from any such `inputs`."""
 
-    def monotone_amounts(self) -> list[str]:
-        """Those that are declared so, and that give the same row wherever in a plan they come."""
+    def obstacles(self) -> dict[str, str]:
+        """The monotone amounts whose place in a plan may matter, each with the cause in words."""
 
     def adopt(self, states: Array, source: Any) -> Array | None:
         """Another layout's states in this one's terms. None if they cannot be."""

@@ -96,7 +96,8 @@ class Mixed:
                 if cost <= left and self.may_move(row, after):
                     rest = tuple(sorted([*tried, action.name])), left - cost
                     step = (action.name, units) if action.up_to else action.name
-                    found[step] = cost, Fraction(action.chance), (after, *rest), (row, *rest)
+                    chance = action.chance(values) if callable(action.chance) else action.chance
+                    found[step] = cost, Fraction(chance), (after, *rest), (row, *rest)
         return found
 
     def aim(self, row):

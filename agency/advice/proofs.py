@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from agency.engine.exact.monotone import CURE, monotone_amounts
+from agency.engine.exact.monotone import CURE, monotone_amounts, why_unused
 from agency.engine.graph import LEAST
 from agency.engine.handover import is_better_way
 from agency.mdp import MDP
@@ -24,7 +24,9 @@ def upheld(mdp: MDP, answers: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFram
         is_same = own["budget"].to_numpy() == answers["budget"].to_numpy()
         is_affordable = is_same | (mdp.can_stop & (spare.to_numpy() >= 0))
         is_beaten |= is_affordable & is_better_way(own, answers) & answers["proven"].to_numpy()
-    if is_beaten.any() and monotone_amounts(mdp, reach=0):  # then no proof can be trusted
+    # Under chance a rival's odds may come from a sample, but any way in refutes a lock-out.
+    is_refuted = is_beaten & ((mdp.outcomes == 1) | ~answers["reached"].to_numpy())
+    if is_refuted.any() and monotone_amounts(mdp, reach=0):  # then no proof can be trusted
         raise ValueError(
             "monotone=True is not true of this model, since a plan that it rules out gets past "
             f"the threshold. {CURE}"
@@ -43,13 +45,6 @@ def warn_if_undecided(mdp: MDP, table: pd.DataFrame) -> None:
         warnings.warn(
             f"The search with no budget left {count:,} of the answers undecided or unproven, "
             "because too many states can be reached. Give the columns that actions change some "
-            "bounds, or the actions some tries, or use larger steps." + _on_monotone(mdp),
+            f"bounds, or the actions some tries, or use larger steps. {why_unused(mdp)}".rstrip(),
             stacklevel=3,
         )
-
-
-def _on_monotone(mdp: MDP) -> str:
-    used = monotone_amounts(mdp, reach=0)
-    if unused := [name for name, own in mdp.terms.items() if own.monotone and name not in used]:
-        return f" monotone=True did not help {unused}, as chance or the order of steps matters."
-    return ""

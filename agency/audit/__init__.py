@@ -26,7 +26,7 @@ from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
 from agency.audit.rivals import rival_of
-from agency.engine.exact.monotone import monotone_amounts
+from agency.engine.exact.monotone import monotone_amounts, why_unused
 from agency.mdp import MDP, check_mdp
 from agency.models.black_box import as_black_box
 from agency.models.decisions import description
@@ -139,6 +139,7 @@ def audit(
         "has_chance": mdp.outcomes > 1,
         **declarations(mdp),
         "monotone": monotone_amounts(mdp, reach) if not policy or policy.always_proves else [],
+        "why_unused": why_unused(mdp),
         "left_out": without,
     }
     found["plans"] = plans.set_axis(labels)

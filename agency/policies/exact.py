@@ -17,6 +17,7 @@ import numpy as np
 
 from agency._util.checks import check_positive
 from agency._util.keys import Array
+from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_first_steps
 from agency.engine.exact.steps_table import StepsTable, suits_table
 from agency.engine.exact.walk import ProofLimits, Walk
@@ -73,7 +74,10 @@ class Exact(Policy):
     def _with_amounts(self, problem: Problem, early_rows: float) -> Solution:
         limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, early_rows, every_amount=True)
         # A search is of use only if its way in can make the walk fit.
-        solution = best_amounts(problem, limits) if early_rows else prove(Walk(problem, limits))
+        if early_rows or monotone_amounts(problem.mdp, problem.reach):
+            solution = best_amounts(problem, limits)
+        else:
+            solution = prove(Walk(problem, limits))
         if not (np.all(solution.proven) or problem.is_unlimited):
             _refuse(problem)
         return solution

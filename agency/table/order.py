@@ -10,31 +10,43 @@ from typing import Any
 from agency._util.checks import is_number
 from agency.table.action import Action
 
+Reads = Mapping[Any, set[Any]]
 
-def movable(
-    actions: list[Action], reads: Mapping[str, set[Any]], unlimited: set[Any], watched: set[Any]
-) -> list[str]:
-    """`reads` has the columns that each action's functions read. The `unlimited` columns are
-    numbers with no bound, and the `watched` ones are those from which a bounded column is derived.
+
+def obstacles(
+    actions: list[Action], reads: Reads, unlimited: set[Any], bounded: Reads
+) -> dict[str, str]:
+    """Each monotone amount that cannot be moved, with the cause in words.
+
+    `reads` has the columns that each action's functions read, and `bounded` those from which each
+    derived column with a bound follows. The `unlimited` columns are numbers with no bound.
     """
-
-    def commute(one: Action, other: Action) -> bool:
-        if _changed(one) & reads[other.name] or _changed(other) & reads[one.name]:
-            return False
-        shared = _changed(one) & _changed(other)
-        return all(_add_up(name, actions, name in unlimited) for name in shared)
-
-    declared = (action for action in actions if action.monotone)
-    free = [a.name for a in declared if all(commute(a, own) for own in actions if own is not a)]
-    moving_watched = {action.name in free for action in actions if _changed(action) & watched}
-    return [] if moving_watched == {True, False} else free
+    found: dict[str, str] = {}
+    declared = [action for action in actions if action.monotone]
+    for one, other in ((one, other) for one in declared for other in actions if other is not one):
+        if cause := _clash(one, other, reads, unlimited):
+            found.setdefault(one.name, cause)
+    free = [action.name for action in declared if action.name not in found]
+    moving = {a.name: n for n, sources in bounded.items() for a in actions if _changed(a) & sources}
+    if (others := [name for name in moving if name not in free]) and len(others) < len(moving):
+        cause = f"{others[0]!r} also moves a derived column with a bound, {moving[others[0]]!r}"
+        found |= dict.fromkeys(free, cause)
+    return found
 
 
 def _changed(action: Action) -> set[Any]:
     return {*action.add, *action.set}
 
 
-def _add_up(name: Any, actions: list[Action], is_unlimited: bool) -> bool:
+def _clash(one: Action, other: Action, reads: Reads, unlimited: set[Any]) -> str | None:
     """Steps that all go one way pass a limit in every order, or in none."""
-    steps: list[Any] = [action.add.get(name) for action in actions if name in _changed(action)]
-    return all(map(is_number, steps)) and (is_unlimited or min(steps) >= 0 or max(steps) <= 0)
+    for reader, changer in [(other, one), (one, other)]:
+        for name in sorted(reads[reader.name] & _changed(changer), key=str):
+            return f"{reader.name!r} reads {name!r}, which {changer.name!r} changes"
+    for name in sorted(_changed(one) & _changed(other), key=str):
+        steps: list[Any] = [one.add.get(name), other.add.get(name)]
+        if not all(map(is_number, steps)):
+            return f"{other.name!r} changes {name!r} too, and the two do not just add numbers to it"
+        if name not in unlimited and min(steps) < 0 < max(steps):
+            return f"{other.name!r} moves {name!r} the other way, and that column has a bound"
+    return None

@@ -14,7 +14,7 @@ from agency.mdp import MDP, Bounds, Outcomes, Step
 from agency.table.action import Action, has_function
 from agency.table.derived import Derived
 from agency.table.formulas import Rows, as_numbers
-from agency.table.order import movable
+from agency.table.order import obstacles
 from agency.table.states import States, with_categories
 from agency.table.sums import Sums
 
@@ -189,11 +189,12 @@ class Rules(States):
         gaps = [self.column(states, name).isna() for name in read]
         return np.any([np.zeros(len(states), bool), *gaps], axis=0)
 
-    def monotone_amounts(self) -> list[str]:
+    def obstacles(self) -> dict[str, str]:
         sources = self.derived.sources
         reads = {name: sources(*own) for name, own in self._reads.items()}
         unlimited = {n for n, own in self._changed.items() if own.is_wide and n not in self._bounds}
-        return movable(list(self.actions.values()), reads, unlimited, sources(*self._limited))
+        bounded = {name: sources(name) for name in self._limited}
+        return obstacles(list(self.actions.values()), reads, unlimited, bounded)
 
     def transition(self, states: Array, step: Step) -> Outcomes:
         name, units = _split(step)

@@ -13,6 +13,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from worlds import Spy
 
 import agency as ag
+from agency.advice.pipeline import result_tables
+from agency.engine.exact.monotone import monotone_amounts
 
 BETTER = {"a": 1, "b": 1, "c": -1}  # the way in which each column helps
 
@@ -88,8 +90,85 @@ def test_proofs_equal_plain_recursion_and_only_valid_rows_are_asked(seed):
 
 
 def test_those_problems_often_use_the_bound_and_often_may_not():
-    used = [bool(Rising(seed).mdp().layout.monotone_amounts()) for seed in range(120)]
+    used = [bool(monotone_amounts(Rising(seed).mdp(), reach=0)) for seed in range(120)]
     assert 40 < sum(used) < 100
+
+
+class Trying(Rising):
+    """Two monotone amounts, beside tries whose odds may depend on where the person stands."""
+
+    def drawn(self, name):
+        rng = self.rng
+        if name[-1] == "0" or (name[-1] == "2" and rng.random() < 0.5):
+            terms = {"cost": rng.integers(1, 5) / 10, "up_to": int(rng.integers(2, 7))}
+            return ag.Action(name, add={"ab"[name[-1] == "2"]: 1}, monotone=True, **terms)
+        add = [{"a": 2}, {"c": -2}, {"c": 1}, {"b": 1, "c": -1}][rng.integers(4)]
+        chance = [0.25, 0.5, lambda s: (1 + s["c"]) / 8, 1][rng.integers(3 + (name[-1] != "1"))]
+        tries = [1, 2, None][rng.integers(2 if self.is_unlimited else 3)]
+        return ag.Action(name, add=add, chance=chance, tries=tries, cost=rng.choice([0.3, 0.5, 1]))
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_proofs_beside_a_try_equal_plain_recursion_in_chance_and_in_cost(seed):
+    world = Trying(seed)
+    mdp, policy = world.mdp(), [None, ag.Exact()][seed % 5 == 0]
+    [advice] = result_tables(mdp, world.people, [policy], [world.budget], world.reach, 0, 1)
+    assert advice["proven"].all()
+    world.check(advice)
+    best = np.array([world.best(node) for node in world.starts()], float)
+    np.testing.assert_allclose(advice[["probability", "expected cost"]], best * [1, -1], atol=1e-9)
+
+
+def test_most_of_those_problems_use_the_bound():
+    assert sum(bool(monotone_amounts(Trying(seed).mdp(), reach=0)) for seed in range(80)) > 45
+
+
+@pytest.mark.parametrize("budget", [math.inf, 12, 9])
+@pytest.mark.parametrize("policy", [None, ag.Exact()])
+def test_a_try_comes_first_and_a_million_units_only_if_it_fails(budget, policy):
+    """Paying costs 10. A dispute costs 1, and makes that needless 9 times in 10."""
+    people = pd.DataFrame({"x": [0, 0, 10**7, -(10**7)], "error": [1, 0, 1, 0]})
+
+    def odds(s):
+        return pd.Series(0.9, s.index) * s["error"]
+
+    dispute = ag.Action("dispute", add={"x": 10**6}, chance=odds, tries=1)
+    mdp = ag.from_table(people, lambda s: s["x"], actions=[amount("x", cost=1e-5), dispute])
+    plans = ag.audit(mdp, people, math.inf, reach=10**6 - 1).plans if budget == math.inf else None
+    [advice] = result_tables(mdp, people, [policy], [budget], 10**6 - 1, 0, 1)
+    assert advice["proven"].all() and advice["queries"].max() < 500
+    chances, costs = (
+        ([0.9, 0, 1, 0], [1, 0, 0, 0]) if budget == 9 else ([1, 1, 1, 0], [2, 10, 0, 0])
+    )
+    np.testing.assert_allclose(advice[["probability", "expected cost"]].T, [chances, costs])
+    assert plans is None or plans["expected cost"].tolist() == pytest.approx(costs)
+
+
+def test_a_try_with_no_end_is_still_refused():
+    people, ask = pd.DataFrame({"x": [0], "y": 0}), ag.Action("ask", set={"y": 5}, chance=0.5)
+    mdp = ag.from_table(people, lambda s: s["x"] + s["y"], actions=[amount("x"), ask])
+    with pytest.raises(ValueError, match="'ask' can fail and be tried again without end"):
+        ag.advise(mdp, people, math.inf, reach=9)
+
+
+@pytest.mark.parametrize(
+    ("other", "bounds", "cause"),
+    [
+        ({"add": {"y": 1}, "when": lambda s: s["x"] > 3}, {}, "'other' reads 'x'"),
+        ({"set": {"x": 5}}, {}, "'other' changes 'x' too"),
+        ({"add": {"x": -1}}, {"x": (0, None)}, "'other' moves 'x' the other way.*a bound"),
+        ({"add": {"y": 1}}, {"sum": (0, None)}, "'other' also moves .* with a bound, 'sum'"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The search with no budget")
+def test_an_audit_names_what_keeps_the_declaration_from_use(other, bounds, cause):
+    people = pd.DataFrame({"x": [0], "y": 0})
+    actions = [amount("x"), ag.Action("other", tries=1, **other)]
+    options = {"bounds": bounds, "derived": {"sum": lambda s: s["x"] + s["y"]}}
+    mdp = ag.from_table(people, lambda s: s["sum"], actions=actions, **options)
+    undecided, settled = (ag.audit(mdp, people, math.inf, reach=r).findings for r in (10**7, 2))
+    assert re.search(f"'x' monotone did not help.*{cause}", " ".join(undecided))
+    assert "did not help" not in " ".join(settled)
 
 
 def amount(name, up_to=10**6, **options):
@@ -165,10 +244,10 @@ def test_amounts_that_draw_on_one_pot_are_never_asked_beyond_it():
     assert pd.concat(spy.seen)["savings"].min() == 0
 
 
-@pytest.mark.parametrize("options", [{"reach": None}, {"chance": 0.5}, {"policy": ag.Greedy()}])
+@pytest.mark.parametrize("options", [{"reach": None}, {"policy": ag.Greedy()}])
 def test_where_the_bound_is_of_no_use_the_declaration_changes_nothing(options):
     people, options = pd.DataFrame({"x": [0, 5], "y": 0}), {"reach": 9} | options
-    gamble = ag.Action("ask", add={"y": 3}, chance=options.pop("chance", 1), tries=1)
+    gamble = ag.Action("ask", add={"y": 3}, tries=1)
     tables = [
         ag.advise(
             ag.from_table(
@@ -261,5 +340,5 @@ def test_an_undecided_answer_names_the_declaration_that_could_not_be_used():
     people = pd.DataFrame({"x": [0], "y": 0})
     actions = [amount("x"), amount("y"), ag.Action("double", add={"x": lambda s: s["x"]}, tries=1)]
     mdp = ag.from_table(people, lambda s: s["x"] + s["y"], actions=actions)
-    with pytest.warns(UserWarning, match=r"monotone=True did not help \['x'\]"):
+    with pytest.warns(UserWarning, match="'x' monotone did not help.*'double' reads 'x'"):
         ag.advise(mdp, people, math.inf, reach=10**7)

@@ -29,10 +29,21 @@ class Points(NamedTuple):
 
 
 def monotone_amounts(mdp: MDP, reach: float | None) -> list[str]:
-    """The amounts that are declared monotone, and can be taken last in any sure way in."""
+    """The amounts that are declared monotone, and can be taken last in any way in."""
     layout = mdp.layout_of("transition", "allowed", "end")
-    wants_sure_way = reach is not None and mdp.outcomes == 1 and mdp.can_stop
-    return layout.monotone_amounts() if layout and wants_sure_way else []
+    declared = [name for name, own in mdp.terms.items() if own.monotone]
+    if not (declared and layout and reach is not None and mdp.can_stop):
+        return []
+    return [name for name in declared if name not in layout.obstacles()]
+
+
+def why_unused(mdp: MDP) -> str:
+    """A sentence for each monotone amount that cannot be taken last."""
+    layout = mdp.layout_of("transition", "allowed", "end")
+    return " ".join(
+        f"Declaring {name!r} monotone did not help, as the order of steps may matter: {cause}."
+        for name, cause in (layout.obstacles() if layout else {}).items()
+    )
 
 
 def scans(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:

@@ -132,19 +132,21 @@ class _Proof:
         return has_way & ~is_better(self._problem, hoped[:2], known[:2])
 
     def _solved(self, terminals: Values) -> tuple[Array, Values]:
-        if self._problem.is_unlimited and self._problem.mdp.outcomes > 1 and self._walk.layers:
-            self._refuse_endless_tries()
+        refuse_endless_tries(self._walk)
         return solve(self._nodes, self._walk.layers, terminals)
 
-    def _refuse_endless_tries(self) -> None:
-        """A gamble that can be taken again and again has no last try to reason back from."""
-        parent, step, child = joined(self._walk.layers)
-        row, outcome = np.nonzero(child != NONE)
-        ends, size = (parent[row], child[row, outcome]), len(self._nodes)
-        links = csr_array((np.ones(len(row), bool), ends), shape=(size, size))
-        loop = connected_components(links, connection="strong")[1]
-        if len(endless := step[row[(loop[ends[0]] == loop[ends[1]]) & (child[row, 1] != NONE)]]):
-            raise ValueError(
-                f"Action {self._problem.space.ladder()[endless[0]]!r} can fail and be tried again "
-                "without end. With no budget, limit its tries, as in Action(..., tries=1)."
-            )
+
+def refuse_endless_tries(walk: Walk) -> None:
+    """A gamble that can be taken again and again has no last try to reason back from."""
+    if not (walk.problem.is_unlimited and walk.problem.mdp.outcomes > 1 and walk.layers):
+        return
+    parent, step, child = joined(walk.layers)
+    row, outcome = np.nonzero(child != NONE)
+    ends, size = (parent[row], child[row, outcome]), len(walk.nodes)
+    links = csr_array((np.ones(len(row), bool), ends), shape=(size, size))
+    loop = connected_components(links, connection="strong")[1]
+    if len(endless := step[row[(loop[ends[0]] == loop[ends[1]]) & (child[row, 1] != NONE)]]):
+        raise ValueError(
+            f"Action {walk.problem.space.ladder()[endless[0]]!r} can fail and be tried again "
+            "without end. With no budget, limit its tries, as in Action(..., tries=1)."
+        )

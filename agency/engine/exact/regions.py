@@ -5,6 +5,10 @@ base there is a *region* of amounts, from its `low` corner to its `high` one. No
 scores better than the high corner, or costs less than the low one. A region is therefore dropped
 if the high corner is not past, or if the low one costs more than a known way in. Any other region
 is cut in two.
+
+Last means after every try too, since the row is then the same and the person knows more. Under
+chance a person may find themselves at any base, so each base needs its own cheapest way in.
+Bellman's equation then picks the tries that are worth making.
 """
 
 from typing import NamedTuple
@@ -12,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.keys import Array, first_of_each, joined, rank_within
-from agency.engine.exact.known import best_policy
 from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, scans
+from agency.engine.exact.prove import refuse_endless_tries
+from agency.engine.exact.solve import solve, terminal_values
 from agency.engine.exact.walk import ProofLimits, Walk
-from agency.engine.problem import Choose, Problem, Solution, beats
+from agency.engine.problem import STOP, Choose, Problem, Solution, beats
 from agency.engine.ticks import UNLIMITED
 
 _ROUNDING = 1e-12  # the share by which a cost may be out; a region that ties with a way in is kept
@@ -38,6 +43,7 @@ def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> S
     amounts = monotone_amounts(problem.mdp, problem.reach)
     walk = Walk(problem.without(amounts), limits._replace(early_rows=0), budgets=budgets)
     walk.run()
+    refuse_endless_tries(walk)
     search = _Search(problem, walk, amounts)
     regions = search.whole_regions()
     check_monotone(problem, tested := scans(problem, walk.nodes, regions.base, regions.high))
@@ -56,10 +62,14 @@ class _Search:
         self._problem, self._walk, self._nodes = problem, walk, walk.nodes
         self._space, self._relaxed = problem.space, problem.space.relaxed()
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
-        self._base_costs, self._prices = _least_costs(walk), problem.space.unit_prices
-        self._ceilings = np.full(len(problem.people), np.inf)  # the cost of each one's best way in
+        self._prices = problem.space.unit_prices
+        is_sure = problem.mdp.outcomes == 1
+        self._base_costs = _least_costs(walk) if is_sure else np.zeros(len(walk.nodes))
         self.fits, self._regions_seen = walk.fits.copy(), np.zeros(len(problem.people))
         bases = walk.nodes.person[: len(walk.nodes)]
+        # Bases that vie for one way in share a *ceiling*, which is the cost of the best so far.
+        self._contest = bases if is_sure else np.arange(len(bases))
+        self._ceilings = np.full(len(bases), np.inf)
         self._most_regions = np.bincount(bases) + _REGIONS_A_ROW * walk.limits.rows
         none = np.zeros((0, len(self._prices)), int)
         self.scored = [Points(none[:, 0], none, np.zeros(0))]
@@ -76,7 +86,7 @@ class _Search:
     def cheapest(self, regions: Regions) -> tuple[Regions, Regions]:
         """Each person's few cheapest regions, and the rest. A long search takes more at once."""
         held = _COPIES * regions.low.nbytes
-        self._nodes.graph.hold(held, held if len(self._ceilings) > 1 else 0)
+        self._nodes.graph.hold(held, held if len(self.fits) > 1 else 0)
         regions = self._trimmed(regions)
         person = self._nodes.person[regions.base]
         order = np.lexsort((self._costs(regions.base, regions.low), person))
@@ -115,7 +125,7 @@ class _Search:
         """Only the part of each region that the budget pays for, and that no way in beats."""
         base, low, high = regions
         person, _, budget_left = self._nodes.situations(base)
-        spare = self._ceilings[person] * (1 + _ROUNDING) - self._costs(base, low)
+        spare = self._ceilings[self._contest[base]] * (1 + _ROUNDING) - self._costs(base, low)
         paid_for = self._space.affordable(self._space.left_after(budget_left, low))
         more = np.minimum(np.minimum(high - low, paid_for), np.floor(spare[:, None] / self._prices))
         return Regions(base, low, low + more.astype(int)).take((spare >= 0) & self.fits[person])
@@ -138,7 +148,7 @@ class _Search:
         problem, person = self._problem, self._nodes.person[regions.base]
         scores, _ = problem.queries.of_rows(person, problem.mdp.observe(ends))
         self.scored.append(corners := Points(regions.base, regions.high, problem.sign * scores))
-        np.minimum.at(self._ceilings, person, self._costs_of_ways(corners))
+        np.minimum.at(self._ceilings, self._contest[regions.base], self._costs_of_ways(corners))
         return problem.is_past(corners.utility)
 
     def _costs(self, base: Array, units: Array) -> Array:
@@ -151,17 +161,18 @@ class _Search:
         return np.where(is_way, self._costs(points.base, points.units), np.inf)
 
     def policy(self, scored: Points) -> Choose:
-        """To each person's cheapest way in, and of those to the one with the best score."""
+        """To the cheapest way in of each contest, and of those to the one with the best score."""
         nodes, costs = self._nodes, self._costs_of_ways(scored)
-        person = nodes.person[scored.base]
+        contest = self._contest[scored.base]
         ways = np.flatnonzero(costs < np.inf)
-        ways = ways[~beats(costs[ways], self._ceilings[person[ways]])]
+        ways = ways[~beats(costs[ways], self._ceilings[contest[ways]])]
         ways = ways[np.argsort(-scored.utility[ways], kind="stable")]
-        node, units, utility = (column[ways[first_of_each(person[ways])[1]]] for column in scored)
+        node, units, utility = (column[ways[first_of_each(contest[ways])[1]]] for column in scored)
         paths = nodes.follow(node, units, np.tile(self._amounts, (len(node), 1)))
         utilities = np.full(len(nodes), self._problem.threshold, float)
         utilities[node] = utility
-        return best_policy(nodes, [*self._walk.layers, *paths], utilities)
+        best, _ = solve(nodes, [*self._walk.layers, *paths], terminal_values(nodes, utilities))
+        return nodes.looked_up(best, otherwise=STOP)
 
 
 def _least_costs(walk: Walk) -> Array:
