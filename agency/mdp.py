@@ -40,7 +40,7 @@ class Terms(NamedTuple):
     up_to: int | None = None  # the most units, if it has an amount
     unit: str = ""
     can_fail: bool = True
-    says: Callable[[int], str] | None = None  # so many units or repeats, in the user's words
+    says: Callable[[int, Array], str] | None = None  # (units or repeats, first and last state)
     monotone: bool = False
 
 

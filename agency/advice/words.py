@@ -85,7 +85,7 @@ def describe(
         (name, units), repeats = mdp.split(step), end - start
         amount, says = units if name in mdp.amounts else None, mdp.terms.get(name, Terms()).says
         plain = phrase(str(name), repeats, amount, unit_of(mdp, name))
-        words = says(amount or repeats) if says else plain
+        words = says(amount or repeats, graph.states[path[who, [start, end]]]) if says else plain
         notes = _notes([] if says else changes, chances[who, start + 1 : end + 1])
         clauses[who].append(f"{words} ({notes})" if notes else words)
     unknown = [None] * len(plans)

@@ -1,6 +1,7 @@
 """An agency MDP from a DataFrame, a model and a list of actions.
 
 action     what a user declares
+says       an action's own wording
 states     how rows become states, and back
 rules      what actions do to those states, and who may take them
 order      which amounts may come anywhere in a plan
@@ -90,7 +91,7 @@ def from_table(
         maximize=maximize,
         people=people,
         bounds=bounds or {},
-        terms={action.name: terms_of(action) for action in actions},
+        terms={action.name: terms_of(action, rules.column) for action in actions},
         layout=rules,
     )
     states = rules.start(people.head(_TRIED_TOGETHER))

@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from agency._util.checks import as_whole, is_count, is_number
-from agency._util.wording import times
+from agency._util.keys import Array
 from agency.mdp import Terms
+from agency.table.says import is_template, wording
 
 _MOST_UNITS = 10**12  # so that floats count them exactly
 
@@ -33,7 +34,8 @@ class Action:
 
     `description` says what the action does and who may take it, for an audit's report. `says` is
     its wording in `describe`: a template such as "pay ${amount:,} off your cards", or a function of
-    the amount. For an action with no `up_to`, the amount is the number of repeats.
+    the amount. For an action with no `up_to`, the amount is the number of repeats. A template may
+    also show the person's own values, as in "cut your debt from {before[debt]} to {after[debt]}".
 
     >>> import agency as ag
     >>> repay = ag.Action("repay", add={"debt": -500}, when=lambda s: s["debt"] >= 500)
@@ -87,33 +89,18 @@ class Action:
             problem = "unit must be text, and needs up_to"
         elif not isinstance(self.monotone, bool | np.bool_) or (self.monotone and not self.up_to):
             problem = "monotone must be True or False, and True needs up_to"
-        elif self.says is not None and not callable(self.says) and not _is_template(self):
-            problem = "says must be a function, or text whose only braces are {amount}"
-            problem += ", which it needs for up_to"
+        elif not (self.says is None or callable(self.says) or is_template(self.says, self.up_to)):
+            problem = "says must be a function, or text whose only braces are {amount}, "
+            problem += "{before[column]} and {after[column]}. With up_to it needs amount or after"
         else:
             return
         raise ValueError(f"Action {self.name!r}: {problem}.")
 
 
-def _is_template(action: Action) -> bool:
-    try:
-        says: Any = action.says
-        return says.format(amount=1) != says.format(amount=2) or not action.up_to
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return False
-
-
-def terms_of(action: Action) -> Terms:
-    says = None if action.says is None else partial(_wording, action)
+def terms_of(action: Action, column: Callable[[Array, Any], Any]) -> Terms:
+    """`column(states, name)` gives the values that a template shows."""
+    says = None if action.says is None else partial(wording, action.says, column)
     return Terms(action.up_to, action.unit or "", action.chance != 1, says, action.monotone)
-
-
-def _wording(action: Action, amount: int) -> str:
-    """Text that leaves out the amount gets the repeats added, as in "close a card twice"."""
-    says: Any = action.says
-    words = says(int(amount)) if callable(says) else says.format(amount=int(amount))
-    is_silent = not callable(says) and "{amount" not in says
-    return str(words).strip().removesuffix(".") + (times(amount) if is_silent else "")
 
 
 def has_function(action: Action) -> bool:

@@ -15,6 +15,7 @@ from agency.table.action import Action, has_function
 from agency.table.derived import Derived
 from agency.table.formulas import Rows, as_numbers
 from agency.table.order import obstacles
+from agency.table.says import wording
 from agency.table.states import States, with_categories
 from agency.table.sums import Sums
 
@@ -63,6 +64,7 @@ class Rules(States):
         for name in self.actions:
             self.allowed(states, name)
             self.allowed(states[:1], name)  # a function that reads another table fits only one size
+            self._check_wording(self.actions[name], states[:1])
         self._reset_profiles(people, [name for name in people if name in self._read])
         self.start(people)
 
@@ -106,6 +108,14 @@ class Rules(States):
             else:
                 continue
             raise ValueError(f"Action {action.name!r}: {problem}")
+
+    def _check_wording(self, action: Action, states: Array) -> None:
+        """This also notes which columns a template reads, so that the states keep them."""
+        try:
+            if isinstance(action.says, str) and len(states):
+                wording(action.says, self.column, 1, states.repeat(2, axis=0))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"Action {action.name!r}: says: {error.args[0]}") from error
 
     def allowed(self, states: Array, step: Step, is_relaxed: bool = False) -> Array:
         """`when` holds, a try can work, it changes something within bounds, and leaves no gap."""

@@ -244,3 +244,46 @@ def test_a_derived_ratio_is_short_and_says_so():
         "Pay 600 (use from 0.5 to 0.3).",
         "Pay 2 (use from about 0.667 to 0.666).",
     ]
+
+
+CARDS = pd.DataFrame(
+    {"debt": [900.0, 450], "limit": 1000, "your bank": ["{amount}", None], 7: [0.5, None]}
+)
+
+
+def letters(says, plan, **terms):
+    pay = ag.Action("pay", add={"debt": -50}, says=says, **terms)
+    options = {"derived": {"util": lambda s: s["debt"] / s["limit"]}, "features": ["util"]}
+    mdp = ag.from_table(CARDS, lambda rows: 1 / 0, actions=[pay], **options)
+    return ag.describe(mdp, CARDS, [plan] * 2).tolist()
+
+
+@pytest.mark.parametrize(("plan", "terms"), [([("pay", 3)], {"up_to": 9}), (["pay"] * 3, {})])
+def test_a_template_shows_each_persons_own_values(plan, terms):
+    says = "bring your utilisation from {before[util]:.0%} to {after[util]:.0%}"
+    assert letters(says, plan, **terms) == [
+        "Bring your utilisation from 90% to 75%.",
+        "Bring your utilisation from 45% to 30%.",
+    ]
+
+
+def test_a_template_may_read_what_the_model_does_not_see_and_values_stay_text():
+    assert letters("pay {before[your bank]} at {before[7]:.0%} on {before[debt]}", ["pay"] * 2) == [
+        "Pay {amount} at 50% on 900 twice.",
+        "Pay missing at missing on 450 twice.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("says", "message"),
+    [
+        ("to {after[utl]}", "'pay': says: unknown column 'utl'. Did you mean 'util'"),
+        ("at {before[your bank]:.0%}", "'pay': says: Unknown format code"),
+        ("{after[debt].real}", "only braces are"),
+        ("{after}", "only braces are"),
+        ("{after[debt]", "only braces are"),
+    ],
+)
+def test_a_mistake_in_a_template_is_named_before_any_query(says, message):
+    with pytest.raises(ValueError, match=message):
+        letters(says, [])
