@@ -1,7 +1,7 @@
 """The few plots that users, reports and notebooks share. Each policy has one colour and marker."""
 
-from collections.abc import Sequence
-from itertools import cycle, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -70,6 +70,13 @@ def style_of(policy: object) -> dict[str, Any]:
     return {}
 
 
+def _spare_styles(count: int) -> Iterator[dict[str, Any]]:
+    """Colours and markers that no named policy has. After the shapes come numerals."""
+    colors = [*_CURVE_COLORS, *sns.husl_palette(count, l=0.5)]
+    markers = [*"*Xph8H", *(f"${number + 1}$" for number in range(count))]
+    return ({"color": color, "marker": own} for color, own in zip(colors, markers, strict=False))
+
+
 def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = None) -> Axes:
     """A column of `summarize` against the budget: a line for each policy, with its interval.
 
@@ -83,9 +90,9 @@ def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = N
     """
     ax = ax or plt.subplots()[1]
     lines: list[Any] = []
-    markers = cycle("os^vD")
+    spare = _spare_styles(summary["policy"].nunique())
     for policy, rows in summary.sort_values("budget", kind="stable").groupby("policy", sort=False):
-        style = style_of(policy) or {"marker": next(markers)}
+        style = style_of(policy) or next(spare)
         if siblings := sum(line.get_color() == style.get("color") for line in lines):
             style["linestyle"] = ["-.", ":", "--"][(siblings - 1) % 3]  # variants of one policy
         look = {"label": plain(policy), "markeredgecolor": "auto", **style}

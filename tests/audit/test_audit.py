@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -515,3 +516,10 @@ def test_the_page_names_nobody(options, tmp_path):
     report.save(tmp_path / "page.html")
     assert not re.search("Smith|case-", (tmp_path / "page.html").read_text())
     assert report.plans.index.equals(labels)
+
+
+def test_a_users_policy_has_a_colour_and_a_marker_of_its_own():
+    names = [*plots.POLICY_STYLES, *(f"mine {number}" for number in range(12))]
+    lines = plots.curves(pd.DataFrame({"policy": names, "budget": 1, "change": 1.0})).lines
+    colors, markers = {to_hex(own.get_color()) for own in lines}, {o.get_marker() for o in lines}
+    assert len(colors) == len(markers) == len(names)
