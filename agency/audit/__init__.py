@@ -140,6 +140,7 @@ def audit(
         **declarations(mdp),
         "monotone": monotone_amounts(mdp, reach) if not policy or policy.always_proves else [],
         "why_unused": why_unused(mdp),
+        "in_order": tables.order_matters(mdp, people, plans["plan"]) if len(people) else 0,
         "left_out": without,
     }
     found["plans"] = plans.set_axis(labels)

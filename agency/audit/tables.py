@@ -11,6 +11,7 @@ from agency.advice.replay import replay, units_in
 from agency.advice.summary import interval, share
 from agency.advice.words import describe, unit_of
 from agency.engine.action_space import ActionSpace
+from agency.engine.features import same
 from agency.engine.graph import NONE
 from agency.engine.problem import outscores
 from agency.mdp import MDP
@@ -72,6 +73,16 @@ def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) 
             rows[name]["first in cheapest plan"] = interval([w[:1] == (name,) for w in ways]).mean
             rows[name] |= interval([name in way for way in ways]).columns("in cheapest plan")
     return table_of(rows, "action").sort_values("in plan", ascending=False, kind="stable")
+
+
+def order_matters(mdp: MDP, people: pd.DataFrame, plans: pd.Series) -> int:
+    """How many plans cannot put their first action last, and end the same at the same odds."""
+    moved = [sorted(plan, key=lambda step: step == plan[0]) for plan in plans]
+    graph, path, chances = replay(mdp, people, list(plans))
+    other, other_path, _ = replay(mdp, people, moved, strict=False)
+    ends = graph.states[path[:, -1]], other.states[other_path[:, -1]]
+    is_free = same(*ends).all(axis=1) & (other_path[:, -1] != NONE) & (chances == 1).all(axis=1)
+    return int((~is_free & [len(set(plan)) > 1 for plan in plans]).sum())
 
 
 def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:

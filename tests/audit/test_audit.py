@@ -91,7 +91,7 @@ def test_the_file_stands_alone_and_keeps_text_as_text(report, tmp_path):
     report.save(tmp_path / "audit.html")
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;x&lt;/b&gt;" in page and "$5 &amp; up_$" in page and ODD_ACTION not in page
-    assert re.findall('(?:src|href)="(.{10})', page) == ["data:image"] * 3
+    assert re.findall('(?:src|href)="(?!#)(.{10})', page) == ["data:image"] * 3
     assert ODD_GROUP in repr(report)
 
 
@@ -320,7 +320,7 @@ def test_the_finding_on_greedy_advice_says_that_it_depends_on_the_step(step, kep
     people, up = pd.DataFrame({"x": [0]}), ag.Action("up", add={"x": step}, cost=step)
     mdp = ag.from_table(people, lambda rows: rows["x"] // 2, actions=[up])
     finding = ag.audit(mdp, people, 4, lime_people=0).findings[-1]
-    assert f"keeps {kept} of" in finding and "size of a step" in finding
+    assert f"each time, keeps {kept}." in finding and "size of a step" in finding
     assert finding.endswith("keeps 100%.")
 
 
@@ -506,7 +506,7 @@ def test_groups_are_compared_by_what_they_can_expect_to_pay():
     assert report.groups["expected cost"].tolist() == pytest.approx([2, 9])
     assert report.groups.loc["b", "expected cost gap"] == pytest.approx(7)
     assert "costs 5.50 on average, counting" in report.findings[1]
-    assert "mean expected cost of a way in is 9, against 2" in report.findings[2]
+    assert "mean expected cost of a way in is 9, against 2" in report.findings[3]
 
 
 @pytest.mark.parametrize("options", [{}, {"reach": 4}, {"reach": 4, "by": "group"}])
@@ -523,3 +523,44 @@ def test_a_users_policy_has_a_colour_and_a_marker_of_its_own():
     lines = plots.curves(pd.DataFrame({"policy": names, "budget": 1, "change": 1.0})).lines
     colors, markers = {to_hex(own.get_color()) for own in lines}, {o.get_marker() for o in lines}
     assert len(colors) == len(markers) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("model", "look"),
+    [
+        (lambda rows: rows["x"] + rows["y"] / 2, "one step of looking ahead is enough"),
+        (lambda rows: 9 * (rows["x"] > 1) + rows["y"], "what-if curves are enough"),
+        (lambda rows: 9 * (rows["x"] > 1) * (rows["y"] > 0), "it takes a search"),
+    ],
+)
+def test_the_audit_says_which_look_is_enough(model, look):
+    people = pd.DataFrame({"x": [0], "y": 0})
+    mdp = ag.from_table(people, model, actions=[ag.Action(n, add={n: 1}) for n in "xy"])
+    assert f"this budget, {look}" in ag.audit(mdp, people, 3, lime_people=0).findings[-1]
+
+
+def test_a_policy_that_proves_nothing_is_not_taken_for_the_best():
+    report = ag.audit(MDP, PEOPLE, 3, policy=ag.Greedy(), lime_people=0)
+    assert report.findings[-1].startswith("Judged against the plans of Greedy()")
+
+
+@pytest.mark.parametrize(
+    ("study", "work", "words"),
+    [
+        ({}, {"when": lambda s: s["x"] > 0}, "is “study”. It comes first for 67%.* 2 .66.7%. it"),
+        ({"chance": 0.9}, {}, "is “study”"),
+        ({}, {}, "In none of the plans with the best score does it matter"),
+    ],
+)
+def test_the_incentive_is_named_where_order_matters(study, work, words):
+    people = pd.DataFrame({"x": [0, 0, 1], "y": 0})
+    actions = [ag.Action("study", set={"x": 1}, **study), ag.Action("work", add={"y": 1}, **work)]
+    mdp = ag.from_table(people, lambda rows: 3 * rows["x"] + rows["y"], actions=actions)
+    assert re.search(words, ag.audit(mdp, people, 3, lime_people=0).findings[1])
+
+
+def test_the_contents_lead_to_every_section(report, tmp_path):
+    report.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    listed = re.findall('<a href="#(.*?)">(.*?)</a>', page)
+    assert len(listed) > 5 and listed == re.findall('<h2 id="(.*?)">(.*?)</h2>', page)
