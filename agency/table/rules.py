@@ -64,7 +64,7 @@ class Rules(States):
         for name in self.actions:
             self.allowed(states, name)
             self.allowed(states[:1], name)  # a function that reads another table fits only one size
-            self._check_wording(self.actions[name], states[:1])
+            self._check_wording(self.actions[name], states[-1:])  # the last has the fewest gaps
         self._reset_profiles(people, [name for name in people if name in self._read])
         self.start(people)
 

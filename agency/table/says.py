@@ -26,8 +26,10 @@ def _fields(says: Any) -> list[str]:
 
 def is_template(says: Any, up_to: int | None) -> bool:
     try:
-        is_known = isinstance(says, str) and all(map(_FIELD.fullmatch, _fields(says)))
-    except ValueError:  # a brace has no partner
+        if is_known := isinstance(says, str) and all(map(_FIELD.fullmatch, _fields(says))):
+            gaps = dict.fromkeys(columns_in(says))
+            _Letter().format(says, amount=1, before=gaps, after=gaps)
+    except (LookupError, ValueError):
         return False
     return is_known and (_tells_how_much(says) or not up_to)
 
