@@ -117,8 +117,8 @@ def incentives(
     space = ActionSpace(mdp, budget, policy.rungs)
     ready = policy.prepare(space, people, seed) if len(people) else policy
 
-    def first_steps(graph: Graph, roots: Array) -> Array:
+    def first_step_values(graph: Graph, roots: Array) -> Array:
         problem = Problem(graph, roots, space.ticks_of(budget), seed)
-        return problem.sign * ready.first_steps(problem)[problem.person_of_start]
+        return problem.sign * ready.first_step_values(problem)[problem.person_of_start]
 
-    return by_action(space, people, first_steps, ready.group_limits(), n_jobs)
+    return by_action(space, people, first_step_values, ready.group_limits(), n_jobs)

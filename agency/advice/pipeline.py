@@ -51,7 +51,7 @@ def result_tables(
         # Only a search needs small groups. Large ones share their calls to the model.
         wide = ready.group_limits()._replace(people=len(people), states=1)
         limits = (wide if min(own) == math.inf else ready.group_limits()).on(space)
-        if ready.always_proves and monotone_amounts(mdp, reach):
+        if ready.tries_to_prove and monotone_amounts(mdp, reach):
             limits = wide
         jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, space))
     parts = iter(run(mdp.states_of(people), jobs, n_jobs))
@@ -108,7 +108,7 @@ def _check_unlimited(mdp: MDP, policies: list[Policy], reach: float | None) -> N
         raise ValueError("An infinite budget needs reach, since a score may rise without end.")
     if not mdp.can_stop:
         raise ValueError("An infinite budget needs people who may stop, but can_stop is False.")
-    if not all(policy.always_proves for policy in policies):
+    if not all(policy.tries_to_prove for policy in policies):
         raise ValueError(
             "An infinite budget needs the default policy or Exact. Others may not end."
         )

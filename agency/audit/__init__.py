@@ -138,7 +138,7 @@ def audit(
         "pooled": pooled,
         "has_chance": mdp.outcomes > 1,
         **declarations(mdp),
-        "monotone": monotone_amounts(mdp, reach) if not policy or policy.always_proves else [],
+        "monotone": monotone_amounts(mdp, reach) if not policy or policy.tries_to_prove else [],
         "why_unused": why_unused(mdp),
         "in_order": tables.order_matters(mdp, people, plans["plan"]) if len(people) else 0,
         "left_out": without,

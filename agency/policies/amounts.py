@@ -53,9 +53,9 @@ def search_amounts(problem: Problem, on_ladder: Policy) -> Solution:
     return Solution(best_policy(nodes, layers, utility))
 
 
-def search_first_amounts(problem: Problem, on_ladder: Policy) -> Array:
-    """The same for `Policy.first_steps`, with a search for each action that may come first."""
-    values, nodes = on_ladder.first_steps(problem), Nodes(problem)
+def search_step_values(problem: Problem, on_ladder: Policy) -> Array:
+    """The same for `Policy.first_step_values`, with a search for each action that may come first."""
+    values, nodes = on_ladder.first_step_values(problem), Nodes(problem)
     roots = nodes.add_roots()
     for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
         none = _first_trials(nodes, roots, [])

@@ -39,7 +39,7 @@ class Policy:
     """
 
     rungs = LADDER_RUNGS  # of each amount, on the ladder that it chooses from
-    always_proves = False  # or tries to, so that it needs no budget, and uses `monotone`
+    tries_to_prove = False  # whatever its settings; it then needs no budget, and uses `monotone`
 
     def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> "Policy":
         """Do whatever has to happen once in a call, such as training, before anyone is advised."""
@@ -53,7 +53,7 @@ class Policy:
         """Think about a group of people, and say what each should do wherever they may come."""
         raise NotImplementedError
 
-    def first_steps(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Array:
         """(people, actions): the expected final utility if that action comes first, or NaN."""
         graph, limits = problem.graph, self.group_limits()
         children, chances = graph.moves(problem.roots, np.full(len(problem.roots), problem.budget))

@@ -11,14 +11,14 @@ import numpy as np
 
 from agency._util.keys import Array
 from agency.engine.exact.monotone import monotone_amounts
-from agency.engine.exact.prove import prove, proven_first_steps
+from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.regions import branch_and_bound
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
 from agency.engine.problem import Problem, Solution
-from agency.policies.amounts import search_amounts, search_first_amounts
+from agency.policies.amounts import search_amounts, search_step_values
 from agency.policies.base import Policy
 from agency.policies.mcts import MCTS, or_search
 
@@ -31,7 +31,7 @@ class Default(Policy):
     """Prove it, or else search. `on_ladder` keeps to a few sizes of each amount."""
 
     on_ladder: bool = False
-    always_proves = True
+    tries_to_prove = True
 
     def plan(self, problem: Problem) -> Solution:
         if (limits := self._proof_limits(problem)).every_amount:
@@ -39,11 +39,11 @@ class Default(Policy):
         proof = prove(Walk(problem, limits))
         return or_search(problem, proof, _needs_search(problem, proof), _SEARCH_ROWS, _PROOF_ROWS)
 
-    def first_steps(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Array:
         if (limits := self._proof_limits(problem)).every_amount:
-            search = partial(search_first_amounts, on_ladder=Default(on_ladder=True))
-            return proven_first_steps(problem, limits, search)
-        return proven_first_steps(problem, limits, super().first_steps)
+            search = partial(search_step_values, on_ladder=Default(on_ladder=True))
+            return proven_step_values(problem, limits, search)
+        return proven_step_values(problem, limits, super().first_step_values)
 
     def group_limits(self) -> GroupLimits:
         return MCTS(_SEARCH_ROWS).group_limits()

@@ -18,7 +18,7 @@ import numpy as np
 from agency._util.checks import check_positive
 from agency._util.keys import Array
 from agency.engine.exact.monotone import monotone_amounts
-from agency.engine.exact.prove import prove, proven_first_steps
+from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.steps_table import StepsTable, suits_table
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import TooLargeError
@@ -47,7 +47,7 @@ class Exact(Policy):
     """
 
     megabytes: float = 400
-    always_proves = True
+    tries_to_prove = True
 
     def __post_init__(self) -> None:
         check_positive("megabytes", self.megabytes)
@@ -82,12 +82,12 @@ class Exact(Policy):
             _refuse(problem)
         return solution
 
-    def first_steps(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Array:
         if problem.space.has_amounts:
             rows = self.megabytes * _AMOUNTS_A_MEGABYTE
-            return proven_first_steps(problem, ProofLimits(rows, every_amount=True), _refuse)
+            return proven_step_values(problem, ProofLimits(rows, every_amount=True), _refuse)
         limits = ProofLimits(self.megabytes * _ROWS_A_MEGABYTE, megabytes=self.megabytes)
-        return proven_first_steps(problem, limits, super().first_steps)
+        return proven_step_values(problem, limits, super().first_step_values)
 
 
 def _refuse(_: Problem) -> NoReturn:

@@ -30,7 +30,7 @@ def prove(walk: Walk) -> Solution:
     return Solution(walk.nodes.looked_up(best, otherwise=STOP), proven)
 
 
-def proven_first_steps(
+def proven_step_values(
     problem: Problem, limits: ProofLimits, otherwise: Callable[[Problem], Array]
 ) -> Array:
     """The Q-value of each action at the start: (people, actions). `otherwise` serves the unproven.

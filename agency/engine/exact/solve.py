@@ -24,7 +24,7 @@ class Values(NamedTuple):
 
     goal: Array  # the expected utility or, with a threshold, the chance of getting past it
     saving: Array  # minus the expected cost
-    margin: Array  # the expected utility of the terminal states that are past
+    utility_if_past: Array  # the expected utility of the terminal states that are past
     next_utility: Array  # after one step, so that the largest gain comes first
 
     def at(self, node: Array) -> "Values":
@@ -34,9 +34,9 @@ class Values(NamedTuple):
 def terminal_values(nodes: Nodes, utility: Array) -> Values:
     """Eq. 1: the reward for ending at each node. `utility` is NaN if impossible or unknown."""
     problem, utility = nodes.problem, np.append(utility[: len(nodes)], np.nan)
-    past, nothing = problem.is_past(utility), 0 * utility
-    goal = utility if problem.reach is None else past + nothing
-    return Values(goal, nothing, past * utility, utility)
+    past, zero_or_nan = problem.is_past(utility), 0 * utility
+    goal = utility if problem.reach is None else past + zero_or_nan
+    return Values(goal, zero_or_nan, past * utility, utility)
 
 
 def bellman(
@@ -75,7 +75,7 @@ def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Ar
     only_ways_in = nodes.problem.reach is not None and nodes.problem.mdp.can_stop
     has_changed = terminal.goal > 0 if only_ways_in else best == STOP
     while has_changed.any():
-        layers, (was_read, changed_since) = layers[::-1], np.zeros((2, len(best)), bool)
+        layers, (was_read, changed_late) = layers[::-1], np.zeros((2, len(best)), bool)
         for layer in layers:
             was_read[layer.child] = True
             if len(due := np.flatnonzero(has_changed.take(layer.child.T).any(axis=0))):
@@ -83,8 +83,8 @@ def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Ar
                 wins = is_better(nodes.problem, (*offer, -step), (*values.at(node), -best[node]))
                 for aim, offered in zip((*values, best), (*offer, step), strict=True):
                     aim[node[wins]] = offered[wins]
-                has_changed[node[wins]], changed_since[node[wins]] = True, was_read[node[wins]]
-        has_changed = changed_since
+                has_changed[node[wins]], changed_late[node[wins]] = True, was_read[node[wins]]
+        has_changed = changed_late
     return best[:-1], values
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from agency._util.checks import check_count
 from agency._util.keys import Array
-from agency.engine.exact.prove import prove, proven_first_steps
+from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
@@ -60,10 +60,10 @@ class MCTS(Policy):
         proof = prove(Walk(problem, self._proof_limits(problem)))
         return or_search(problem, proof, np.logical_not(proof.proven), self.queries, self.queries)
 
-    def first_steps(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Array:
         if not self.prove:
-            return super().first_steps(problem)
-        return proven_first_steps(problem, self._proof_limits(problem), super().first_steps)
+            return super().first_step_values(problem)
+        return proven_step_values(problem, self._proof_limits(problem), super().first_step_values)
 
     def _proof_limits(self, problem: Problem) -> ProofLimits:
         """If the proof fails, at least half of the queries must be left for the search."""
