@@ -10,13 +10,15 @@ and checks that against this library. The library does the same for many people 
     policies/mcts/          Eq. 3 by Monte Carlo tree search, which is the paper's planner
 
 Our additions are `policies/curves.py`, which looks along each action, and `policies/exact.py`,
-which finds the true optimum. That and the searches solve Bellman's equation in
-`engine/exact/solve.py`, except that `Exact` fills in `engine/exact/steps_table.py` where steps are
-sure and cost the same. `policies/default.py` proves the optimum where it can, and else searches.
+which finds the true optimum. `Exact` and the searches solve Bellman's equation in
+`engine/exact/solve.py`, except that `Exact` uses `engine/exact/steps_table.py` where steps cannot
+fail and cost the same. `policies/default.py` finds the optimum where it can, and else searches.
 
-A *way in* is a plan that can get past the score `reach`. A plan is *proven* if none is better, and
-a proof gives up when it passes its *limits*. An *amount* is an action of which a person takes any
-number of units. Simple policies see only a *ladder* of a few sizes, or *rungs*, of it.
+A *row* is one query of the model. *Utility* is the score, negated if lower is better. `reach` is an
+optional threshold, and a *way in* is a plan that can get past it. A plan is *proven* if a *walk* of
+all the reachable states shows that none is better, and a proof gives up when it passes its
+*limits*. An *amount* is an action of which a person takes any number of units. Simple policies see
+only a *ladder* of a few sizes, or *rungs*, of it.
 
 Each part imports only from those above it, and each folder's `__init__.py` says what it holds:
 
@@ -33,7 +35,8 @@ Each part imports only from those above it, and each folder's `__init__.py` says
 
 `advise`, in `advice/calls.py`, runs through `advice/pipeline.py` and `engine/groups.py` to a
 policy's `plan`. That asks the model through `engine/queries.py` and `models/black_box.py`. It
-returns a solution, which `engine/outcomes.py` follows to make the table.
+returns a *solution*, which names the next step from anywhere. `engine/outcomes.py` follows that to
+make the table.
 """
 
 from agency.advice.alternatives import alternatives

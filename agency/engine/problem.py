@@ -68,7 +68,8 @@ class Problem:
         self.is_unlimited = budget == UNLIMITED
         # Without chance, and free to stop, nobody gains from reaching a state by a dearer way.
         self.cheapest_is_enough = self.mdp.outcomes == 1 and self.mdp.can_stop
-        self.wants_sure_way = self.cheapest_is_enough and reach is not None
+        self.wants_way_in = reach is not None and self.mdp.can_stop
+        self.wants_sure_way = self.wants_way_in and self.mdp.outcomes == 1
         self.person_of_start, first = first_of_each(starts)
         self.people, self.roots = np.arange(len(first)), starts[first]
         # A person's randomness comes from their own row, so it does not depend on the group.

@@ -22,7 +22,7 @@ from agency.policies.amounts import search_amounts, search_step_values
 from agency.policies.base import Policy
 from agency.policies.mcts import MCTS, or_search
 
-_PROOF_ROWS, _SEARCH_ROWS = 20_000, 2000  # for one person
+_PROOF_ROWS, _SEARCH_ROWS = 20_000, 2000  # for one person; the first includes the second
 _SURE = 1 - 1e-12  # a chance above this differs from 1 by rounding
 
 
@@ -49,16 +49,19 @@ class Default(Policy):
         return MCTS(_SEARCH_ROWS).group_limits()
 
     def _proof_limits(self, problem: Problem) -> ProofLimits:
-        """A proof that looks for a way in scores rows as it goes, and keeps some for the search."""
-        kept = 0 if problem.is_unlimited else _SEARCH_ROWS // 2
-        early_rows = _PROOF_ROWS - kept if problem.reach is not None and problem.mdp.can_stop else 0
+        """A proof of a way in scores *early* rows, before it knows whether it will fit.
+
+        It must leave enough for a search, if there can be one.
+        """
+        reserved = 0 if problem.is_unlimited else _SEARCH_ROWS // 2
+        early_rows = _PROOF_ROWS - reserved if problem.wants_way_in else 0
         every_amount = problem.space.has_amounts and not self.on_ladder
         megabytes = self.group_limits().most_megabytes
         return ProofLimits(_PROOF_ROWS, early_rows, megabytes, every_amount)
 
 
 def _needs_search(problem: Problem, proof: Solution) -> Array:
-    """The unproven. But MCTS needs a budget, and would hardly better a sure way in."""
+    """Whoever is unproven, unless there is no budget, or their plan already gets past surely."""
     unproven = np.logical_not(proof.proven) & (not problem.is_unlimited)
     if problem.reach is None or problem.mdp.outcomes == 1 or not unproven.any():
         return unproven
@@ -67,7 +70,7 @@ def _needs_search(problem: Problem, proof: Solution) -> Array:
 
 
 def best_amounts(problem: Problem, limits: ProofLimits) -> Solution:
-    """Prove it, or else search."""
+    """Prove it, or else search, over every size of each amount."""
     budgets = np.full(len(problem.people), problem.budget)
     if limits.early_rows:  # someone who is already past needs no walk
         budgets[problem.is_past(problem.ask(problem.people, problem.roots))] = 0

@@ -19,13 +19,14 @@ Comparison = Callable[[Array, Array], Array]
 class Values(NamedTuple):
     """What a person wants, as an array over the nodes for each aim, with NaN where it is unknown.
 
-    Each aim only breaks the ties that earlier ones leave.
+    Each aim only breaks the ties that earlier ones leave. A node is a person in a state with some
+    budget left. Each array ends with one more NaN, which stands for a child that does not exist.
     """
 
     goal: Array  # the expected utility or, with a threshold, the chance of getting past it
     saving: Array  # minus the expected cost
-    utility_if_past: Array  # the expected utility of the terminal states that are past
-    next_utility: Array  # after one step, so that the largest gain comes first
+    utility_if_past: Array  # the expected utility, counting 0 for any end that is not past
+    next_utility: Array  # one step ahead only, so that the largest gain comes first
 
     def at(self, node: Array) -> "Values":
         return Values(*(aim[node] for aim in self))
@@ -44,7 +45,8 @@ def bellman(
 ) -> tuple[Transitions, Values]:
     """V(s) = max(R(s), max over a of Q(s, a)), where Q(s, a) is the mean of V(s') over chance.
 
-    Gives the best step and its Q-values, for each parent s at which a step beats stopping.
+    The mean is over the outcomes whose value is known. Gives the best of these transitions and its
+    Q-values, for each parent s at which one beats stopping.
     """
     after = values._replace(next_utility=terminal.next_utility)._asdict()
     is_above = _comparisons(nodes.problem)
@@ -65,21 +67,22 @@ def bellman(
 def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Array, Values]:
     """Each node's best step and its values, by value iteration.
 
-    A *sweep* applies `bellman` to each layer, the last first, so one sweep solves a tree. In a
-    cycle, a value can change after a parent has read it. Then another sweep passes that on, in the
-    other direction. Only the steps that lead to a changed value are looked at.
+    A *sweep* applies `bellman` to each layer. The first goes from the last layer back, and so
+    solves a tree. In a cycle, a value can change after a parent has read it. Another sweep passes
+    that on, in the other direction. Only the transitions into a changed value are looked at.
     """
     values = Values(*map(np.copy, terminal))
     best = np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
     # Someone who may stop and only wants to get past has no use for a node that cannot.
-    only_ways_in = nodes.problem.reach is not None and nodes.problem.mdp.can_stop
-    has_changed = terminal.goal > 0 if only_ways_in else best == STOP
+    has_changed = terminal.goal > 0 if nodes.problem.wants_way_in else best == STOP
     while has_changed.any():
-        layers, (was_read, changed_late) = layers[::-1], np.zeros((2, len(best)), bool)
+        layers = layers[::-1]
+        was_read, changed_late = np.zeros((2, len(best)), bool)  # late: after it was read
         for layer in layers:
             was_read[layer.child] = True
             if len(due := np.flatnonzero(has_changed.take(layer.child.T).any(axis=0))):
                 (node, step, _), offer = bellman(nodes, layer.take(due), values, terminal)
+                # A tie on every aim goes to the step with the lower number.
                 wins = is_better(nodes.problem, (*offer, -step), (*values.at(node), -best[node]))
                 for aim, offered in zip((*values, best), (*offer, step), strict=True):
                     aim[node[wins]] = offered[wins]
