@@ -54,7 +54,7 @@ def search_amounts(problem: Problem, on_ladder: Policy) -> Solution:
 
 
 def search_step_values(problem: Problem, on_ladder: Policy) -> Array:
-    """The same for `Policy.first_step_values`, with a search for each action that may come first."""
+    """The same for `Policy.first_step_values`, with a search for each first action."""
     values, nodes = on_ladder.first_step_values(problem), Nodes(problem)
     roots = nodes.add_roots()
     for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
