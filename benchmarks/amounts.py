@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 
 import agency as ag
+from agency.advice.pipeline import result_tables
 from agency.studies.data import adult
 
 PEOPLE, REACH, FINER = 300, 0.5, 100
@@ -18,6 +19,7 @@ PEOPLE, REACH, FINER = 300, 0.5, 100
 AMOUNTS = {"hours": (1, 30, 0.2), "capital gain": (50, 100, 0.1), "age": (1, 20, 0.5)}
 UNITS, TOPS, PRICES = np.array(list(AMOUNTS.values())).T
 BUDGET = TOPS @ PRICES  # pays for every combination
+TRY = ag.Action("a degree", add={"education": 3}, chance=0.3, tries=1, cost=1)
 
 
 def refused(monotone: bool, seed: int) -> tuple[Any, pd.DataFrame]:
@@ -44,10 +46,8 @@ def brute_force(model: Any, people: pd.DataFrame) -> tuple[np.ndarray, float]:
     return np.array(costs), seconds
 
 
-def advised(
-    model: Any, people: pd.DataFrame, pieces: int, declared: bool
-) -> tuple[pd.DataFrame, float]:
-    actions = [
+def amounts(pieces: int, declared: bool) -> list[ag.Action]:
+    return [
         ag.Action(
             name,
             add={name: unit / pieces},
@@ -57,8 +57,41 @@ def advised(
         )
         for name, (unit, top, cost) in AMOUNTS.items()
     ]
-    mdp, started = ag.from_table(people, model, target=True, actions=actions), time.process_time()
+
+
+def advised(
+    model: Any, people: pd.DataFrame, pieces: int, declared: bool
+) -> tuple[pd.DataFrame, float]:
+    mdp = ag.from_table(people, model, target=True, actions=amounts(pieces, declared))
+    started = time.process_time()
     return ag.advise(mdp, people, BUDGET, reach=REACH), time.process_time() - started
+
+
+def beside_a_try(model: Any, people: pd.DataFrame, least: np.ndarray) -> list[dict[str, Any]]:
+    """Nothing is lost by trying first, so the best policy does that, or does not try at all."""
+    won, _ = brute_force(model, people.assign(education=people["education"] + TRY.add["education"]))
+    staying, winning = (
+        np.array([own < np.inf, np.nan_to_num(own, posinf=0)]) for own in (least, won)
+    )
+    trying = TRY.chance * winning + (1 - TRY.chance) * staying + [[0], [TRY.cost]]
+    ties = np.isclose(trying[0], staying[0])
+    best = np.where(np.where(ties, trying[1] < staying[1], trying[0] > staying[0]), trying, staying)
+    mdp = ag.from_table(people, model, target=True, actions=[*amounts(1, declared=True), TRY])
+    rows = []
+    for budget in (BUDGET + TRY.cost, np.inf):
+        [advice] = result_tables(mdp, people, [None], [budget], REACH, seed=0, n_jobs=1)
+        is_equal = np.isclose(advice[["probability", "expected cost"]].T, best).all(axis=0)
+        rows.append(
+            {
+                "budget": "none" if budget == np.inf else f"{budget:g}",
+                "have a way": (best[0] > 0).sum(),
+                "should try": (best != staying).any(axis=0).sum(),
+                "proven": advice["proven"].sum(),
+                "equal to brute force": is_equal.sum(),
+                "rows a person": advice["queries"].mean(),
+            }
+        )
+    return rows
 
 
 def measured(model: Any, people: pd.DataFrame, least: np.ndarray, *setting: Any) -> dict[str, Any]:
@@ -84,6 +117,8 @@ def measured(model: Any, people: pd.DataFrame, least: np.ndarray, *setting: Any)
 def on_model(monotone: bool, seed: int = 0) -> list[dict[str, Any]]:
     model, people = refused(monotone, seed)
     least, batch_seconds = brute_force(model, people)
+    if monotone:
+        save("monotone_and_chance", beside_a_try(model, people, least))
     return [
         {
             "model": "monotone" if monotone else "free",

@@ -133,6 +133,22 @@ def chancy(seed: int) -> Case:
     return Case(mdp, table.head(40), 8)
 
 
+def locked(seed: int) -> Case:
+    """Four rich actions of 16 are each locked behind two to four steps of a poor one."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(0, 3, (30, 16)))
+    worth = np.concatenate([rng.uniform(4, 8, 4), rng.uniform(0, 0.3, 4), rng.uniform(0.5, 2, 8)])
+    costs = rng.choice([1, 1.5, 2], 16)
+
+    def key(name: int) -> Any:
+        return (lambda s: s[name + 4] >= 4) if name < 4 else None
+
+    actions = [ag.Action(f"raise {n}", add={n: 1}, cost=costs[n], when=key(n)) for n in table]
+    return Case(
+        ag.from_table(table, lambda rows: np.sqrt(rows + 1) @ worth, actions=actions), table, 9
+    )
+
+
 def _linear(table: pd.DataFrame, rng: np.random.Generator) -> Any:
     weights = rng.normal(size=table.shape[1])
     return lambda rows: rows.to_numpy() @ weights
@@ -162,4 +178,5 @@ PROBLEMS = {
     "rugged forest": rugged,
     "delayed pay-off": delayed,
     "chance": chancy,
+    "locked actions": locked,
 }

@@ -65,7 +65,6 @@ def draw() -> str:
         ax.set(title=problem, xscale="log", xlabel="", ylabel="")
         ax.tick_params(labelbottom=True)
         figures.percent(ax.yaxis, ticks=4)
-    axes[-1, -1].remove()
     figure.supxlabel("rows scored for one person", fontsize=11)
     figure.supylabel("share of the best possible improvement", fontsize=11)
     figures.label_ends(*figure.axes)
@@ -96,6 +95,9 @@ if __name__ == "__main__":
         "How do the planners cope with a crowd?": markdown(crowds),
         "What does a proof with no budget cost?": markdown(settled),
         "What does declaring an amount monotone save?": markdown(whole),
+        "Does that proof survive a try that may fail?": markdown(
+            pd.read_csv(RESULTS / "monotone_and_chance.csv")
+        ),
         "Do amounts work beside a try that may fail?": markdown(chance.drop(columns="proven")),
         "Would textbook UCT do?": markdown(textbook),
         "Would DiCE do, for 20 refused applicants?": markdown(dice),
