@@ -1,5 +1,7 @@
 """How a tree search begins: with what simpler advice would do, so that it has that to beat."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from agency._util.keys import Array, distinct
@@ -16,20 +18,49 @@ _STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes man
 def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
     """From one look at the curves: the plans that promise most, and the way to the top of each.
 
-    Gives the person of each plan, and the plans as (steps, trials).
+    An action that is barred at the start has no curve. So it is tried just after another unlocks
+    it: once before the best plan, and as often as the budget allows.
+
+    Gives the person of each plan, and the plans as (steps, trials). The first get rows first.
     """
-    person, _, budget_left = tree.situations(tree.roots)
-    plans, looks = [], _curves(tree, tree.roots, limit)
-    for who, curves, budget in zip(person, looks, budget_left, strict=True):
-        tops = curves.argmax(axis=1)
-        for counts in best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS):
-            order = np.argsort(-curves[np.arange(tree.actions), counts], kind="stable")
-            plans.append((who, order.repeat(counts[order])))
-        plans += [(who, np.full(tops[action], action)) for action in np.flatnonzero(tops)]
+    best, unlocking, others, budget = {}, [], [], tree.problem.budget
+    for who, curves in enumerate(_curves(tree, tree.roots, limit)):
+        allocations = best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS)
+        best[who], *rest = (_largest_gain_first(curves, counts) for counts in allocations)
+        tops = [np.full(top, action) for action, top in enumerate(curves.argmax(axis=1)) if top]
+        others += [(who, plan) for plan in rest + tops]
+    for who, key, times, action in _unlocked(tree):
+        way, again = [key] * times + [action], [action] * (budget // tree.graph.costs[action])
+        unlocking += [(who, np.append(way, best[who])), (who, np.array(way + again))]
+    plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
     steps = np.full((max(len(plan) for _, plan in plans), len(plans)), STOP)
     for trial, (_, plan) in enumerate(plans):
         steps[: len(plan), trial] = plan
     return np.array([who for who, _ in plans]), steps
+
+
+def _largest_gain_first(curves: Array, counts: Array) -> Array:
+    order = np.argsort(-curves[np.arange(len(counts)), counts], kind="stable")
+    return order.repeat(counts[order])
+
+
+def _unlocked(tree: SearchTree) -> Iterator[list[int]]:
+    """(person, key, times, action): taking the key so many times first allows the action.
+
+    An action that only undoes the key's last step is left out.
+    """
+    graph, is_barred = tree.graph, ~tree.allowed(tree.roots)
+    person, key = np.nonzero(~is_barred & is_barred.any(axis=1, keepdims=True))
+    state, is_barred, times = tree.problem.roots[person], is_barred[person], 0
+    while len(person):
+        before, state, times = state, graph.step(state, key)[:, 0], times + 1
+        allowed = graph.allowed(state, tree.problem.budget - times * graph.costs[key])
+        row, action = np.nonzero(allowed & is_barred)
+        found = np.column_stack([person[row], key[row], np.full(len(row), times), action])
+        yield from found[graph.step(state[row], action)[:, 0] != before[row]].tolist()
+        is_barred &= ~allowed
+        going = allowed[np.arange(len(key)), key] & is_barred.any(axis=1)
+        person, key, state, is_barred = person[going], key[going], state[going], is_barred[going]
 
 
 def follow_curves(tree: SearchTree, limit: Array) -> None:

@@ -70,7 +70,7 @@ class SearchTree(Tree):
         self._make_room()
         problem = self.problem
         # A try that fails can leave a person anywhere on the way, and they may stop there.
-        node = nodes.ravel() if problem.mdp.outcomes > 1 and problem.mdp.can_stop else nodes[-1]
+        node = nodes.T.ravel() if problem.mdp.outcomes > 1 and problem.mdp.can_stop else nodes[-1]
         node = node[np.isnan(self.utility[node])]
         node = node[first_of_each(node)[1]]
         person, state, budget_left = self.situations(node)
