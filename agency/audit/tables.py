@@ -30,11 +30,10 @@ def gain_of(mdp: MDP, advice: pd.DataFrame) -> pd.Series:
 
 
 def gains(results: pd.DataFrame) -> pd.DataFrame:
-    rows = {
-        budget: interval(group["gain"]).columns("gain")
-        | {"can gain": (group["gain"] > 0).mean(), "proven": group["proven"].mean()}
-        for budget, group in results.groupby("budget")
-    }
+    rows = {}
+    for budget, group in results.groupby("budget"):
+        shares = {"can gain": (group["gain"] > 0).mean(), "proven": group["proven"].mean()}
+        rows[budget] = interval(group["gain"]).columns("gain") | shares
     return table_of(rows, "budget")
 
 

@@ -12,6 +12,7 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
 from agency.policies.mcts.trials import searched
+from agency.studies.worlds.counts import rules
 
 
 def search(queries):
@@ -179,3 +180,31 @@ def test_the_opening_tries_the_runners_up_in_case_the_curves_do_not_add_up():
     for seed in range(8):
         advice = ag.advise(mdp, people, 5, policy=search(60), seed=seed)
         assert advice["after"][0] == pytest.approx(worth[[0, 1, 2, 3, 5]].sum())
+
+
+@pytest.mark.parametrize(
+    ("key", "prize", "reach", "after"),
+    [
+        ({}, {}, None, 30),
+        ({"cost": 0.5}, {"cost": 2}, None, 20 + 1),
+        ({}, {"chance": 0.5}, None, 15),
+        ({"up_to": 8}, {"up_to": 8}, None, 30),
+        ({}, {}, 9, 10),
+    ],
+)
+def test_it_finds_an_action_that_four_steps_of_another_unlock(key, prize, reach, after):
+    """Twenty other actions each gain a little at once, and the key gains nothing."""
+    people = pd.DataFrame([[0] * 22])
+    actions = [ag.Action(f"raise {n}", add={n: 1}, tries=1) for n in range(20)]
+    actions.append(ag.Action("key", add={20: 1}, **key))
+    actions.append(ag.Action("prize", add={21: 1}, when=lambda s: s[20] >= 4, **prize))
+    mdp = ag.from_table(people, lambda rows: rows @ ([1] * 20 + [0, 10]), actions=actions)
+    for seed in range(3):
+        advice = ag.advise(mdp, people, 7, policy=search(400), reach=reach, seed=seed)
+        assert advice["after"][0] >= after - 1e-9
+
+
+def test_it_finds_three_actions_that_pay_only_together():
+    mdp, people, _ = rules(20, 3, 10, 5, cases=30, seed=7)
+    results = ag.compare(mdp, people, {"best": ag.Exact(), "search": search(1000)}, [5])
+    assert ag.summarize(results, against="best")["share"][1] > 0.94

@@ -40,10 +40,8 @@ def monotone_amounts(mdp: MDP, reach: float | None) -> list[str]:
 def why_unused(mdp: MDP) -> str:
     """A sentence for each monotone amount that cannot be taken last."""
     layout = mdp.layout_of("transition", "allowed", "end")
-    return " ".join(
-        f"Declaring {name!r} monotone did not help, as the order of steps may matter: {cause}."
-        for name, cause in (layout.obstacles() if layout else {}).items()
-    )
+    words = "Declaring {!r} monotone did not help, as the order of steps may matter: {}."
+    return " ".join(words.format(*own) for own in layout.obstacles().items()) if layout else ""
 
 
 def scans(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:

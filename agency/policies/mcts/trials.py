@@ -12,7 +12,7 @@ grows a tree from s by *trials*. A trial takes four steps, and its path is calle
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
-And a roll-out is not random: it reuses most of the selected trajectory.
+And a roll-out is seldom all random: it usually reuses most of the selected trajectory.
 
 A model is far cheaper to call once with many rows than often with one. So the trials run in
 *waves*: many for each person, side by side in arrays, with one call to the model for each wave.
@@ -36,7 +36,7 @@ from agency.policies.mcts.waves import Wave, opening_wave, waves
 
 # These shares of the trials were chosen on other seeds than those that we report.
 _AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
-_DROP = 0.7  # leave out an action of the old trajectory, to make room for the new one
+_SWAP, _RESTART = 0.4, 0.25  # keep all of the old tail but one step; keep none of it
 
 
 class Trajectory(NamedTuple):
@@ -103,28 +103,42 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
 def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajectory, Array]:
     """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random
-    action for whatever budget is left. One old action is usually left out of the tail, with all of
-    its uses there. The trajectory A B A B, cut after its first step and with B left out, gives the
-    head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and
-    still be judged on a good terminal state. A *trimming* wave plans only the tail.
+    The plan is a *run* of one new action, then what is kept of the old tail, and then random steps
+    for whatever budget is left. Keeping the tail lets a trial change an early step, and still be
+    judged on a good terminal state. A trial is of one of three kinds. With the tail A B A B, in
+    which the first B is picked, the plan may be
+
+        a swap, which replaces that one step:          C, A A B
+        a drop, which replaces all of that action:     C C, A A, D
+        a restart, which keeps nothing:                C, D D E
+
+    A *trimming* wave plans only what is kept.
     """
-    where, at_root, drop, which, repeats, filler = wave.draws("expand", count=6)
+    where, at_root, kind, which, size = wave.draws("expand", count=5)
     terminal, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
-    # Pick one step, or the end if it has budget to spare. That step's action is the one to
-    # leave out, and the cut is just before it, unless the cut is at the root.
+    # Pick one step, or the end if it has budget to spare. Cut just before it, or at the root.
     picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
     cut = np.where(tree.has_value(terminal), cut, length)  # one with no value yet is played on
     head, tail = trajectory.split(cut)
-    tail = np.where((drop < _DROP) & (tail == _at_step(trajectory.actions, picked)), STOP, tail)
+    is_swap, is_picked = kind < _SWAP, np.arange(len(tail))[:, None] == picked
+    is_dropped = np.where(is_swap, is_picked, tail == _at_step(trajectory.actions, picked))
+    tail = np.where(is_dropped | (kind > 1 - _RESTART), STOP, tail)
     if wave.trimming:
         return head, tail
     start, action = head.nodes[-1], (which * tree.actions).astype(int)
-    repeats = 1 + (repeats * (tree.budget_left[start] // tree.graph.costs[action])).astype(int)
-    run = np.where(np.arange(tree.steps_left(start).max())[:, None] < repeats, action, STOP)
-    rest = np.broadcast_to((filler * tree.actions).astype(int), run.shape)
-    return head, np.vstack([run, tail, rest])
+    most = np.where(is_swap, 0, tree.budget_left[start] // tree.graph.costs[action])
+    place = np.arange(tree.steps_left(start).max())[:, None]
+    run = np.where(place <= size**2 * most, action, STOP)  # short runs are likelier
+    return head, np.vstack([run, tail, _random_steps(tree, wave, place)])
+
+
+def _random_steps(tree: SearchTree, wave: Wave, place: Array) -> Array:
+    """Each trial has its own chance of changing action at a step, so some repeat and some mix."""
+    draws = wave.draws("fill", count=2 * len(place) + 1)
+    chance, changes, which = draws[0], draws[1::2], draws[2::2]
+    last_change = np.maximum.accumulate(place * (changes < chance))
+    return (np.take_along_axis(which, last_change, axis=0) * tree.actions).astype(int)
 
 
 def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Trajectory:
