@@ -12,7 +12,7 @@ grows a tree from s by *trials*. A trial takes four steps, and its path is calle
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
-And a roll-out is seldom all random: it usually reuses most of the selected trajectory.
+And a roll-out is not all random: it reuses most of the selected trajectory.
 
 A model is far cheaper to call once with many rows than often with one. So the trials run in
 *waves*: many for each person, side by side in arrays, with one call to the model for each wave.
@@ -36,7 +36,7 @@ from agency.policies.mcts.waves import Wave, opening_wave, waves
 
 # These shares of the trials were chosen on other seeds than those that we report.
 _AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
-_SWAP, _RESTART = 0.4, 0.25  # keep all of the old tail but one step; keep none of it
+_SWAP = 0.3  # replace one step of the old trajectory, and not all uses of its action
 
 
 class Trajectory(NamedTuple):
@@ -105,12 +105,11 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
 
     The plan is a *run* of one new action, then what is kept of the old tail, and then random steps
     for whatever budget is left. Keeping the tail lets a trial change an early step, and still be
-    judged on a good terminal state. A trial is of one of three kinds. With the tail A B A B, in
+    judged on a good terminal state. A trial is of one of two kinds. With the tail A B A B, in
     which the first B is picked, the plan may be
 
         a swap, which replaces that one step:          C, A A B
-        a drop, which replaces all of that action:     C C, A A, D
-        a restart, which keeps nothing:                C, D D E
+        a drop, which replaces all of that action:     C C, A A, D E
 
     A *trimming* wave plans only what is kept.
     """
@@ -122,8 +121,7 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
     cut = np.where(tree.has_value(terminal), cut, length)  # one with no value yet is played on
     head, tail = trajectory.split(cut)
     is_swap, is_picked = kind < _SWAP, np.arange(len(tail))[:, None] == picked
-    is_dropped = np.where(is_swap, is_picked, tail == _at_step(trajectory.actions, picked))
-    tail = np.where(is_dropped | (kind > 1 - _RESTART), STOP, tail)
+    tail[np.where(is_swap, is_picked, tail == _at_step(trajectory.actions, picked))] = STOP
     if wave.trimming:
         return head, tail
     start, action = head.nodes[-1], (which * tree.actions).astype(int)
@@ -155,6 +153,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
         going, node = np.flatnonzero(has_more), nodes[-1].copy()
         action = np.full(len(node), STOP)
         choice, chance = wave.draws("roll out", step, count=2)
+        chance *= not wave.hopeful
         next_up = (plan != STOP).argmax(axis=0)[going]
         wish = plan[next_up, going]
         plan[next_up, going] = STOP

@@ -23,7 +23,7 @@ _NO_STOP_PATIENCE = 2500  # there one better step far ahead takes many trials to
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.15, 0.02, 1e-12
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.25, 0.005, 1e-12
 
 
 class Wave(NamedTuple):
@@ -35,6 +35,7 @@ class Wave(NamedTuple):
     temperature: float
     improvising: bool = False
     trimming: bool = False
+    hopeful: bool = False  # every try succeeds, so that each plan is seen to its end
 
     def draws(self, purpose: str, step: int = 0, *, count: int) -> Array:
         """Numbers in [0, 1), (count, trials), which differ for each purpose and step."""
@@ -47,7 +48,7 @@ def _trials(tree: SearchTree, number: int, person: Array) -> tuple[Array, Array]
 
 def opening_wave(tree: SearchTree, person: Array, limit: Array) -> Wave:
     """For trials that are given their plans, and so select nothing."""
-    return Wave(*_trials(tree, _WAVES + _TRIMMING_WAVES, person), limit, temperature=0)
+    return Wave(*_trials(tree, _WAVES + _TRIMMING_WAVES, person), limit, 0, hopeful=True)
 
 
 def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
