@@ -85,10 +85,12 @@ class SearchTree(Tree):
                 np.maximum.at(self._reserve, person[past], budget_left[past] + 1)
         self.q[node, STOP] = gain - _THRIFT * spent * np.abs(gain)
 
-    def draw_action(self, node: Array, temperature: float, draws: Array) -> Array:
+    def draw_action(self, node: Array, temperature: Array, draws: Array) -> Array:
         row, first = first_of_each(node)
         scale = np.abs(self.value[self.roots[self.person[node[first]]]])
-        action = _softmax_draw(self.q.take(node[first], axis=0), temperature * scale, row, draws)
+        action = _softmax_draw(
+            self.q.take(node[first], axis=0), temperature[first] * scale, row, draws
+        )
         return np.where(action == self.actions, STOP, action)
 
     def draw_child(self, node: Array, action: Array, draws: Array) -> Array:

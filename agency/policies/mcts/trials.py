@@ -36,7 +36,8 @@ from agency.policies.mcts.waves import Wave, opening_wave, waves
 
 # These shares of the trials were chosen on other seeds than those that we report.
 _AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
-_SWAP = 0.3  # replace one step of the old trajectory, and not all uses of its action
+_DROP = 0.7  # leave out an action of the old trajectory, to make room for the new one
+_SWAP = 0.35  # of the trials that mix: leave out only one step, and put one in its place
 
 
 class Trajectory(NamedTuple):
@@ -92,7 +93,7 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
         going = going[tree.has_value(node[going])]
         action = np.full(len(node), STOP)
         choice, chance = wave.draws("select", len(nodes), count=2)
-        action[going] = tree.draw_action(node[going], wave.temperature, choice[going])
+        action[going] = tree.draw_action(node[going], wave.temperature[going], choice[going])
         nodes.append(node.copy())
         actions.append(action)
         going = going[action[going] != STOP]
@@ -103,40 +104,34 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
 def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajectory, Array]:
     """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then what is kept of the old tail, and then random steps
-    for whatever budget is left. Keeping the tail lets a trial change an early step, and still be
-    judged on a good terminal state. A trial is of one of two kinds. With the tail A B A B, in
-    which the first B is picked, the plan may be
+    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random
+    action for whatever budget is left. One old action is usually left out of the tail, with all of
+    its uses there. The trajectory A B A B, cut after its first step and with B left out, gives the
+    head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and
+    still be judged on a good terminal state. A *trimming* wave plans only the tail.
 
-        a swap, which replaces that one step:          C, A A B
-        a drop, which replaces all of that action:     C C, A A, D E
-
-    A *trimming* wave plans only what is kept.
+    Such plans have few different actions, so they soon repeat. Someone who has rows to spare
+    therefore *mixes*: their runs are shorter, the rest is a mix such as D E F, and some trials only
+    *swap* one step for another.
     """
-    where, at_root, kind, which, size = wave.draws("expand", count=5)
+    where, at_root, drop, which, size, filler = wave.draws("expand", count=6)
     terminal, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
     # Pick one step, or the end if it has budget to spare. Cut just before it, or at the root.
     picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
     cut = np.where(at_root < _AT_ROOT, 0, picked)
     cut = np.where(tree.has_value(terminal), cut, length)  # one with no value yet is played on
     head, tail = trajectory.split(cut)
-    is_swap, is_picked = kind < _SWAP, np.arange(len(tail))[:, None] == picked
-    tail[np.where(is_swap, is_picked, tail == _at_step(trajectory.actions, picked))] = STOP
+    is_swap, is_picked = wave.mixing & (drop < _SWAP), np.arange(len(tail))[:, None] == picked
+    is_dropped = (drop < _DROP) & (tail == _at_step(trajectory.actions, picked))
+    tail[np.where(is_swap, is_picked, is_dropped)] = STOP
     if wave.trimming:
         return head, tail
     start, action = head.nodes[-1], (which * tree.actions).astype(int)
-    most = np.where(is_swap, 0, tree.budget_left[start] // tree.graph.costs[action])
+    more = np.where(is_swap, 0, tree.budget_left[start] // tree.graph.costs[action])
     place = np.arange(tree.steps_left(start).max())[:, None]
-    run = np.where(place <= size**2 * most, action, STOP)  # short runs are likelier
-    return head, np.vstack([run, tail, _random_steps(tree, wave, place)])
-
-
-def _random_steps(tree: SearchTree, wave: Wave, place: Array) -> Array:
-    """Each trial has its own chance of changing action at a step, so some repeat and some mix."""
-    draws = wave.draws("fill", count=2 * len(place) + 1)
-    chance, changes, which = draws[0], draws[1::2], draws[2::2]
-    last_change = np.maximum.accumulate(place * (changes < chance))
-    return (np.take_along_axis(which, last_change, axis=0) * tree.actions).astype(int)
+    run = np.where(place <= np.where(wave.mixing, size**2, size) * more, action, STOP)
+    rest = np.where(wave.mixing, wave.draws("mix", count=len(place)), filler) * tree.actions
+    return head, np.vstack([run, tail, rest.astype(int)])
 
 
 def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Trajectory:

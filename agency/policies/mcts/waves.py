@@ -23,7 +23,9 @@ _NO_STOP_PATIENCE = 2500  # there one better step far ahead takes many trials to
 _PROGRESS = 1e-6  # a plan that only saves cost, and so differs by less, is no better
 _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a new row
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _TRIMMING_TEMPERATURE = 0.25, 0.005, 1e-12
+_COOLING = np.geomspace(0.15, 0.02, _WAVES)
+_MIXING_COOLING = np.geomspace(0.7, 0.02, _WAVES)  # with rows to spare, it can roam further
+_TRIMMING_TEMPERATURE = 1e-12
 
 
 class Wave(NamedTuple):
@@ -32,7 +34,8 @@ class Wave(NamedTuple):
     person: Array  # of each trial
     keys: Array  # each trial's seed
     limit: Array  # the rows that each person may have been charged when this wave is over
-    temperature: float
+    temperature: Array = np.zeros(0)  # of each trial
+    mixing: Array | bool = False  # of each trial: its person had rows to spare in the last wave
     improvising: bool = False
     trimming: bool = False
     hopeful: bool = False  # every try succeeds, so that each plan is seen to its end
@@ -42,13 +45,13 @@ class Wave(NamedTuple):
         return uniform(mix(self.keys, crc32(purpose.encode()) + step), count).T
 
 
-def _trials(tree: SearchTree, number: int, person: Array) -> tuple[Array, Array]:
-    return person, mix(tree.problem.seeds[person], number, rank_within(person))
+def _keys(tree: SearchTree, number: int, person: Array) -> Array:
+    return mix(tree.problem.seeds[person], number, rank_within(person))
 
 
 def opening_wave(tree: SearchTree, person: Array, limit: Array) -> Wave:
     """For trials that are given their plans, and so select nothing."""
-    return Wave(*_trials(tree, _WAVES + _TRIMMING_WAVES, person), limit, 0, hopeful=True)
+    return Wave(person, _keys(tree, _WAVES + _TRIMMING_WAVES, person), limit, hopeful=True)
 
 
 def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
@@ -59,18 +62,22 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     count = effort * max(_FEWEST_TRIALS, _TRIALS_PER_ROW * tree.queries // _WAVES)
 
     searching, idle = np.ones(len(limit), bool), np.zeros(len(limit))
-    cooling = np.geomspace(_FIRST_TEMPERATURE, _LAST_TEMPERATURE, _WAVES)
-    for number, temperature in enumerate(cooling):
+    has_spare = np.zeros(len(limit), bool)
+    for number in range(_WAVES):
         best, asked = tree.value[tree.roots], problem.queries.counts
         released = min(1, (number + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
         rows = np.ceil(spent + released * (limit - spent))
         improvising = must_go_on or number % _IMPROVISE_EVERY == 0
-        trials = _trials(tree, number, problem.people[searching].repeat(count))
-        yield Wave(*trials, rows, temperature, improvising)
+        person = problem.people[searching].repeat(count)
+        temperature = np.where(has_spare[person], _MIXING_COOLING[number], _COOLING[number])
+        yield Wave(
+            person, _keys(tree, number, person), rows, temperature, has_spare[person], improvising
+        )
 
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
         idle = np.where(stalled, idle + count, 0)
         repeats = problem.queries.counts - asked < _NOVEL * count
+        has_spare = problem.queries.counts < rows
         searching &= ~(repeats & (idle > patience))
         if not searching.any():
             break
@@ -79,7 +86,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
         if not going.any():
             break
-        best = tree.value[tree.roots]
-        trials = _trials(tree, number, problem.people[going].repeat(_TRIMMING_TRIALS))
-        yield Wave(*trials, limit, _TRIMMING_TEMPERATURE, trimming=True)
+        best, person = tree.value[tree.roots], problem.people[going].repeat(_TRIMMING_TRIALS)
+        temperature = np.full(len(person), _TRIMMING_TEMPERATURE)
+        yield Wave(person, _keys(tree, number, person), limit, temperature, trimming=True)
         going &= tree.value[tree.roots] != best
