@@ -3,6 +3,7 @@
 compas, compas_network   recidivism, under a forest or a network
 household                the stand-in credit score, month by month
 cards                    cardholders, with odds that are learned from their records
+express_entry            Canada's points for immigration, with made-up candidates
 outcome_worlds           causes, proxies and a true outcome, all made up
 counts                   made-up scores for the theory
 tabulated                one person's options, in plain lists
