@@ -76,7 +76,8 @@ def alternatives(
     warn_if_undecided(mdp, pd.DataFrame({"budget": budget, "proven": np.array(proven, bool)}))
     rows = [
         way
-        | {"person": person, "rank": rank, "proven": proven[person] or _is_optimum(way, own)}
+        | {"person": person, "rank": rank}
+        | {"proven": proven[person] or (way is own[Banned()] and way["proven"])}
         | {"fallback": tuple(sorted(way["uses"] - {mdp.split(s)[0] for s in way["plan"]}))}
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
@@ -84,10 +85,6 @@ def alternatives(
     dtypes = {"person": int, "rank": int, **{n: COLUMNS[n] for n in _WAY}, "fallback": object}
     table = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
     return table.assign(person=people.index.to_flat_index().take(table["person"]))
-
-
-def _is_optimum(way: Way, found: dict[Banned, Way]) -> bool:
-    return way is found[Banned()] and way["proven"]
 
 
 def _ranked(found: dict[Banned, Way], count: int) -> tuple[list[Way], list[Banned]]:

@@ -100,22 +100,19 @@ def audit(
     plan = partial(result_tables, people=people, policies=[policy], **options)
     plans, results = _plans(mdp, plan, _budgets(mdp, budget), reach)
     limited = budget < math.inf
-    found = {
-        "gains": tables.gains(results if limited else results.head(0)),
-        "actions": tables.actions(mdp, people, plans, budget),
-    }
+    found = {"gains": tables.gains(results if limited else results.head(0))}
+    found["actions"] = tables.actions(mdp, people, plans, budget)
     pooled: dict[str, float] = {}
     if len(people):
         found["checks"], works, pooled = checks_of(mdp, people, plans, rivals, reach)
         if limited:
             local = _local_advice(mdp, people, budget, lime_people, **options)
             found["advice"] = tables.advice(mdp, plans, local)
-        if reach is not None:
-            found["verdicts"] = tables.verdicts(plans)
         if groups is not None:
             found["groups"] = groups_table(plans, groups, reference, limited)
             plans["group"] = groups
         if reach is not None:
+            found["verdicts"] = tables.verdicts(plans)
             found["amounts"] = tables.amounts(mdp, plans)
         examples = tables.examples(mdp, people, plans)
         found["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))

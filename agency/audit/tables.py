@@ -53,14 +53,13 @@ def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) 
     changes = mdp.sign * Greedy().best_changes(space, people, seed=0).to_numpy()
     is_affordable = space.affordable(np.array(space.ticks_of(budget))) > 0
     named = plans.filter(like="plan").map(lambda plan: tuple(mdp.split(step)[0] for step in plan))
-    plans = plans.assign(**dict(named.items()))
     for name, change, is_paid in zip(mdp.actions, changes.T, is_affordable, strict=True):
         allowed = ~np.isnan(change) & is_paid
-        uses = np.array([plan.count(name) for plan in plans["plan"]])
+        uses = np.array([plan.count(name) for plan in named["plan"]])
         helps = outscores(as_black_box(mdp.decision), before + change, before)
         planned = any(name in plan for plan in named.to_numpy().ravel())
         rows[name] = {
-            "first": interval([plan[:1] == (name,) for plan in plans["plan"]]).mean,
+            "first": interval([plan[:1] == (name,) for plan in named["plan"]]).mean,
             **interval(uses > 0).columns("in plan"),
             "uses": interval(uses).mean,
             "helps alone": interval(helps).mean,
@@ -68,7 +67,7 @@ def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) 
             "allowed": interval(allowed).mean,
         }
         if "verdict" in plans:
-            ways = plans["cheapest plan"][plans["verdict"] == VERDICTS[1]]
+            ways = named["cheapest plan"][plans["verdict"] == VERDICTS[1]]
             rows[name]["first in cheapest plan"] = interval([w[:1] == (name,) for w in ways]).mean
             rows[name] |= interval([name in way for way in ways]).columns("in cheapest plan")
     return table_of(rows, "action").sort_values("in plan", ascending=False, kind="stable")

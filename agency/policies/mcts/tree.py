@@ -87,10 +87,9 @@ class SearchTree(Tree):
 
     def draw_action(self, node: Array, temperature: Array, draws: Array) -> Array:
         row, first = first_of_each(node)
-        scale = np.abs(self.value[self.roots[self.person[node[first]]]])
-        action = _softmax_draw(
-            self.q.take(node[first], axis=0), temperature[first] * scale, row, draws
-        )
+        node, temperature = node[first], temperature[first]
+        scale = np.abs(self.value[self.roots[self.person[node]]])
+        action = _softmax_draw(self.q.take(node, axis=0), temperature * scale, row, draws)
         return np.where(action == self.actions, STOP, action)
 
     def draw_child(self, node: Array, action: Array, draws: Array) -> Array:

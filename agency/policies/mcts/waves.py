@@ -69,10 +69,9 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         rows = np.ceil(spent + released * (limit - spent))
         improvising = must_go_on or number % _IMPROVISE_EVERY == 0
         person = problem.people[searching].repeat(count)
-        temperature = np.where(has_spare[person], _MIXING_COOLING[number], _COOLING[number])
-        yield Wave(
-            person, _keys(tree, number, person), rows, temperature, has_spare[person], improvising
-        )
+        mixing = has_spare[person]
+        temperature = np.where(mixing, _MIXING_COOLING[number], _COOLING[number])
+        yield Wave(person, _keys(tree, number, person), rows, temperature, mixing, improvising)
 
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
         idle = np.where(stalled, idle + count, 0)
