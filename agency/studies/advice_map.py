@@ -21,6 +21,7 @@ from agency._util.checks import unknown
 from agency.studies import german
 from agency.studies.data import adult
 from agency.studies.experiments import explanations
+from agency.studies.experiments.near_lime import NearLime
 from agency.studies.worlds import compas, deployed
 from agency.studies.worlds.encoding import on_numbers
 from agency.studies.worlds.fit import Fit
@@ -136,16 +137,30 @@ def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
         "greedy": ag.Greedy(),
         "gradient": ag.Gradient(),
         "LIME": ag.Lime(samples=2000, levels="each"),
+        "LIME, nearer": NearLime(samples=2000),
         "SHAP": explanations.shap_advice(mdp, background=50, orders=1, seed=seed),
         "reasons": explanations.reasons_advice(mdp),
     }
+
+
+def gains_of(mdp: ag.MDP, results: pd.DataFrame, people: pd.DataFrame, budget: int) -> pd.Series:
+    """The gain in each row of `compare`, over doing nothing.
+
+    Where nobody may stop, time alone moves the score. Doing nothing is then taking the first action
+    that is listed and allowed, which in our worlds is to pay the least that one can.
+    """
+    idle = results["before"].to_numpy()
+    if not mdp.can_stop:
+        least = ag.Rule(lambda rows, left, allowed: allowed.idxmax(axis=1))
+        idle = np.resize(ag.advise(mdp, people, budget, policy=least)["after"], len(results))
+    return mdp.sign * (results["after"] - idle)
 
 
 def measure(fitted: Fit, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
     """Each policy's `share` of the optimal improvement, whom it leaves `worse off`, and `rows`."""
     mdp, people, _ = fitted
     results = ag.compare(mdp, people, {"exact": ag.Exact()} | policies, [budget], seed=seed)
-    gain = (results["after"] - results["before"]) * (1 if mdp.maximize else -1)
+    gain = gains_of(mdp, results, people, budget)
     gains = gain.groupby(advised := results["policy"].rename("advice"), sort=False)
     shares = gains.sum() / gains.sum()["exact"]
     rows = results["queries"].groupby(advised, sort=False).mean()

@@ -1,5 +1,7 @@
 """Other people's data, models and advice on the map, and the worlds and rivals of notebook 14."""
 
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -11,8 +13,10 @@ from sklearn.pipeline import make_pipeline
 import agency as ag
 from agency.studies import advice_map, map_plots
 from agency.studies.experiments import planner_needed
+from agency.studies.experiments.near_lime import NearLime
 from agency.studies.experiments.simpler_rules import HillClimb, LongStep, Pairs
 from agency.studies.worlds import counts
+from agency.studies.worlds.fit import Fit
 from agency.table.rules import declared_actions
 
 RNG = np.random.default_rng(0)
@@ -140,3 +144,33 @@ def test_uneven_costs_change_nothing_else():
     plans = [["study", "work 5 hours more"]] * 5
     before, after = (ag.assess(mdp, fitted.people, plans)["after"] for mdp in (fitted.mdp, uneven))
     assert after.tolist() == pytest.approx(before.tolist(), nan_ok=True)
+
+
+def test_nearer_lime_samples_half_as_far_and_keeps_most_categories():
+    def samples_of(policy):
+        seen = []
+
+        def model(rows):
+            seen.append(rows)
+            return rows["x"] - rows["y"]
+
+        mdp = ag.from_table(TABLE, model, actions=ACTIONS)
+        person = TABLE.head(1).assign(x=5.0, y=5.0, job="a")
+        assert ag.advise(mdp, person, 1, policy=policy)["plan"][0] in [("x",), ("y",)]
+        return max(seen, key=len)
+
+    far, near = samples_of(ag.Lime(2000)), samples_of(NearLime(2000))
+    assert near["x"].std() == pytest.approx(TABLE["x"].std() / 2, rel=0.1)
+    assert near["x"].std() < 0.6 * far["x"].std()
+    assert (near["job"] == "a").mean() == pytest.approx(0.8 + 0.2 * 0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("can_stop", [True, False])
+def test_where_nobody_may_stop_a_gain_is_measured_from_the_first_action(can_stop):
+    steps = [ag.Action("idle", add={"x": 3}), ag.Action("try", add={"x": 4})]
+    people = pd.DataFrame({"x": [0, 10]})
+    mdp = ag.from_table(people, lambda rows: 20 + rows["x"] / 2, actions=steps)
+    fitted = Fit(replace(mdp, can_stop=can_stop), people, np.nan)
+    idle = ag.Rule(lambda rows, left, allowed: ["idle"] * len(rows))
+    share = advice_map.measure(fitted, {"idle": idle}, 2, 0)["share"].item()
+    assert share == pytest.approx(3 / 4 if can_stop else 0)

@@ -86,16 +86,17 @@ def _card_twins(size: int, model: str, seed: int, people: int) -> Twins:
 def what_remains(pair: Twins, policies: Mapping[str, Any], budget: int, seed: int) -> pd.DataFrame:
     """Each advice's mean gain as `promised` by the old model, and as `kept` under the new one.
 
-    `harmed` is the share of people whom the new model scores worse than at the start.
+    `harmed` is the share of people whom the new model scores worse than if they did nothing.
     """
-    (old, new, people, loss), sign = pair, pair.old.sign
+    old, new, people, loss = pair
     made = ag.compare(old, people, policies, [budget], seed=seed, plans=True)
     if old.outcomes > 1:  # a plan then depends on luck, so people go on asking the old model
         followers = {name: ag.PlanIn(old, policy) for name, policy in policies.items()}
         judged = ag.compare(new, people, followers, [budget], seed=seed)
     else:
         judged = ag.assess(new, people.loc[made["person"]], list(made["plan"]))
-    promised, kept = (sign * (own["after"] - own["before"]).to_numpy() for own in (made, judged))
+    promised = advice_map.gains_of(old, made, people, budget).to_numpy()
+    kept = advice_map.gains_of(new, judged, people, budget).to_numpy()
     each = pd.DataFrame({"promised": promised, "kept": kept, "harmed": kept < -_TIE})
     means = each.groupby(made["policy"].rename("advice"), sort=False).mean()
     return means.assign(**{"log loss": loss})
