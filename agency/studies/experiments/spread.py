@@ -100,11 +100,11 @@ def count(holds: pd.Series) -> str:
 
 
 def in_words(shares: pd.Series | Interval) -> str:
-    """Words such as "94% (91% to 97%)": a mean, and its 95% interval."""
-    return "{:z.0%} ({:z.0%} to {:z.0%})".format(
-        *shares if isinstance(shares, Interval) else interval(shares)
-    )
+    """Words such as "94% (95% interval 91–97%)". They must not look like a `span`."""
+    mean, low, high = shares if isinstance(shares, Interval) else interval(shares)
+    return f"{mean:z.0%} (95% interval {100 * low:z.0f}–{high:z.0%})"
 
 
 def span(shares: pd.Series) -> str:
+    """The least and the most, over models or settings."""
     return f"{shares.min():z.0%} to {shares.max():z.0%}"
