@@ -181,7 +181,7 @@ def test_the_report_and_the_plot_use_the_same_words():
     page = ag.audit(mdp, people, 1, reach=-3, cost_unit="hours", lime_people=0)._repr_html_()
     page += " ".join(text.get_text() for text in plots.what_if(mdp, people, 1).get_legend().texts)
     page = " ".join(re.sub('src="[^"]*"', "", page).split())
-    assert "(plan: 1 account)" in page and "needs 1 account." in page
+    assert "(plan: 1 account)" in page and "Close 1 account (" in page
     assert not re.search(r"\b1 (accounts|hours)|00:00|None”|\bnan\b", page)
 
 
