@@ -12,6 +12,7 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
 from agency.policies.mcts.trials import searched
+from agency.studies import advice_map
 from agency.studies.worlds.counts import rules
 
 
@@ -208,3 +209,9 @@ def test_it_finds_three_actions_that_pay_only_together():
     mdp, people, _ = rules(20, 3, 10, 5, cases=30, seed=7)
     results = ag.compare(mdp, people, {"best": ag.Exact(), "search": search(1000)}, [5])
     assert ag.summarize(results, against="best")["share"][1] > 0.94
+
+
+def test_a_search_that_ends_early_still_tries_its_best_plans_neighbours():
+    """It roams while it has rows to spare, and could end a step short of what greedy finds."""
+    fitted = advice_map.fit("Adult", "logistic regression", 3, 150)
+    assert advice_map.measure(fitted, {"search": search(1000)}, 5, 0)["share"].item() > 0.99

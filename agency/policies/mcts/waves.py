@@ -25,7 +25,7 @@ _NOVEL = 0.25  # a search repeats itself if a smaller share of its trials need a
 # Temperatures are shares of the best gain so far. Selection roams at first, and then narrows.
 _COOLING = np.geomspace(0.15, 0.02, _WAVES)
 _MIXING_COOLING = np.geomspace(0.7, 0.02, _WAVES)  # with rows to spare, it can roam further
-_TRIMMING_TEMPERATURE = 1e-12
+_COLD = 1e-12  # only the best plan is selected
 
 
 class Wave(NamedTuple):
@@ -64,13 +64,16 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
     searching, idle = np.ones(len(limit), bool), np.zeros(len(limit))
     has_spare = np.zeros(len(limit), bool)
     for number in range(_WAVES):
+        # A search that ended while it still roamed comes back to try its best plan's neighbours.
+        if not len(person := problem.people[searching | (number == _WAVES - 1)].repeat(count)):
+            continue
         best, asked = tree.value[tree.roots], problem.queries.counts
         released = min(1, (number + 1) / _SPENDING_WAVES) * (1 - _TRIMMING_ROWS)
         rows = np.ceil(spent + released * (limit - spent))
         improvising = must_go_on or number % _IMPROVISE_EVERY == 0
-        person = problem.people[searching].repeat(count)
-        mixing = has_spare[person]
-        temperature = np.where(mixing, _MIXING_COOLING[number], _COOLING[number])
+        mixing = (has_spare & searching)[person]
+        cooling = np.where(mixing, _MIXING_COOLING[number], _COOLING[number])
+        temperature = np.where(searching[person], cooling, _COLD)
         yield Wave(person, _keys(tree, number, person), rows, temperature, mixing, improvising)
 
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
@@ -78,14 +81,12 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         repeats = problem.queries.counts - asked < _NOVEL * count
         has_spare = problem.queries.counts < rows
         searching &= ~(repeats & (idle > patience))
-        if not searching.any():
-            break
 
     going = np.full(len(limit), not must_go_on)  # someone who may not stop has no step to take away
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
         if not going.any():
             break
         best, person = tree.value[tree.roots], problem.people[going].repeat(_TRIMMING_TRIALS)
-        temperature = np.full(len(person), _TRIMMING_TEMPERATURE)
+        temperature = np.full(len(person), _COLD)
         yield Wave(person, _keys(tree, number, person), limit, temperature, trimming=True)
         going &= tree.value[tree.roots] != best
