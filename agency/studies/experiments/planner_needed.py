@@ -38,7 +38,7 @@ _EDUCATION_NEEDED = {
     "a technician": 10,
     "a police officer or guard": 10,
 }
-_HABITS = {"household": ["pay the most"], "cardholders": cards.PAYMENTS[::-1]}
+HABITS = {"household": ["pay the most"], "cardholders": cards.PAYMENTS[::-1]}
 _DEEP_TREES = 50
 _DEAREST = 3  # the most that an action costs, where costs are uneven
 
@@ -61,7 +61,7 @@ def fit(world: str, model: str, seed: int, people: int) -> Fit:
     return advice_map.fit(world, deep if model == "deep forest" else model, seed, people)
 
 
-def with_uneven_costs(fitted: Fit, seed: int) -> Fit:
+def with_uneven_costs(fitted: Fit, seed: Any) -> Fit:
     """The same model and people. Each action costs 1, 2 or 3, at random."""
     actions, rng = declared_actions(fitted.mdp).values(), np.random.default_rng(seed)
     costs = rng.integers(1, _DEAREST + 1, len(actions)).tolist()
@@ -90,8 +90,8 @@ def _with_actions(fitted: Fit, actions: list[ag.Action]) -> Fit:
 def rivals(kind: str) -> dict[str, Any]:
     """The kinds of advice for this kind of world. The simpler rules each have their conditions."""
     advice = {"greedy": ag.Greedy(), "curves": ag.Curves(), "MCTS": ag.MCTS(prove=False)}
-    if kind in _HABITS:
-        return advice | {"once, then a habit": OnceThenHabit(_HABITS[kind])}
+    if kind in HABITS:
+        return advice | {"once, then a habit": OnceThenHabit(HABITS[kind])}
     if kind == UNEVEN:
         return advice | {"greedy, by price": ThriftyGreedy()}
     if kind not in OTHER_WORLDS:
