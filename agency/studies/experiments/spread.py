@@ -99,10 +99,10 @@ def count(holds: pd.Series) -> str:
     return f"{holds.sum()} of {len(holds)} fits"
 
 
-def in_words(shares: pd.Series | Interval) -> str:
+def in_words(shares: pd.Series | Interval, places: int = 0) -> str:
     """Words such as "94% (95% interval 91–97%)". They must not look like a `span`."""
     mean, low, high = shares if isinstance(shares, Interval) else interval(shares)
-    return f"{mean:z.0%} (95% interval {100 * low:z.0f}–{high:z.0%})"
+    return f"{mean:z.{places}%} (95% interval {100 * low:z.{places}f}–{high:z.{places}%})"
 
 
 def span(shares: pd.Series) -> str:
