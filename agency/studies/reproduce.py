@@ -31,7 +31,7 @@ _USUAL_JOBS = 2  # so that one notebook works on its fits while the other draws
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 _LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
-_SLOWEST = ["04", "15", "09", "10", "07", "14", "08", "16", "13", "17", "12", "05", "11"]
+_SLOWEST = ["04", "15", "09", "10", "07", "14", "08", "16", "17", "18", "13", "12", "05", "11"]
 # One thread in each process, so that results do not depend on the number of cores.
 _KERNEL_ENVIRONMENT = {
     "AGENCY_OUT": ".",
