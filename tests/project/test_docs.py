@@ -127,12 +127,13 @@ def test_no_cell_is_long(path):
 
 
 def test_the_readmes_first_screen_is_short_and_has_the_tally_of_verdicts():
-    count = pd.read_csv(ROOT / "data/results/verdicts.csv")["verdict"].value_counts()
+    claims = pd.read_csv(ROOT / "data/results/verdicts.csv").drop_duplicates("claim")
+    count = claims["verdict on the claim"].value_counts()
     words = PAGES[0].read_text(encoding="utf-8").partition("\n## ")[0].split()
     assert len(words) < 200
     assert (
-        f"Of {count.sum()} claims, {count['reproduced']} are reproduced, {count['unsettled']} is "
-        f"unsettled and {count['not reproduced']} are not."
+        f"Of {count.sum()} claims, {count['reproduced']} are reproduced, {count['mixed']} is "
+        f"mixed and {count['not reproduced']} is not."
     ) in " ".join(words)
 
 

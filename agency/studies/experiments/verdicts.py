@@ -1,6 +1,7 @@
-"""Each claim that the poster makes, tested in every fit that the notebooks save."""
+"""Each claim that the poster makes, tested in every setting and fit that the notebooks save."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,31 +10,41 @@ from agency.studies.data.results import result
 from agency.studies.experiments import spread
 
 WORDS = ["reproduced", "unsettled", "not reproduced"]
+MIXED = "mixed"  # of a claim whose settings have different verdicts
 _SLIGHT = 0.01  # a smaller share of a gain is within the search's own error
 _NEAR_OPTIMAL = 0.98
 _SETTLED = 0.8  # the share of fits that must agree for a verdict either way
 _FEW_STEPS = 2
 
-_PLANNING_WINS = "“this method outperforms local approximations' advice in practical settings”"
-# The table of fits behind a claim, and its data.
-_COMPAS = "recidivism_fits", "Real: the COMPAS records"
-_HOUSEHOLDS = "household_fits", "Made up: households, and our stand-in score"
-_MAP = "advice_map", "Real: COMPAS, German credit and Adult"
-_BOTH = "learned_fits", "Half real and half made up: the COMPAS records, and our credit files"
+_LOCAL = "“Local linear approximations fail and provide suboptimal advice in real-world models”"
+_WINS, _CLOSE = "Planning beats local advice", "MCTS comes close to the best plan"
+_SHORT = {"LIME": "Advice from LIME falls clearly short"}
+_SHORT["gradient"] = "Advice from gradients falls clearly short"
+_LEARNED = "A network that learns to give advice does worse than greedy steps"
+_QUOTES = {
+    _WINS: "“this method outperforms local approximations' advice in practical settings”",
+    _CLOSE: "“a method for identifying approximately optimal algorithmic incentives”",
+    _LEARNED: "“the network generally failed … (not even equaling the greedy policy)”",
+} | dict.fromkeys(_SHORT.values(), _LOCAL)
+# A setting's figure, its notebook, the table of its fits, and whether its data are real.
+_SOURCES = {
+    "credit": ("fig3_simple_credit", "07_simple_credit", "simple_credit_fits", "made up"),
+    "COMPAS": ("fig3_recidivism", "04_recidivism", "recidivism_fits", "real"),
+    "households": ("household_leads", "08_household", "household_fits", "made up"),
+    "map": ("advice_map", "09_local_advice", "advice_map", "real"),
+    "learned": ("learned_advice", "10_learned_advice", "learned_fits", "half real"),
+}
 
 
-class _Claim(NamedTuple):
+class _Setting(NamedTuple):
+    claim: str
+    setting: str
     where: str  # in the poster
-    words: str  # ours
-    quote: str  # the poster's
-    figure: str
-    notebook: str
-    table: str  # of the fits
-    data: str  # what it was tested on, and whether that is real
+    source: str
 
 
 class _Finding(NamedTuple):
-    claim: _Claim
+    of: _Setting
     measured: str
     holds: pd.Series  # True or False for each fit
     challenges: dict[str, pd.Series]  # the same, after each change of assumption
@@ -41,23 +52,27 @@ class _Finding(NamedTuple):
 
 
 def table(margin: float) -> pd.DataFrame:
-    """A verdict for each claim. `margin` is the share of a gain whose loss counts as clear."""
-    return pd.DataFrame(
-        found.claim._asdict()
-        | {"what we measure": found.measured}
-        | _judged(found.holds)
-        | {"with curves": found.with_curves}
-        for found in _findings(margin)
-    ).set_index("where")
+    """A verdict for each setting of each claim. A loss of `margin` of a gain counts as clear."""
+    rows = pd.DataFrame(
+        {"claim": claim, "setting": setting, "verdict": word(holds), **_counts(holds)}
+        | {"what we measure": measured, "with curves": with_curves}
+        | {"where": where, "quote": _QUOTES[claim]}
+        | dict(zip(["figure", "notebook", "table", "data"], _SOURCES[source], strict=True))
+        for (claim, setting, where, source), measured, holds, _, with_curves in _findings(margin)
+    )
+    verdicts = rows.groupby("claim")["verdict"]
+    shared = rows["verdict"].where(verdicts.transform("nunique") == 1, MIXED)
+    return rows.assign(**{"verdict on the claim": shared}).set_index(["claim", "setting"])
 
 
 def challenges(margin: float) -> pd.DataFrame:
     """What each verdict becomes when one assumption is changed."""
     return pd.DataFrame(
-        {"where": found.claim.where, "change": change} | _judged(holds)
+        {"claim": found.of.claim, "setting": found.of.setting, "change": change}
+        | {"verdict before": word(found.holds), "verdict after": word(holds), **_counts(holds)}
         for found in _findings(margin)
         for change, holds in found.challenges.items()
-    ).set_index(["where", "change"])
+    ).set_index(["claim", "setting", "change"])
 
 
 def word(holds: pd.Series) -> str:
@@ -66,8 +81,8 @@ def word(holds: pd.Series) -> str:
     return yes if holds.mean() >= _SETTLED else no if (~holds).mean() >= _SETTLED else unsettled
 
 
-def _judged(holds: pd.Series) -> dict[str, object]:
-    return {"verdict": word(holds), "holds in": holds.sum(), "fits": len(holds)}
+def _counts(holds: pd.Series) -> dict[str, int]:
+    return {"holds in": holds.sum(), "fits": len(holds)}
 
 
 def _findings(margin: float) -> list[_Finding]:
@@ -81,11 +96,11 @@ def _findings(margin: float) -> list[_Finding]:
 
 
 def _span(shares: pd.Series) -> str:
-    return f"{shares.median():.1%} ({shares.min():.1%} to {shares.max():.1%})"
+    return f"{shares.median():.1%}, and runs from {shares.min():.1%} to {shares.max():.1%}"
 
 
 def _planning_wins(
-    claim: _Claim,
+    claim: _Setting,
     rows: pd.DataFrame,
     margin: float,
     others: dict[str, pd.DataFrame],
@@ -109,15 +124,7 @@ def _planning_wins(
 
 
 def _figure_3(margin: float) -> Iterator[_Finding]:
-    claim = _Claim(
-        "Figure 3, left",
-        "Planning beats local advice on a credit questionnaire",
-        _PLANNING_WINS,
-        "fig3_simple_credit",
-        "07_simple_credit",
-        "simple_credit_fits",
-        "Made up: credit files, and our stand-in score",
-    )
+    claim = _Setting(_WINS, "a credit questionnaire", "Figure 3, left", "credit")
     yield _planning_wins(claim, result("simple_credit_fits"), margin, {})
     fits, varied = result("recidivism_fits"), result("recidivism_variations")
     for side, model in {"centre": "with race and sex", "right": "without race and sex"}.items():
@@ -125,10 +132,7 @@ def _figure_3(margin: float) -> Iterator[_Finding]:
         others = {
             "greedy advice need not stop": pd.concat([rows, varied[varied["model"] == model]])
         }
-        words = f"Planning beats local advice on COMPAS, {model}"
-        claim = _Claim(
-            f"Figure 3, {side}", words, _PLANNING_WINS, "fig3_recidivism", "04_recidivism", *_COMPAS
-        )
+        claim = _Setting(_WINS, f"COMPAS, {model}", f"Figure 3, {side}", "COMPAS")
         yield _planning_wins(claim, rows, margin, others, False)
 
 
@@ -137,15 +141,7 @@ def _households(margin: float) -> Iterator[_Finding]:
     for figure, scenario in {6: "no debt", 7: "sudden debt"}.items():
         rows = fits[fits["scenario"] == scenario]
         others = {f"every household {past}": own for past, own in rows.groupby("past")}
-        words = f"Planning beats local advice for households with {scenario}"
-        claim = _Claim(
-            f"Figure {figure}",
-            words,
-            _PLANNING_WINS,
-            "household_leads",
-            "08_household",
-            *_HOUSEHOLDS,
-        )
+        claim = _Setting(_WINS, f"households with {scenario}", f"Figure {figure}", "households")
         yield _planning_wins(claim, rows, margin, others)
 
 
@@ -161,16 +157,8 @@ def _search() -> _Finding:
         ].dropna(),
         "the data and models are those of notebook 9": _map()["MCTS"],
     }
-    claim = _Claim(
-        "Overview",
-        "MCTS comes close to the best plan, on COMPAS",
-        "“a method for identifying approximately optimal algorithmic incentives”",
-        "fig3_recidivism",
-        "04_recidivism",
-        *_COMPAS,
-    )
     return _Finding(
-        claim,
+        _Setting(_CLOSE, "COMPAS", "Overview", "COMPAS"),
         f"Its share is {_span(shares['MCTS'])}. Close means at least {_NEAR_OPTIMAL:.0%}.",
         shares["MCTS"] >= _NEAR_OPTIMAL,
         {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
@@ -184,31 +172,27 @@ def _map() -> pd.DataFrame:
 
 
 def _explainers(margin: float) -> Iterator[_Finding]:
-    quote = "“Local linear approximations fail and provide suboptimal advice in real-world models”"
-    for advice, name in {"LIME": "LIME", "gradient": "gradients"}.items():
-        shares = _map()[advice].drop("logistic regression")
-        fails = shares <= 1 - margin
-        changed = {
-            f"losing {_SLIGHT:.0%} counts as clearly short": shares <= 1 - _SLIGHT,
-            "only neural networks count": fails["neural network"],
-            "only tree models count": fails.drop("neural network"),
-        }
-        measured = f"Its share is {_span(shares)}. Clearly short means at most {1 - margin:.0%}."
-        words = f"Advice from {name} falls clearly short under non-linear models"
-        claim = _Claim(
-            f"Conclusions, on {name}", words, quote, "advice_map", "09_local_advice", *_MAP
+    kinds = {
+        "tree models": ["random forest", "boosted trees"],
+        "a neural network": ["neural network"],
+    }
+    for advice, kind in product(_SHORT, kinds):
+        shares, clear = _map().loc[kinds[kind]], 1 - margin
+        changed = {f"losing {_SLIGHT:.0%} counts as clearly short": shares[advice] <= 1 - _SLIGHT}
+        if advice == "LIME":
+            changed["LIME draws nearer samples"] = shares["LIME, nearer"] <= clear
+        yield _Finding(
+            _Setting(_SHORT[advice], kind, "Conclusions", "map"),
+            f"Its share is {_span(shares[advice])}. Clearly short means at most {clear:.0%}.",
+            shares[advice] <= clear,
+            changed,
+            f"Curves get a median of {shares['curves'].median():.1%}, and fall clearly short in "
+            f"{spread.count(shares['curves'] <= clear)}.",
         )
-        curves = _map()["curves"].drop("logistic regression")
-        with_curves = (
-            f"Curves get a median of {curves.median():.1%}, and fall clearly short in "
-            f"{spread.count(curves <= 1 - margin)}."
-        )
-        yield _Finding(claim, measured, fails, changed, with_curves)
 
 
 def _learning(margin: float) -> Iterator[_Finding]:
     networks = result("learned_fits")
-    quote = "“the network generally failed … (not even equaling the greedy policy)”"
     for reward, name in {"final": "the final score", "step": "each step’s gain"}.items():
         own = networks[networks["reward"] == reward]
         deficit = own["share, greedy"] - own["share"]
@@ -217,9 +201,7 @@ def _learning(margin: float) -> Iterator[_Finding]:
             f"only the {task} task counts": gap > 0 for task, gap in deficit.groupby(own["task"])
         }
         measured = f"Its share is {_span(own['share'])}. Greedy's is {_span(own['share, greedy'])}."
-        words = f"A network that learns to give advice, from {name}, does worse than greedy steps"
-        where = f"Experiments, on learning from {name}"
-        claim = _Claim(where, words, quote, "learned_advice", "10_learned_advice", *_BOTH)
+        claim = _Setting(_LEARNED, f"rewarded with {name}", "Experiments", "learned")
         beaten = spread.count(own["share, curves"] > own["share"])
         with_curves = f"Curves, which need no training, beat the network in {beaten}."
         yield _Finding(claim, measured, deficit > 0, changed, with_curves)
