@@ -41,5 +41,5 @@ html_theme_options = {
 html_context = {"default_mode": "light"}  # the figures are drawn on white
 html_static_path = ["static"]
 html_css_files = ["site.css"]
-html_js_files = ["narrow_tables.js", "search_hit.js", "three_cases.js"]
+html_js_files = ["narrow_tables.js", "search_hit.js", "candidates.js"]
 html_copy_source = html_domain_indices = False

@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 import shutil
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,9 @@ BLANKS = {
     "{{report}}": REPORT.partition("</style>")[2],
 }
 CONTENTS = {
+    "Evidence: the idea": [f"/{page}" for page in PAGES[1:4]],
+    "Evidence: the paper's experiments": [f"/{page}" for page in PAGES[4:9]],
+    "Evidence: beyond the paper": [f"/{page}" for page in PAGES[9:]],
     "The manual": [
         "Overview </README>",
         "/docs/site/install",
@@ -41,9 +45,6 @@ CONTENTS = {
         "/docs/site/reference",
         "/CHANGELOG",
     ],
-    "Evidence: the idea": [f"/{page}" for page in PAGES[1:4]],
-    "Evidence: the paper's experiments": [f"/{page}" for page in PAGES[4:9]],
-    "Evidence: beyond the paper": [f"/{page}" for page in PAGES[9:]],
     "Sources and results": [
         "/docs/rerunning",
         "/docs/site/results",
@@ -53,15 +54,16 @@ CONTENTS = {
 }
 LONGEST_OPEN_CELL = 12  # lines
 ARGUMENTS = [*inspect.signature(ag.Action).parameters, *inspect.signature(ag.from_table).parameters]
+FOLDED = ["hide-input"]
 FOLDED_PARAMETERS = {
-    "tags": ["hide-input"],
+    "tags": FOLDED,
     "mystnb": {
-        "code_prompt_show": "Show the parameters",
-        "code_prompt_hide": "Hide the parameters",
+        "code_prompt_show": "Show the parameters and the set-up",
+        "code_prompt_hide": "Hide the parameters and the set-up",
     },
 }
 FOOTER = re.compile(r"(^|\n\n)(Next: \[.*|\[Index\]\(00_index.ipynb\))$")
-FRONT_FIGURE = re.compile(r"!\[(.*)\]\(../figures/three_cases.png\)")
+FRONT_FIGURE = re.compile(r"!\[(.*)\]\(../figures/three_candidates.png\)")
 # Sphinx cannot see an anchor that is in a cell's output, so such a link is written as HTML.
 FIGURE_LINK = re.compile(r"\[([^][]+)\]\((\w+)\.ipynb(#figure-\w+)\)")
 AS_HTML = r'<a href="\2.html\3">\1</a>'
@@ -79,6 +81,7 @@ def edit_source(app: Sphinx, page: str, source: list[str]) -> None:
         notebook = json.loads(source[0])
         for cell in notebook["cells"]:
             edit_cell(cell)
+        join_folds(notebook["cells"])
         if page == app.config.root_doc:
             notebook["cells"][-1]["source"] += contents()
             for cell in notebook["cells"]:  # the essay is for reading, and its file has the code
@@ -95,12 +98,21 @@ def edit_cell(cell: dict[str, Any]) -> None:
     if "parameters" in cell["metadata"].get("tags", []):
         cell["metadata"] = dict(FOLDED_PARAMETERS)
     elif "outputs" in cell and len(cell["source"].splitlines()) > LONGEST_OPEN_CELL:
-        cell["metadata"]["tags"] = ["hide-input"]
+        cell["metadata"]["tags"] = FOLDED
     for output in cell.get("outputs", []):
         if text := output.get("data", {}).get("text/markdown"):
             output["data"]["text/markdown"] = FIGURE_LINK.sub(AS_HTML, "".join(text))
         if "image/png" in output.get("data", {}):  # myst-nb reads alt text only from the cell
             cell["metadata"]["mystnb"] = {"image": {"alt": output["metadata"]["image/png"]["alt"]}}
+
+
+def join_folds(cells: list[dict[str, Any]]) -> None:
+    """Folded cells that follow one another share the first one's fold, and keep their outputs."""
+    for is_folded, run in groupby(cells, lambda cell: cell["metadata"].get("tags") == FOLDED):
+        first, *rest = run
+        for cell in rest if is_folded else []:
+            first["source"] += "\n\n" + cell["source"]
+            cell["metadata"]["tags"] = ["remove-input"]
 
 
 def with_index_entries(page: str) -> str:

@@ -20,8 +20,8 @@ from test_packaging import STRAYS, littered_checkout
 from agency.studies.data.paper_files import ROOT
 
 PHONE = {"width": 390, "height": 800, "pixelRatio": 1, "touch": True}
-CASES = ROOT / "data" / "results" / "three_cases.csv"
-FRONT = "notebooks/00_index.html"
+CASES = ROOT / "data" / "results" / "three_candidates.csv"
+FRONT, ESSAY = "notebooks/00_index.html", ROOT / "notebooks" / "00_index.ipynb"
 pytestmark = pytest.mark.skipif(not find_spec("myst_nb"), reason="needs the [site] extra")
 
 
@@ -78,64 +78,69 @@ def tap(browser, element, across=0.5):
 
 def assert_shows(browser, case, budget):
     table = pd.read_csv(CASES).query("case == @case and budget == @budget")
-    assert find(browser, "#three-cases output").text == str(budget)
-    assert find(browser, "#three-cases .about").text == table["about"].iloc[0]
+    assert find(browser, "#candidates output").text == str(budget)
+    assert find(browser, "#candidates .about").text == table["about"].iloc[0]
     gains = table.groupby("advice")["score"].agg(lambda path: path.iloc[-1] - path.iloc[0])
-    share, verdict = gains["greedy"] / gains["best plan"], find(browser, ".verdict").text
-    assert ("fails" in verdict) == (share < 0.95) and f"It gets {share:.0%}" in verdict
+    said = f"gains {gains['best plan']:.0f} points" if gains["best plan"] else "No plan gains"
+    assert said in find(browser, ".verdict").text
     drawn = []
     for advice, path in table.groupby("advice"):
-        row = f'li[data-advice="{advice}"]'
-        assert find(browser, f"{row} .score").text == f"{path['score'].iloc[-1]:.1%}"
+        row, line = (
+            f'li[data-advice="{advice}"]',
+            find(browser, f"polyline[data-advice='{advice}']"),
+        )
+        assert find(browser, f"{row} .score").text == f"{path['score'].iloc[-1]:.0f}"
         assert find(browser, f"{row} .plan").text == path["plan"].iloc[0]
-        points = find(browser, f'polyline[data-advice="{advice}"]').get_dom_attribute("points")
-        places = pd.DataFrame([p.split(",") for p in points.split()], path.index, ["x", "y"])
-        drawn.append(path.join(places.astype(float)))
+        assert not line.get_dom_attribute("transform")
+        points = [point.split(",") for point in line.get_dom_attribute("points").split()]
+        to_the_budget = pd.concat([path, path.tail(1).assign(cost=budget)], ignore_index=True)
+        drawn.append(to_the_budget.join(pd.DataFrame(points, columns=["x", "y"]).astype(float)))
     drawn = pd.concat(drawn)
-    assert drawn["step"].corr(drawn["x"]) == pytest.approx(1)
-    assert drawn["score"].corr(drawn["y"]) == pytest.approx(-1)
+    assert drawn["cost"].corr(drawn["x"]) == pytest.approx(1)
+    if drawn["score"].nunique() > 1:
+        assert drawn["score"].corr(drawn["y"]) == pytest.approx(-1)
 
 
 def test_the_keyboard_reaches_every_case_and_budget(site, browser):
     from selenium.webdriver import ActionChains, Keys
 
     browser.get((site / FRONT).as_uri())
-    cases = pd.read_csv(CASES)["case"].unique().tolist()
-    assert_shows(browser, cases[-1], 5)
-    for case in cases:
-        find(browser, "#three-cases :checked").send_keys(Keys.ARROW_RIGHT)
+    first, *others = pd.read_csv(CASES)["case"].unique()
+    assert_shows(browser, first, 24)
+    for case in [*others, first]:
+        find(browser, "#candidates :checked").send_keys(Keys.ARROW_RIGHT)
         ActionChains(browser).send_keys(Keys.TAB, Keys.HOME).perform()
-        for budget in range(1, 7):
+        for budget in range(6, 49, 6):
             assert_shows(browser, case, budget)
             ActionChains(browser).send_keys(Keys.ARROW_RIGHT).perform()
 
 
 def test_a_finger_picks_a_case_and_a_budget(site, browser):
     browser.get((site / FRONT).as_uri())
-    tap(browser, find(browser, "#three-cases fieldset label"))
-    tap(browser, find(browser, "#three-cases [type=range]"), across=0.22)
-    assert_shows(browser, pd.read_csv(CASES)["case"][0], 2)
+    tap(browser, find(browser, "#candidates fieldset label:last-child"))
+    tap(browser, find(browser, "#candidates [type=range]"), across=0.17)
+    assert_shows(browser, "No French", 12)
 
 
 def test_the_figure_and_its_controls_agree_after_going_back(site, browser):
     browser.get((site / FRONT).as_uri())
-    tap(browser, find(browser, "#three-cases fieldset label"))
-    tap(browser, find(browser, "#three-cases [type=range]"), across=0.22)
+    tap(browser, find(browser, "#candidates fieldset label:last-child"))
+    tap(browser, find(browser, "#candidates [type=range]"), across=0.17)
     browser.get((site / "README.html").as_uri())
     browser.back()
     case, budget = (
-        find(browser, f"#three-cases {control}").get_property("value")
+        find(browser, f"#candidates {control}").get_property("value")
         for control in (":checked", "[type=range]")
     )
-    assert (case, budget) == (pd.read_csv(CASES)["case"][0], "2")
-    assert_shows(browser, case, 2)
+    assert (case, budget) == ("No French", "12")
+    assert_shows(browser, case, 12)
 
 
 def test_the_figure_fits_one_screen_of_a_phone(site, browser):
     browser.get((site / FRONT).as_uri())
-    for case in browser.find_elements("css selector", "#three-cases fieldset label"):
+    for case in browser.find_elements("css selector", "#candidates fieldset label"):
         tap(browser, case)
-        assert find(browser, "#three-cases .live").size["height"] < 0.85 * PHONE["height"]
+        assert find(browser, "#candidates .live").size["height"] < 0.85 * PHONE["height"]
 
 
 def test_the_example_report_prints_whole(site, browser):
@@ -166,6 +171,47 @@ def test_a_search_result_opens_at_the_marked_word(site, browser, query, page):
     wait(lambda _: browser.execute_script(in_view))
 
 
+@pytest.mark.parametrize("query", ["tries", "when", "budget", "constructor"])
+def test_a_search_raises_no_script_error(site, browser, query):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    browser.get_log("browser")
+    browser.get(f"{(site / 'search.html').as_uri()}?q={query}")
+    WebDriverWait(browser, 20).until(lambda _: find(browser, ".search-summary").text)
+    for link in [
+        a.get_property("href") for a in browser.find_elements("css selector", "ul.search a")
+    ][:3]:
+        browser.get(link)
+    assert [line for line in browser.get_log("browser") if line["source"] == "javascript"] == []
+
+
+def test_the_essay_leads_to_notebook_1_and_the_manual_follows_the_notebooks(site):
+    def next_of(page):
+        text = (site / page).read_text(encoding="utf-8")
+        return re.search(r'<link rel="next" [^>]*href="([^"]+)"', text)[1]
+
+    assert next_of(FRONT) == "01_framework.html"
+    assert next_of("notebooks/18_real_rule.html") == "../README.html"
+
+
+def test_the_tally_is_on_a_phones_first_screen_and_links_to_the_table(site, browser):
+    browser.get((site / FRONT).as_uri())
+    tally = find(browser, '.bd-article p a[href="#the-verdicts"]')
+    assert "reproduce" in tally.text and tally.rect["y"] + tally.rect["height"] < PHONE["height"]
+
+
+def test_each_of_the_essays_figures_links_to_its_table(site):
+    page, essay = (path.read_text(encoding="utf-8") for path in (site / FRONT, ESSAY))
+    names = re.findall(r"figures/(\w+)\.png", essay)
+    assert len(names) > 3 and all(f'href="../data/results/{name}.csv"' in page for name in names)
+
+
+def test_no_fold_follows_another(site, browser):
+    browser.get((site / "notebooks/15_outlast.html").as_uri())
+    folds = [fold.rect["y"] for fold in browser.find_elements("css selector", "details.hide")]
+    assert len(folds) > 3 and pd.Series(folds).diff().min() > 100
+
+
 def test_a_wide_screen_shows_tables_and_no_cards(site):
     with chrome_on(PHONE | {"width": 1280, "touch": False}) as laptop:
         laptop.get((site / "docs/auditing.html").as_uri())
@@ -184,7 +230,7 @@ def test_a_wide_screen_shows_tables_and_no_cards(site):
 def test_a_picture_stands_in_for_the_figure(site, browser, command, on, off):
     browser.execute_cdp_cmd(command, on)
     browser.get((site / FRONT).as_uri())
-    parts = [find(browser, f"#three-cases .{part}") for part in ("still", "live")]
+    parts = [find(browser, f"#candidates .{part}") for part in ("still", "live")]
     shown = [part.get_property("offsetHeight") > 0 for part in parts]
     browser.execute_cdp_cmd(command, off)
     assert shown == [True, False]
@@ -209,8 +255,8 @@ def test_the_reference_shows_only_what_a_user_may_call(site):
 
 def test_the_figure_is_small(site):
     page = (site / FRONT).read_text(encoding="utf-8")
-    figure = page[page.index('id="three-cases"') :].partition("</script>")[0]
-    assert len(figure.encode()) + (site / "_static/three_cases.js").stat().st_size < 150_000
+    figure = page[page.index('id="candidates"') :].partition("</script>")[0]
+    assert len(figure.encode()) + (site / "_static/candidates.js").stat().st_size < 150_000
 
 
 def test_a_phone_gets_the_sections_and_never_scrolls_sideways(site, browser):
