@@ -148,7 +148,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
         going, node = np.flatnonzero(has_more), nodes[-1].copy()
         action = np.full(len(node), STOP)
         choice, chance = wave.draws("roll out", step, count=2)
-        chance *= not wave.hopeful
+        chance[wave.hopeful] = 0
         next_up = (plan != STOP).argmax(axis=0)[going]
         wish = plan[next_up, going]
         plan[next_up, going] = STOP

@@ -38,7 +38,7 @@ class Wave(NamedTuple):
     mixing: Array | bool = False  # of each trial: its person had rows to spare in the last wave
     improvising: bool = False
     trimming: bool = False
-    hopeful: bool = False  # every try succeeds, so that each plan is seen to its end
+    hopeful: Array | bool = False  # of each trial: every try succeeds, so its plan is seen whole
 
     def draws(self, purpose: str, step: int = 0, *, count: int) -> Array:
         """Numbers in [0, 1), (count, trials), which differ for each purpose and step."""
@@ -50,8 +50,9 @@ def _keys(tree: SearchTree, number: int, person: Array) -> Array:
 
 
 def opening_wave(tree: SearchTree, person: Array, limit: Array) -> Wave:
-    """For trials that are given their plans, and so select nothing."""
-    return Wave(person, _keys(tree, _WAVES + _TRIMMING_WAVES, person), limit, hopeful=True)
+    """For trials that are given their plans. A failed try would hide an action that it unlocks."""
+    keys = _keys(tree, _WAVES + _TRIMMING_WAVES, person)
+    return Wave(person, keys, limit, hopeful=~tree.allowed(tree.roots[person]).all(axis=1))
 
 
 def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
@@ -84,9 +85,8 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
 
     going = np.full(len(limit), not must_go_on)  # someone who may not stop has no step to take away
     for number in range(_WAVES, _WAVES + _TRIMMING_WAVES):
-        if not going.any():
+        if not len(person := problem.people[going].repeat(_TRIMMING_TRIALS)):
             break
-        best, person = tree.value[tree.roots], problem.people[going].repeat(_TRIMMING_TRIALS)
-        temperature = np.full(len(person), _COLD)
+        best, temperature = tree.value[tree.roots], np.full(len(person), _COLD)
         yield Wave(person, _keys(tree, number, person), limit, temperature, trimming=True)
         going &= tree.value[tree.roots] != best
