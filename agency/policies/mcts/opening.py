@@ -15,13 +15,14 @@ _ALLOCATIONS = 30  # that are tried beside the best, in case the curves do not q
 _STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
 
 
-def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
+def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
     """From one look at the curves: the plans that promise most, and the way to the top of each.
 
     An action that is barred at the start has no curve. So it is tried just after another unlocks
     it: once before the best plan, and as often as the budget allows.
 
-    Gives the person of each plan, and the plans as (steps, trials). The first get rows first.
+    Gives the person of each plan, the plans as (steps, trials), and whether that person can unlock
+    an action. The first plans get rows first.
     """
     best, unlocking, others, budget = {}, [], [], tree.problem.budget
     for who, curves in enumerate(_curves(tree, tree.roots, limit)):
@@ -36,7 +37,8 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array]:
     steps = np.full((max(len(plan) for _, plan in plans), len(plans)), STOP)
     for trial, (_, plan) in enumerate(plans):
         steps[: len(plan), trial] = plan
-    return np.array([who for who, _ in plans]), steps
+    person = np.array([who for who, _ in plans])
+    return person, steps, np.isin(person, [who for who, _ in unlocking])
 
 
 def _largest_gain_first(curves: Array, counts: Array) -> Array:

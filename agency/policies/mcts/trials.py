@@ -76,8 +76,8 @@ def searched(problem: Problem, limit: Array, queries: int) -> SearchTree:
 
 def open_with_curves(tree: SearchTree, limit: Array) -> None:
     if tree.problem.mdp.can_stop:
-        person, plans = first_plans(tree, limit)
-        wave = opening_wave(tree, person, limit)
+        person, plans, can_unlock = first_plans(tree, limit)
+        wave = opening_wave(tree, person, limit, hopeful=can_unlock)  # a failure would hide it
         roots = Trajectory(tree.roots[None, person], np.full((1, len(person)), STOP))
         back_up(tree, wave, roll_out(tree, wave, roots, plans))
     if not tree.problem.cheapest_is_enough:  # one plan does not say what to do after a failure

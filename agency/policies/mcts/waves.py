@@ -49,10 +49,9 @@ def _keys(tree: SearchTree, number: int, person: Array) -> Array:
     return mix(tree.problem.seeds[person], number, rank_within(person))
 
 
-def opening_wave(tree: SearchTree, person: Array, limit: Array) -> Wave:
-    """For trials that are given their plans. A failed try would hide an action that it unlocks."""
-    keys = _keys(tree, _WAVES + _TRIMMING_WAVES, person)
-    return Wave(person, keys, limit, hopeful=~tree.allowed(tree.roots[person]).all(axis=1))
+def opening_wave(tree: SearchTree, person: Array, limit: Array, hopeful: Array) -> Wave:
+    """For trials that are given their plans, and so select nothing."""
+    return Wave(person, _keys(tree, _WAVES + _TRIMMING_WAVES, person), limit, hopeful=hopeful)
 
 
 def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
