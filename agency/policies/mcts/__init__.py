@@ -37,7 +37,7 @@ class MCTS(Policy):
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> search = ag.MCTS(queries=50, prove=False)
-    >>> ag.advise(toys.trajectory(), toys.LINE_START, budget=4, policy=search)["plan"][0]
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=search)["plan"][0]
     ('right', 'right', 'right', 'right')
     """
 
