@@ -21,7 +21,6 @@ from agency._util.checks import unknown
 from agency.studies import german
 from agency.studies.data import adult
 from agency.studies.experiments import explanations
-from agency.studies.experiments.near_lime import NearLime
 from agency.studies.worlds import compas, deployed
 from agency.studies.worlds.encoding import on_numbers
 from agency.studies.worlds.fit import Fit
@@ -137,7 +136,7 @@ def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
         "greedy": ag.Greedy(),
         "gradient": ag.Gradient(),
         "LIME": ag.Lime(samples=2000, levels="each"),
-        "LIME, nearer": NearLime(samples=2000),
+        "LIME, nearer": explanations.NearLime(samples=2000),
         "SHAP": explanations.shap_advice(mdp, background=50, orders=1, seed=seed),
         "reasons": explanations.reasons_advice(mdp),
     }

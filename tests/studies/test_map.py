@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 import agency as ag
 from agency.studies import advice_map, map_plots
 from agency.studies.experiments import planner_needed
-from agency.studies.experiments.near_lime import NearLime
+from agency.studies.experiments.explanations import NearLime
 from agency.studies.experiments.simpler_rules import HillClimb, LongStep, Pairs
 from agency.studies.worlds import counts
 from agency.studies.worlds.fit import Fit

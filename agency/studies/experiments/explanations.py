@@ -25,10 +25,11 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import first_of_each, rank_within
+from agency._util.keys import Array, first_of_each, rank_within
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps
+from agency.policies.lime_weights import Explanations, _Draw
 from agency.studies.experiments.applicants import Applicants, Array
 
 Score = Callable[[pd.DataFrame], Array]
@@ -36,6 +37,7 @@ Score = Callable[[pd.DataFrame], Array]
 _ROWS_A_CALL = 250_000  # over all who get SHAP values at once
 _MOST_KNOTS = 20  # of the line that is drawn through a dependence plot
 _EARLIER = 1e-9  # of two steps with the same appeal, a notice's reader takes the one listed first
+_SPREAD, _KEPT = 0.5, 0.8  # for `NearLime`: in standard deviations; the odds that a category stays
 
 
 def _ranks(blame: Array) -> Array:
@@ -207,3 +209,25 @@ class _Notices(Local):
         there = encode(problem.graph.observe(steps.next_state))
         appeal = self.applicants.appeal(urgency[whose], encode(rows)[whose], there)
         return 0, self.applicants.sign * (appeal - _EARLIER * rank_within(whose))
+
+
+class _NearExplanations(Explanations):
+    def _draw(self, point: Array) -> _Draw:
+        """All of these samples are near, so they get equal weights."""
+        samples, own = super()._draw(point).samples, point[:, None]
+        stays = np.random.default_rng(self._seed).random(samples.shape) < _KEPT
+        levels = np.where(stays, own, samples)
+        samples = np.where(self._ordered[:, None], own + _SPREAD * (samples - own), levels)
+        return _Draw(samples, np.ones(self._samples), (samples == own)[~self._ordered])
+
+
+@dataclass(frozen=True)
+class NearLime(ag.Lime):
+    """The package draws each number a whole standard deviation away, and each category anew."""
+
+    def _explanations(self, problem: Problem) -> Explanations:
+        if self not in (memo := problem.graph.memo):
+            memo[self] = _NearExplanations(
+                problem.graph, self.samples, None, True, None, problem.seed
+            )
+        return memo[self]
