@@ -13,6 +13,8 @@ take. A notice names only a few, so its reader stops when none of those can be i
 
 That judges one person's explanation. A SHAP *dependence plot* is another use of SHAP, which shows
 every applicant's value of a factor. It has a direction of its own, and needs no such rule.
+
+`NearLime` shows how much of LIME's loss comes from drawing its samples too far away.
 """
 
 import warnings
@@ -25,7 +27,7 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import Array, first_of_each, rank_within
+from agency._util.keys import first_of_each, rank_within
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps
