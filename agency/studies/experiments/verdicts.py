@@ -178,13 +178,15 @@ def _explainers(margin: float) -> Iterator[_Finding]:
     }
     for advice, kind in product(_SHORT, kinds):
         shares, clear = _map().loc[kinds[kind]], 1 - margin
-        changed = {f"losing {_SLIGHT:.0%} counts as clearly short": shares[advice] <= 1 - _SLIGHT}
+        best = shares.filter(like=advice).max(axis=1)  # of its forms, in each fit
+        changed = {f"losing {_SLIGHT:.0%} counts as clearly short": best <= 1 - _SLIGHT}
         if advice == "LIME":
-            changed["LIME draws nearer samples"] = shares["LIME, nearer"] <= clear
+            changed["LIME draws only its usual samples"] = shares["LIME"] <= clear
+            changed["LIME draws only nearer samples"] = shares["LIME, nearer"] <= clear
         yield _Finding(
             _Setting(_SHORT[advice], kind, "Conclusions", "map"),
-            f"Its share is {_span(shares[advice])}. Clearly short means at most {clear:.0%}.",
-            shares[advice] <= clear,
+            f"Its share is {_span(best)}. Clearly short means at most {clear:.0%}.",
+            best <= clear,
             changed,
             f"Curves get a median of {shares['curves'].median():.1%}, and fall clearly short in "
             f"{spread.count(shares['curves'] <= clear)}.",
