@@ -132,8 +132,8 @@ def test_the_readmes_first_screen_is_short_and_has_the_tally_of_verdicts():
     words = PAGES[0].read_text(encoding="utf-8").partition("\n## ")[0].split()
     assert len(words) < 200
     assert (
-        f"Of {count.sum()} claims, {count['reproduced']} are reproduced, {count['mixed']} are "
-        f"mixed and {count['not reproduced']} is not."
+        f"Of {count.sum()} claims that we test, {count['reproduced']} are reproduced, "
+        f"{count['mixed']} are mixed and {count['not reproduced']} is not."
     ) in " ".join(words)
 
 

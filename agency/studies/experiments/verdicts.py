@@ -96,7 +96,7 @@ def _findings(margin: float) -> list[_Finding]:
 
 
 def _span(shares: pd.Series) -> str:
-    return f"{shares.median():.1%}, and runs from {shares.min():.1%} to {shares.max():.1%}"
+    return f"{shares.median():.1%}, with fits from {shares.min():.1%} to {shares.max():.1%}"
 
 
 def _planning_wins(
@@ -114,7 +114,7 @@ def _planning_wins(
     changed = {f"the lead must be at least {margin:.0%}": leads >= margin} | {
         change: spread.leads(own, ["fit"], maximize) >= _SLIGHT for change, own in others.items()
     }
-    measured = f"The lead is {_span(leads)}."
+    measured = f"The median lead is {_span(leads)}."
     narrower = spread.leads(rows, ["fit"], maximize, [*spread.LOCAL, "curves"])
     with_curves = (
         f"If curves count as a rival too, the median lead is {narrower.median():z.1%}, and the "
@@ -158,8 +158,8 @@ def _search() -> _Finding:
         "the data and models are those of notebook 9": _map()["MCTS"],
     }
     return _Finding(
-        _Setting(_CLOSE, "COMPAS", "Overview", "COMPAS"),
-        f"Its share is {_span(shares['MCTS'])}. Close means at least {_NEAR_OPTIMAL:.0%}.",
+        _Setting(_CLOSE, "COMPAS, at the largest budget", "Overview", "COMPAS"),
+        f"Its median share is {_span(shares['MCTS'])}. Close means at least {_NEAR_OPTIMAL:.0%}.",
         shares["MCTS"] >= _NEAR_OPTIMAL,
         {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
         f"Curves get a median of {shares['curves'].median():.1%}, and are close in "
@@ -176,16 +176,22 @@ def _explainers(margin: float) -> Iterator[_Finding]:
         "tree models": ["random forest", "boosted trees"],
         "a neural network": ["neural network"],
     }
+    keys = ["model", "data", "fit", "budget"]
+    by_budget = result("advice_by_budget").pivot_table("share", keys, "advice")
     for advice, kind in product(_SHORT, kinds):
         shares, clear = _map().loc[kinds[kind]], 1 - margin
         best = shares.filter(like=advice).max(axis=1)  # of its forms, in each fit
         changed = {f"losing {_SLIGHT:.0%} counts as clearly short": best <= 1 - _SLIGHT}
         if advice == "LIME":
-            changed["LIME draws only its usual samples"] = shares["LIME"] <= clear
+            changed["LIME draws only wide samples"] = shares["LIME"] <= clear
             changed["LIME draws only nearer samples"] = shares["LIME, nearer"] <= clear
+        else:  # nearer LIME is not run at other budgets
+            own = by_budget.loc[kinds[kind], advice]
+            for steps in own.index.unique("budget")[[0, -1]]:
+                changed[f"people have {steps} steps"] = own.xs(steps, level="budget") <= clear
         yield _Finding(
             _Setting(_SHORT[advice], kind, "Conclusions", "map"),
-            f"Its share is {_span(best)}. Clearly short means at most {clear:.0%}.",
+            f"Its median share is {_span(best)}. Clearly short means at most {clear:.0%}.",
             best <= clear,
             changed,
             f"Curves get a median of {shares['curves'].median():.1%}, and fall clearly short in "
@@ -202,7 +208,9 @@ def _learning(margin: float) -> Iterator[_Finding]:
         changed |= {
             f"only the {task} task counts": gap > 0 for task, gap in deficit.groupby(own["task"])
         }
-        measured = f"Its share is {_span(own['share'])}. Greedy's is {_span(own['share, greedy'])}."
+        measured = (
+            f"Its median share is {_span(own['share'])}. Greedy's is {_span(own['share, greedy'])}."
+        )
         claim = _Setting(_LEARNED, f"rewarded with {name}", "Experiments", "learned")
         beaten = spread.count(own["share, curves"] > own["share"])
         with_curves = f"Curves, which need no training, beat the network in {beaten}."
