@@ -5,6 +5,7 @@ offsets and kernel weights to everyone with the same unordered levels, so it is 
 """
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,16 +58,17 @@ class Explanations:
         # lime cannot take gaps. A missing level is one more level; a missing number is held fixed.
         known = pd.DataFrame(self.features.sample).replace([np.inf, -np.inf], np.nan)
         self._filler = np.where(self._ordered, known.median().fillna(0), -1)
-        self._random = np.random.RandomState()
         self._lime = tabular.LimeTabularExplainer(
             self._filled(self.features.sample),
             mode="regression",
             categorical_features=np.flatnonzero(~self._ordered).tolist(),
             kernel_width=kernel_width,
-            random_state=self._random,
+            random_state=self._seed,
             **(_AT_ITS_BEST if tuned else {}),
         )
         self._explained: dict[int, _Explanation] = {}
+        self._at_once = max(1, _CELLS_AT_ONCE // (samples * len(self._ordered)))
+        self._draw_once = lru_cache(self._at_once)(lambda *point: self._draw(np.array(point)))
         listed = [by_level is None or name in by_level for name in self.features.columns]
         self._by_level = ~self._ordered & np.array(listed, bool)
         self._levels = self._all_levels()
@@ -128,7 +130,7 @@ class Explanations:
         return np.array([self._explained[key].weights for key in keys])
 
     def _run(self, point: Array, score: Any, **options: Any) -> Any:
-        self._random.seed(self._seed)
+        self._lime.random_state.seed(self._seed)
         return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
 
     def _draw(self, point: Array) -> _Draw:
@@ -160,7 +162,7 @@ class Explanations:
         return scores.reshape(len(rows), -1), keys.reshape(len(rows), -1)
 
     def _by_default(self, queries: Queries, person: Array, states: Array) -> list[_Explanation]:
-        rows, explained = self._inputs(states), []
+        rows = self._inputs(states)
         # These go in one call. The other rows that lime draws are the same for everyone.
         queries.of_states(person, states)
 
@@ -176,9 +178,8 @@ class Explanations:
                 weights[column] = weight if np.ptp(answers[0]) else 0
             return _Explanation(weights, answers[1][0])
 
-        for i, point in enumerate(self._filled(self.features.encode(rows))):
-            explained.append(explain(person[[i]], rows.iloc[[i]], point))
-        return explained
+        points = self._filled(self.features.encode(rows))
+        return [explain(person[[i]], rows.iloc[[i]], point) for i, point in enumerate(points)]
 
     def _around(self, queries: Queries, person: Array, states: Array) -> list[_Explanation]:
         """lime's ridge fit (alpha = 1) with its samples and weights, on the rows really scored.
@@ -189,9 +190,8 @@ class Explanations:
         points, ordered = self._filled(self.points(states)), self._ordered[:, None, None]
         levels, pattern = np.unique(np.where(self._ordered, 0, points), axis=0, return_inverse=True)
         order, explained = np.argsort(pattern.ravel(), kind="stable"), {}
-        at_once = max(1, _CELLS_AT_ONCE // (self._samples * len(ordered)))
-        for batch in np.split(order, range(at_once, len(order), at_once)):
-            drawn = {key: self._draw(levels[key]) for key in np.unique(pattern[batch])}
+        for batch in np.split(order, range(self._at_once, len(order), self._at_once)):
+            drawn = {key: self._draw_once(*levels[key]) for key in np.unique(pattern[batch])}
             here = points[batch].T[:, :, None]
             samples = np.stack([drawn[key].samples for key in pattern[batch]], axis=1)
             samples += here * ordered  # they were drawn around zero, so that people share a draw
