@@ -91,7 +91,7 @@ def _positions(answers: pd.DataFrame) -> dict[str, NDArray[Any]]:
         raise ValueError(f"The answers lack the columns {missing}.")
     positions: dict[str, NDArray[Any]] = {}
     for name, options in OPTIONS.items():
-        values = pd.to_numeric(answers[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        values = pd.to_numeric(np.asarray(answers[name]), errors="coerce").astype(float)
         if name in FOLLOW_UPS:
             values = np.where(positions[FOLLOW_UPS[name]] > 0, values, 0)
         valid = (values >= 0) & (values < len(options)) & (values == np.floor(values))

@@ -86,7 +86,7 @@ def _allowed(states: NDArray[Any], action: str) -> NDArray[np.bool_]:
     allowed = states[:, _COLUMN[name]] != (last if step > 0 else first)
     if name in FOLLOW_UPS:
         allowed &= states[:, _COLUMN[FOLLOW_UPS[name]]] > 0
-    return allowed & consistent(_by_question(_moved(states, action).astype(np.int8)))
+    return allowed & consistent(_by_question(_moved(states.astype(np.int8), action)))
 
 
 def _by_question(states: NDArray[Any]) -> dict[str, NDArray[Any]]:

@@ -82,7 +82,7 @@ def mdp(people: pd.DataFrame, by: str = "language", price: float = 1) -> ag.MDP:
         return ag.Action(name, cost=months, add={"age": months / 12} | add, **terms)
 
     def study(name: str, columns: list[str]) -> ag.Action:
-        rises = {own: lambda s, own=own: 1 * (s[own] < _TOP_LEVEL) for own in columns}
+        rises = {own: lambda s, own=own: 1 * (s[own].to_numpy() < _TOP_LEVEL) for own in columns}
         below = {"when": lambda s: s[columns].to_numpy().min(axis=1) < _TOP_LEVEL}
         return taking(f"raise {name}", price * MONTHS_A_LEVEL[by], rises, **below)
 

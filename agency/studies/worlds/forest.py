@@ -13,8 +13,8 @@ class _SerialForest(RandomForestClassifier):
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        rows = np.asarray(X, np.float32)
-        votes = sum(tree.predict_proba(rows, check_input=False) for tree in self.estimators_)
+        rows, trees = np.asarray(X, np.float32), (own.tree_ for own in self.estimators_)
+        votes = sum(tree.value[:, 0].take(tree.apply(rows), axis=0) for tree in trees)
         return np.asarray(votes) / len(self.estimators_)
 
 
