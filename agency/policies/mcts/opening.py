@@ -19,20 +19,20 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
     """From one look at the curves: the plans that promise most, and the way to the top of each.
 
     An action that is barred at the start has no curve. So it is tried just after another unlocks
-    it: once before the best plan, and as often as the budget allows.
+    it: as often as the budget allows, and once before the best plan and before each top.
 
     Gives the person of each plan, the plans as (steps, trials), and whether that person can unlock
     an action. The first plans get rows first.
     """
-    best, unlocking, others, budget = {}, [], [], tree.problem.budget
+    best, tops, unlocking, others, budget = {}, {}, [], [], tree.problem.budget
     for who, curves in enumerate(_curves(tree, tree.roots, limit)):
         allocations = best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS)
         best[who], *rest = (_largest_gain_first(curves, counts) for counts in allocations)
-        tops = [np.full(top, action) for action, top in enumerate(curves.argmax(axis=1)) if top]
-        others += [(who, plan) for plan in rest + tops]
+        tops[who] = [np.full(n, action) for action, n in enumerate(curves.argmax(axis=1)) if n]
+        others += [(who, plan) for plan in rest + tops[who]]
     for who, key, times, action in _unlocked(tree):
         way, again = [key] * times + [action], [action] * (budget // tree.graph.costs[action])
-        unlocking += [(who, np.append(way, best[who])), (who, np.array(way + again))]
+        unlocking += [(who, np.array([*way, *then])) for then in (best[who], again, *tops[who])]
     plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
     steps = np.full((max(len(plan) for _, plan in plans), len(plans)), STOP)
     for trial, (_, plan) in enumerate(plans):
