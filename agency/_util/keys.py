@@ -30,11 +30,16 @@ def mix(*parts: Array | int) -> Array:
     key = np.zeros(1, np.uint64)
     for part in parts:
         key = key + np.asarray(part).astype(np.uint64, copy=False) + np.uint64(0x9E3779B97F4A7C15)
-        key *= np.uint64(0xBF58476D1CE4E5B9)
-        key ^= key >> np.uint64(32)
-        key *= np.uint64(0x94D049BB133111EB)
-        key ^= key >> np.uint64(29)
+        key = _scrambled(key * np.uint64(0xBF58476D1CE4E5B9), 0x94D049BB133111EB)
     return key
+
+
+def _scrambled(keys: Array, multiplier: int = 0xBF58476D1CE4E5B9) -> Array:
+    """Each bit is spread over the whole key. `keys` is overwritten."""
+    keys ^= keys >> np.uint64(32)
+    keys *= np.uint64(multiplier)
+    keys ^= keys >> np.uint64(29)
+    return keys
 
 
 def uniform(keys: Array, count: int) -> Array:
@@ -44,10 +49,7 @@ def uniform(keys: Array, count: int) -> Array:
 
 def state_keys(states: Array) -> Array:
     bits = (states + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-    bits ^= bits >> np.uint64(32)
-    bits *= np.uint64(0xBF58476D1CE4E5B9)
-    bits ^= bits >> np.uint64(29)
-    return bits @ (mix(np.arange(states.shape[1])) | np.uint64(1))
+    return _scrambled(bits) @ (mix(np.arange(states.shape[1])) | np.uint64(1))
 
 
 def as_category(values: pd.Series) -> pd.Series:
@@ -78,11 +80,7 @@ def row_keys(rows: pd.DataFrame) -> Array:
             bits = _cell_keys(cells[first], codes)
         else:
             bits = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        key ^= bits
-        key ^= key >> np.uint64(32)
-        key *= np.uint64(0xBF58476D1CE4E5B9)
-        key ^= key >> np.uint64(29)
-        key += np.uint64(0x9E3779B97F4A7C15)
+        key = _scrambled(key ^ bits) + np.uint64(0x9E3779B97F4A7C15)
     return mix(key)
 
 
