@@ -13,6 +13,7 @@ from agency.engine.graph import Graph
 from agency.engine.problem import Problem
 from agency.policies.mcts.trials import searched
 from agency.studies import advice_map
+from agency.studies.experiments import planner_needed
 from agency.studies.worlds.counts import rules
 
 
@@ -203,6 +204,25 @@ def test_it_finds_an_action_that_four_steps_of_another_unlock(key, prize, reach,
     for seed in range(3):
         advice = ag.advise(mdp, people, 7, policy=search(400), reach=reach, seed=seed)
         assert advice["after"][0] >= after - 1e-9
+
+
+def test_with_rows_for_them_it_tries_every_split_between_two_actions():
+    """Each person's prize is at a split of their own, and the last action draws the search away."""
+    costs, rng = [1] * 9 + [2, 2, 1], np.random.default_rng(0)
+    secrets = np.zeros((60, len(costs)), int)
+    for secret in secrets:
+        one, other = rng.choice(5), rng.integers(5, 11)
+        secret[other] = rng.integers(1, 3)
+        secret[one] = 5 - costs[other] * secret[other]
+    people = pd.DataFrame(-secrets)
+    actions = [ag.Action(f"raise {n}", add={n: 1}, cost=costs[n]) for n in people]
+    mdp = ag.from_table(people, lambda s: 9.5 * (s == 0).all(axis=1) + s[11] / 7, actions=actions)
+    assert (ag.advise(mdp, people, 5, policy=search(800))["after"] == 9.5).all()
+
+
+def test_what_an_unlocking_leaves_of_the_budget_can_go_to_any_one_action():
+    fitted = planner_needed.fit("prerequisites", "logistic regression", 223, 20)
+    assert advice_map.measure(fitted, {"search": search(1000)}, 5, 223)["share"].item() > 0.99
 
 
 def test_it_finds_three_actions_that_pay_only_together():

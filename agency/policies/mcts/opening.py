@@ -1,6 +1,7 @@
 """How a tree search begins: with what simpler advice would do, so that it has that to beat."""
 
 from collections.abc import Iterator
+from itertools import combinations, zip_longest
 
 import numpy as np
 
@@ -20,6 +21,7 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
 
     An action that is barred at the start has no curve. So it is tried just after another unlocks
     it: as often as the budget allows, and once before the best plan and before each top.
+    Two actions may pay only together, which no curve shows. So their splits come last.
 
     Gives the person of each plan, the plans as (steps, trials), and whether that person can unlock
     an action. The first plans get rows first.
@@ -29,21 +31,29 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
         allocations = best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS)
         best[who], *rest = (_largest_gain_first(curves, counts) for counts in allocations)
         tops[who] = [np.full(n, action) for action, n in enumerate(curves.argmax(axis=1)) if n]
-        others += [(who, plan) for plan in rest + tops[who]]
+        others += [(who, plan) for plan in (*rest, *tops[who], *_splits(tree))]
     for who, key, times, action in _unlocked(tree):
         way, again = [key] * times + [action], [action] * (budget // tree.graph.costs[action])
         unlocking += [(who, np.array([*way, *then])) for then in (best[who], again, *tops[who])]
     plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
-    steps = np.full((max(len(plan) for _, plan in plans), len(plans)), STOP)
-    for trial, (_, plan) in enumerate(plans):
-        steps[: len(plan), trial] = plan
     person = np.array([who for who, _ in plans])
-    return person, steps, np.isin(person, [who for who, _ in unlocking])
+    steps = np.array(list(zip_longest(*(plan for _, plan in plans), fillvalue=STOP)), int)
+    return person, steps.reshape(-1, len(plans)), np.isin(person, [who for who, _ in unlocking])
 
 
 def _largest_gain_first(curves: Array, counts: Array) -> Array:
     order = np.argsort(-curves[np.arange(len(counts)), counts], kind="stable")
     return order.repeat(counts[order])
+
+
+def _splits(tree: SearchTree) -> Iterator[list[int]]:
+    """Each split of the budget between two actions, if all of them fit in the opening."""
+    budget, costs = tree.problem.budget, tree.graph.costs
+    # They take fewer steps than the square of this sum.
+    if (budget // costs).sum() <= np.sqrt(_STEPS_A_QUERY * tree.queries):
+        for one, other in combinations(range(tree.actions), 2):
+            for times in range(1, budget // costs[one]):
+                yield [one] * times + [other] * ((budget - times * costs[one]) // costs[other])
 
 
 def _unlocked(tree: SearchTree) -> Iterator[list[int]]:
