@@ -13,8 +13,6 @@ from agency.engine.problem import Problem, Situations, Solution, beats
 from agency.engine.what_if import what_if
 from agency.policies.base import Policy, best_step, until_reached
 
-_CURVE_POINTS = 50  # points on the curve of an amount
-
 
 @dataclass(frozen=True)
 class Curves(Policy):
@@ -30,7 +28,7 @@ class Curves(Policy):
     ('right', 'right', 'right', 'right')
     """
 
-    rungs = _CURVE_POINTS
+    rungs = 50  # the points on the curve of an amount
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:

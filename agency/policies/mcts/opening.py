@@ -1,7 +1,7 @@
 """How a tree search begins: with what simpler advice would do, so that it has that to beat."""
 
 from collections.abc import Iterator
-from itertools import combinations, zip_longest
+from itertools import combinations, product, zip_longest
 
 import numpy as np
 
@@ -31,10 +31,11 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
         allocations = best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS)
         best[who], *rest = (_largest_gain_first(curves, counts) for counts in allocations)
         tops[who] = [np.full(n, action) for action, n in enumerate(curves.argmax(axis=1)) if n]
-        others += [(who, plan) for plan in (*rest, *tops[who], *_splits(tree))]
+        others += [(who, plan) for plan in rest + tops[who]]
+    others += product(best, _splits(tree))
     for who, key, times, action in _unlocked(tree):
-        way, again = [key] * times + [action], [action] * (budget // tree.graph.costs[action])
-        unlocking += [(who, np.array([*way, *then])) for then in (best[who], again, *tops[who])]
+        way, again = [key] * times + [action], np.full(budget // tree.graph.costs[action], action)
+        unlocking += [(who, np.append(way, then)) for then in (best[who], again, *tops[who])]
     plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
     person = np.array([who for who, _ in plans])
     steps = np.array(list(zip_longest(*(plan for _, plan in plans), fillvalue=STOP)), int)
@@ -46,14 +47,14 @@ def _largest_gain_first(curves: Array, counts: Array) -> Array:
     return order.repeat(counts[order])
 
 
-def _splits(tree: SearchTree) -> Iterator[list[int]]:
+def _splits(tree: SearchTree) -> Iterator[Array]:
     """Each split of the budget between two actions, if all of them fit in the opening."""
     budget, costs = tree.problem.budget, tree.graph.costs
     # They take fewer steps than the square of this sum.
     if (budget // costs).sum() <= np.sqrt(_STEPS_A_QUERY * tree.queries):
         for one, other in combinations(range(tree.actions), 2):
-            for times in range(1, budget // costs[one]):
-                yield [one] * times + [other] * ((budget - times * costs[one]) // costs[other])
+            for n in range(1, budget // costs[one]):
+                yield np.repeat([one, other], [n, (budget - n * costs[one]) // costs[other]])
 
 
 def _unlocked(tree: SearchTree) -> Iterator[list[int]]:
