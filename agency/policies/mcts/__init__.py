@@ -1,7 +1,7 @@
 """Monte Carlo tree search for Eq. 3, when only a few of the reachable rows can be scored.
 
 trials    the four steps of a trial, and how they differ from the textbook's
-opening   the first trials, which come from what-if curves and from actions that another unlocks
+opening   the first trials, from what-if curves, unlocked actions and splits of the budget
 waves     who runs how many trials at once, and how boldly
 tree      the values that are known so far
 """
