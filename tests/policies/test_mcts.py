@@ -11,6 +11,7 @@ import agency as ag
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
+from agency.policies.mcts.tree import SearchTree
 from agency.policies.mcts.trials import searched
 from agency.studies import advice_map
 from agency.studies.experiments import planner_needed
@@ -126,6 +127,20 @@ def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance():
     problem = Problem(graph, graph.add(mdp.start(people)), graph.space.ticks_of(2), seed=0)
     tree = searched(problem, limit=np.array([200]), queries=200)
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
+
+
+@pytest.mark.parametrize(
+    ("whole", "scored"), [(False, [[1, 1], [0, 0]]), (np.array([True, False]), [[1, 0], [1, 0]])]
+)
+def test_under_chance_scarce_rows_go_to_early_steps_unless_a_plan_must_be_seen_whole(whole, scored):
+    mdp, people = counters(2, lambda rows: rows[0] + rows[1], chance=0.5)
+    graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), width=3)
+    problem = Problem(graph, graph.add(mdp.start(people)), graph.space.ticks_of(2), seed=0)
+    tree, actions = SearchTree(problem, queries=3), np.arange(2)
+    first = tree.grow(tree.roots.repeat(2), actions).child[:, 0]
+    nodes = np.array([first, tree.grow(first, actions).child[:, 0]])
+    tree.score(nodes, problem.queries.counts + 2, whole)
+    assert np.isfinite(tree.utility[nodes]).tolist() == scored
 
 
 @pytest.mark.parametrize(

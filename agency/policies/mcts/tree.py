@@ -65,12 +65,13 @@ class SearchTree(Tree):
         spare = self.budget_left[node] - self._reserve[self.person[node]]
         return np.maximum(spare, 0) // self.graph.costs.min()
 
-    def score(self, nodes: Array, limit: Array) -> None:
+    def score(self, nodes: Array, limit: Array, whole: Array | bool = False) -> None:
         """Score the end of each trajectory, for as long as its person is within `limit`."""
         self._make_room()
-        problem = self.problem
-        # A try that fails can leave a person anywhere on the way, and they may stop there.
-        node = nodes.T.ravel() if problem.mdp.outcomes > 1 and problem.mdp.can_stop else nodes[-1]
+        problem, mdp = self.problem, self.problem.mdp
+        # A try that fails can leave a person anywhere on the way, and they may stop there. Early
+        # steps are likelier, so they get rows first, after the trials that must be seen `whole`.
+        node = np.append(nodes.T[whole], nodes) if mdp.outcomes > 1 and mdp.can_stop else nodes[-1]
         node = node[np.isnan(self.utility[node])]
         node = node[first_of_each(node)[1]]
         person, state, budget_left = self.situations(node)

@@ -167,7 +167,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
 
 def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
     """Score the end, and carry that to the root: the mean over chance, then the best action."""
-    tree.score(trajectory.nodes, wave.limit)
+    tree.score(trajectory.nodes, wave.limit, whole=wave.hopeful)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
         moves = (node * tree.actions + action)[action != STOP]
