@@ -29,6 +29,12 @@ def counters(columns, model, **options):
     return ag.from_table(people, model, actions=actions), people
 
 
+def problem_of(mdp, people, budget):
+    states = mdp.start(people)
+    graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), states.shape[1])
+    return Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
+
+
 @pytest.mark.parametrize("chance", [1.0, 0.6])
 def test_it_keeps_to_its_rows_and_calls(chance):
     mdp, people = bumpy(3, chance=chance)
@@ -123,8 +129,7 @@ def test_prove_takes_only_true_or_false():
 def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance():
     # The advice is solved afresh from the scored rows, so only the tree shows a wrong back-up.
     mdp, people = counters(1, lambda rows: rows[0], chance=0.25)
-    graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), width=2)
-    problem = Problem(graph, graph.add(mdp.start(people)), graph.space.ticks_of(2), seed=0)
+    problem = problem_of(mdp, people, budget=2)
     tree = searched(problem, limit=np.array([200]), queries=200)
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
 
@@ -134,8 +139,7 @@ def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance():
 )
 def test_under_chance_scarce_rows_go_to_early_steps_unless_a_plan_must_be_seen_whole(whole, scored):
     mdp, people = counters(2, lambda rows: rows[0] + rows[1], chance=0.5)
-    graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), width=3)
-    problem = Problem(graph, graph.add(mdp.start(people)), graph.space.ticks_of(2), seed=0)
+    problem = problem_of(mdp, people, budget=2)
     tree, actions = SearchTree(problem, queries=3), np.arange(2)
     first = tree.grow(tree.roots.repeat(2), actions).child[:, 0]
     nodes = np.array([first, tree.grow(first, actions).child[:, 0]])
