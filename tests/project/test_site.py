@@ -152,35 +152,54 @@ def test_the_example_report_prints_whole(site, browser):
     assert sheets("docs/site/example_report.html") >= sheets("figures/audit_report.html") > 3
 
 
+def wait_for(browser, condition):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    return WebDriverWait(browser, 20).until(lambda _: condition())
+
+
+def search(site, browser, query):
+    """The links that a search gives, best first."""
+    browser.get(f"{(site / 'search.html').as_uri()}?q={query}")
+    wait_for(browser, lambda: find(browser, ".search-summary").text)
+    return [a.get_property("href") for a in browser.find_elements("css selector", "ul.search a")]
+
+
+def in_view(browser, selector):
+    script = """
+        return [...document.querySelectorAll(arguments[0])].some((mark) => {
+          const top = mark.getBoundingClientRect().top;
+          return 0 < top && top < innerHeight;
+        })
+    """
+    return browser.execute_script(script, f".bd-article {selector}")
+
+
 @pytest.mark.parametrize(
     ("query", "page"), [("when", "modelling"), ("up_to", "modelling"), ("Wilson", "auditing")]
 )
 def test_a_search_result_opens_at_the_marked_word(site, browser, query, page):
-    from selenium.webdriver.support.wait import WebDriverWait
+    first, *_ = search(site, browser, query)
+    assert page in first
+    browser.get(first)
+    wait_for(browser, lambda: in_view(browser, ":is(.highlighted, :target)"))
 
-    wait = WebDriverWait(browser, 20).until
-    browser.get(f"{(site / 'search.html').as_uri()}?q={query}")
-    first = wait(lambda _: find(browser, "ul.search a"))
-    assert page in first.get_property("href")
-    browser.get(first.get_property("href"))
-    in_view = """
-        return [...document.querySelectorAll(".bd-article :is(.highlighted, :target)")]
-          .map((mark) => mark.getBoundingClientRect().top)
-          .some((top) => 0 < top && top < innerHeight)
-    """
-    wait(lambda _: browser.execute_script(in_view))
+
+def test_each_result_marks_its_own_words_whatever_was_opened_or_searched_since(site, browser):
+    links = [link for link in search(site, browser, "the+forest") if "#" not in link][:3]
+    assert len(links) == 3
+    search(site, browser, "model")
+    for link in links:
+        browser.get(link)
+        wait_for(browser, lambda: in_view(browser, ".highlighted"))
+        marks = browser.find_elements("css selector", ".bd-article .highlighted")
+        assert {mark.get_property("textContent").lower() for mark in marks} == {"forest"}
 
 
 @pytest.mark.parametrize("query", ["tries", "when", "budget", "constructor"])
 def test_a_search_raises_no_script_error(site, browser, query):
-    from selenium.webdriver.support.wait import WebDriverWait
-
     browser.get_log("browser")
-    browser.get(f"{(site / 'search.html').as_uri()}?q={query}")
-    WebDriverWait(browser, 20).until(lambda _: find(browser, ".search-summary").text)
-    for link in [
-        a.get_property("href") for a in browser.find_elements("css selector", "ul.search a")
-    ][:3]:
+    for link in search(site, browser, query)[:3]:
         browser.get(link)
     assert [line for line in browser.get_log("browser") if line["source"] == "javascript"] == []
 
