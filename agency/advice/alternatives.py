@@ -9,6 +9,7 @@ import pandas as pd
 
 from agency._util.checks import check_count, checked_table
 from agency.advice.pipeline import result_tables
+from agency.advice.plans import numbered
 from agency.advice.proofs import upheld, warn_if_undecided
 from agency.engine.outcomes import COLUMNS
 from agency.mdp import MDP, check_mdp
@@ -84,7 +85,7 @@ def alternatives(
     ]
     dtypes = {"person": int, "rank": int, **{n: COLUMNS[n] for n in _WAY}, "fallback": object}
     table = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
-    return table.assign(person=people.index.to_flat_index().take(table["person"]))
+    return numbered(table.assign(person=people.index.to_flat_index().take(table["person"])))
 
 
 def _ranked(found: dict[Banned, Way], count: int) -> tuple[list[Way], list[Banned]]:

@@ -7,6 +7,7 @@ import pandas as pd
 from agency._util.checks import check_count
 from agency._util.keys import Array
 from agency.advice.pipeline import checked, result_tables
+from agency.advice.plans import numbered
 from agency.advice.proofs import warn_if_undecided
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
@@ -89,7 +90,7 @@ def compare(
     columns = [*_ADVICE] if plans else ["before", "after", "queries"]
     if reach is not None:
         columns = list(dict.fromkeys([*columns, "cost", *_REACH]))
-    return pd.concat(named, ignore_index=True)[["policy", "budget", "person", *columns]]
+    return numbered(pd.concat(named, ignore_index=True)[["policy", "budget", "person", *columns]])
 
 
 def incentives(

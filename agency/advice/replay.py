@@ -1,14 +1,15 @@
 """Follow plans that are already made, with every try succeeding."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agency._util.checks import as_whole, checked_table, is_count, unknown
+from agency._util.checks import checked_table, is_count, unknown
 from agency._util.keys import Array
 from agency.advice.pipeline import checked
+from agency.advice.plans import GivenPlans, paired_plans
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import check_ways_in
 from agency.engine.graph import NONE, Graph
@@ -18,10 +19,11 @@ from agency.mdp import MDP, Step, check_mdp
 from agency.models.black_box import as_black_box
 
 
-def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) -> pd.DataFrame:
+def apply(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.DataFrame:
     """The rows that the model sees after each person's plan, if every try succeeds.
 
-    `plans` has a plan for each row of `people`, in the same order. A person may appear twice.
+    `plans` is a list with a plan for each row of `people`, in the same order, or else the table
+    from `advise` or its `plan` column, which is matched to `people` by label.
 
     >>> import agency as ag
     >>> from agency.studies import toys
@@ -30,12 +32,12 @@ def apply(mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]]) -> pd
     0 -2.0
     """
     check_mdp(mdp)
-    graph, path, _ = replay(mdp, people, checked_plans(checked_table(people), plans))
+    graph, path, _ = replay(mdp, people, paired_plans(checked_table(people), plans))
     return graph.observe(path[:, -1]).set_axis(people.index)
 
 
 def assess(
-    mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]], *, reach: float | None = None
+    mdp: MDP, people: pd.DataFrame, plans: GivenPlans, *, reach: float | None = None
 ) -> pd.DataFrame:
     """What each row's plan does in this MDP, if every try succeeds. It may be made for another.
 
@@ -54,7 +56,7 @@ def assess(
     1    False  -200.0     NaN   NaN    False
     """
     checked(mdp, people, [], [], reach)
-    plans = checked_plans(people, plans)
+    plans = paired_plans(people, plans)
     graph, path, _ = replay(mdp, people, plans, strict=False)
     allowed = path[:, -1] != NONE
     ends = np.append(path[:, 0], np.where(allowed, path[:, -1], path[:, 0]))
@@ -122,33 +124,3 @@ def units_in(mdp: MDP, plan: Sequence[Step]) -> Array:
 
 def cost_of(mdp: MDP, plan: Sequence[Step]) -> float:
     return total([mdp.costs.get(name, 1) * units for name, units in map(mdp.split, plan)])
-
-
-def checked_plans(people: pd.DataFrame, plans: Any) -> list[list[Step]]:
-    """A plan for each row of `people`. `plans` may be a table with the column `plan`."""
-    if isinstance(plans, pd.DataFrame) and "plan" in plans:
-        plans = plans["plan"]
-    if isinstance(plans, pd.Series) and _is_shuffled(plans.index, people.index):
-        raise ValueError(
-            "plans has the labels of people in another order. Pass people.loc[plans.index] to "
-            "match them by label, or list(plans) to match them by position."
-        )
-    plans = [plans] if isinstance(plans, str) else list(plans)
-    if len(plans) != len(people) or not all(map(pd.api.types.is_list_like, plans)):
-        raise ValueError(
-            f"plans must hold a list of actions for each of the {len(people)} rows of people, "
-            "such as the plan column of advise. If it was saved as text, use ast.literal_eval."
-        )
-    return list(map(as_plan, plans))
-
-
-def as_plan(plan: Any) -> list[Step]:
-    """A lone name is a plan of one step. A file may have made a pair a list, and its amount 5.0."""
-    steps: Any = [plan] if isinstance(plan, str) else plan
-    return [tuple(map(as_whole, own)) if isinstance(own, tuple | list) else own for own in steps]
-
-
-def _is_shuffled(own: pd.Index, labels: pd.Index) -> bool:
-    """0, 1, 2 and so on are mere positions, as in the table from `alternatives`."""
-    in_order = own.equals(labels) or own.equals(pd.RangeIndex(len(own)))
-    return not in_order and set(own) == set(labels)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from agency._util.checks import checked_table
 from agency.advice.calls import advise
-from agency.advice.replay import as_plan, cost_of, replay, units_in
+from agency.advice.plans import as_plan
+from agency.advice.replay import cost_of, replay, units_in
 from agency.engine.action_space import ActionSpace, spaced
 from agency.engine.answers import check_labels
 from agency.engine.graph import Graph

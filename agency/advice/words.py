@@ -10,7 +10,8 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency._util.keys import Array, first_of_each, row_keys
 from agency._util.wording import change_in_words, counted, odds_in_words, times
-from agency.advice.replay import as_plan, checked_plans, replay
+from agency.advice.plans import GivenPlans, as_plan, paired
+from agency.advice.replay import replay
 from agency.engine.queries import Queries
 from agency.mdp import MDP, Step, Terms, check_mdp
 
@@ -54,9 +55,7 @@ def steps(
     return pd.DataFrame(table).rename_axis("step")
 
 
-def describe(
-    mdp: MDP, people: pd.DataFrame, plans: Iterable[Sequence[Step]] | pd.DataFrame
-) -> pd.Series:
+def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
     """Each row's plan as a sentence that could go in a letter. It asks the model nothing.
 
     Where their order makes no difference, steps come in the order of the MDP's actions, and repeats
@@ -72,8 +71,8 @@ def describe(
     'Pay down by 1,240 dollars (debt from 4,000 to 2,760).'
     """
     check_mdp(mdp)
-    table: Any = plans if isinstance(plans, pd.DataFrame) else {}
-    plans = _gathered(mdp, people, checked_plans(checked_table(people), plans))
+    table = paired(checked_table(people), plans)
+    plans = _gathered(mdp, people, [as_plan(plan) for plan in table["plan"]])
     graph, path, chances = replay(mdp, people, plans)
     listed = [(who, *run) for who, plan in enumerate(plans) for run in _runs(plan)]
     runs = pd.DataFrame(listed, columns=["who", "step", "start", "end"])

@@ -230,8 +230,7 @@ def test_the_whole_table_tells_apart_those_who_have_nothing_to_do():
     assert beam[2] == "We found no plan that would be enough, though one may exist."
     assert greedy[2] == f"Pay $200 off your cards. {beam[2]}"
     assert ag.describe(mdp, people, ag.advise(mdp, people, 0))["x"] == "No action is advised."
-    with pytest.raises(ValueError, match="another order"):
-        ag.describe(mdp, people, ag.advise(mdp, people, 0)[::-1])
+    assert ag.describe(mdp, people, ag.advise(mdp, people, 200, reach=-500)[::-1]).tolist() == exact
 
 
 def test_a_derived_ratio_is_short_and_says_so():
