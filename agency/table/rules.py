@@ -1,6 +1,8 @@
 """What actions do to the states of a table, and who may take them."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -54,19 +56,34 @@ class Rules(States):
         self.relaxed: Any = partial(self.allowed, is_relaxed=True) if self._limited else None
         for action in actions:
             self._check(action)
-        floats = {n: own.encode(people[n]) for n, own in self._changed.items() if not own.is_whole}
-        self._sums = {n: Sums(values, _constant_steps(actions, n)) for n, values in floats.items()}
         # Try each action once: mistakes show before any query, and we see which columns it reads.
         derived.check(people)
         gaps_first = np.argsort(people.notna().all(axis=1).to_numpy(), kind="stable")
         states = self.start(people.take(gaps_first[:_TRIED]))
         self._read |= derived.sources(*derived.formulas)
+        floats = [name for name, column in self._changed.items() if not column.is_whole]
+        self._sums = {name: self._sums_in(people[name], states) for name in floats}
         for name in self.actions:
             self.allowed(states, name)
             self.allowed(states[:1], name)  # a function that reads another table fits only one size
             self._check_wording(self.actions[name], states[-1:])  # the last has the fewest gaps
         self._reset_profiles(people, [name for name in people if name in self._read])
         self.start(people)
+
+    def _sums_in(self, values: pd.Series, states: Array) -> Sums:
+        """Functions are tried on everyone, since an action may become allowed only later."""
+        name = values.name
+        constant_steps = []
+        computed_steps = []
+        for action in self.actions.values():
+            if callable(action.add.get(name)):
+                # It may fail where `when` forbids it. Any other mistake is reported later.
+                with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                    steps = self._call(action.name, action.add[name], states)
+                    computed_steps.append(as_numbers(steps))
+            elif name in action.add:
+                constant_steps.append(action.add[name])
+        return Sums(self._changed[name].encode(values), constant_steps, computed_steps)
 
     def _encoded_bounds(self, people: pd.DataFrame, name: Any, pair: Any) -> tuple[float, float]:
         if name not in people:
@@ -317,7 +334,3 @@ def _passes_bounds(column: Column, old: Array, new: Array, low: float, high: flo
     below, was_missing = column.is_below, np.isnan(old)
     too_low = below(new, low) & (below(new, old) | was_missing)
     return too_low | below(high, new) & (below(old, new) | was_missing)
-
-
-def _constant_steps(actions: Sequence[Action], name: Any) -> list[Any]:
-    return [a.add[name] for a in actions if name in a.add and not callable(a.add[name])]
