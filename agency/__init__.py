@@ -41,9 +41,10 @@ make the table.
 
 from agency.advice.alternatives import alternatives
 from agency.advice.calls import advise, compare, incentives
+from agency.advice.letters import describe
 from agency.advice.replay import apply, assess
 from agency.advice.summary import summarize
-from agency.advice.words import describe, steps
+from agency.advice.words import steps
 from agency.audit import audit
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox

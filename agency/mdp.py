@@ -34,13 +34,25 @@ Step = str | tuple[str, Any]
 """One step of a plan: an action's name, or its name and a number of units."""
 
 
+class Clauses(NamedTuple):
+    """Uses of one action that are to be put into words, each for some person's letter."""
+
+    amounts: Array  # (clauses,): the units of an amount, or else the number of repeats
+    before: Array  # (clauses, state size)
+    after: Array  # (clauses, state size)
+    # Where taking more units than planned cannot spoil the plan, a target may be rounded onwards.
+    # This takes some clauses and more units for each. It gives the clauses for which that is
+    # harmless and allowed, and their next states.
+    exceeded: Callable[[Array, Array], tuple[Array, Array]] | None = None
+
+
 class Terms(NamedTuple):
     """What is declared of an action, beside its cost."""
 
     up_to: int | None = None  # the most units, if it has an amount
     unit: str = ""
     can_fail: bool = True
-    says: Callable[[int, Array], str] | None = None  # (units or repeats, first and last state)
+    says: Callable[[Clauses], list[str]] | None = None
     monotone: bool = False
 
 
@@ -61,6 +73,9 @@ class Layout(Protocol):
 
     def obstacles(self) -> dict[str, str]:
         """The monotone amounts whose place in a plan may matter, each with the cause in words."""
+
+    def unaffected_by(self, action: str) -> frozenset[str]:
+        """The actions that are allowed, work and are worded alike after any amount of this one."""
 
     def adopt(self, states: Array, source: Any) -> Array | None:
         """Another layout's states in this one's terms. None if they cannot be."""

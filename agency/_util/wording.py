@@ -12,6 +12,7 @@ import pandas as pd
 _FEWEST_DIGITS = 7  # of a value that a person starts from
 _LEAST_PLAIN, _MOST_PLAIN = 1e-6, 1e16  # floats beyond these sizes get an exponent
 _ODDS_DIGITS, _DERIVED_DIGITS = 3, 3
+_LEAST_ODDS = 1e-8  # that are written out
 _IRREGULAR = {
     "analyses": "analysis",
     "children": "child",
@@ -99,4 +100,7 @@ def odds_in_words(chance: float) -> str:
     digits = _ODDS_DIGITS
     while chance < 1 <= float(f"{chance:.{digits}g}"):
         digits += 1
-    return f"{100 * chance:.{digits}g}%"
+    percent = Decimal(f"{100 * chance:.{digits}g}")
+    return (
+        f"{percent:f}%" if not 0 < chance < _LEAST_ODDS else f"under {odds_in_words(_LEAST_ODDS)}"
+    )

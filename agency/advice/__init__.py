@@ -6,7 +6,8 @@ proofs         holds the proofs against the call's other results
 alternatives   other ways past a threshold
 plans          pairs the plans that a user passes in with their people
 replay         follows plans that are already made, as `apply` and `assess` do
-words          a plan as a table of steps, or as a sentence
+words          a plan as a table of steps
+letters        a plan as a sentence
 what_if        one person's curves, for their plot
 summary        means over people, with intervals
 """

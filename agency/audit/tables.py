@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency.advice.letters import describe
 from agency.advice.replay import replay, units_in
 from agency.advice.summary import interval, share
-from agency.advice.words import describe, unit_of
+from agency.advice.words import unit_of
 from agency.engine.action_space import ActionSpace
 from agency.engine.features import same
 from agency.engine.graph import NONE

@@ -36,6 +36,7 @@ class Action:
     its wording in `describe`: a template such as "pay ${amount:,} off your cards", or a function of
     the amount. For an action with no `up_to`, the amount is the number of repeats. A template may
     also show the person's own values, as in "cut your debt from {before[debt]} to {after[debt]}".
+    A format never rounds such a target back towards the start.
 
     >>> import agency as ag
     >>> repay = ag.Action("repay", add={"debt": -500}, when=lambda s: s["debt"] >= 500)

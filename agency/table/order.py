@@ -34,6 +34,17 @@ def obstacles(
     return found
 
 
+def unaffected_by(
+    amount: Action, actions: list[Action], reads: Reads, bounded: Reads
+) -> frozenset[str]:
+    """The actions that do not read or change what `amount` changes, or share a bound with it."""
+    moved = _changed(amount)
+    moved = moved.union(*(sources for sources in bounded.values() if sources & moved))
+    return frozenset(
+        action.name for action in actions if not moved & (_changed(action) | reads[action.name])
+    )
+
+
 def _changed(action: Action) -> set[Any]:
     return {*action.add, *action.set}
 

@@ -12,12 +12,12 @@ import pandas as pd
 from agency._util.checks import in_row_order, is_number, unknown
 from agency._util.columns import Column
 from agency._util.keys import Array
-from agency.mdp import MDP, Bounds, Outcomes, Step
+from agency.mdp import MDP, Bounds, Clauses, Outcomes, Step
 from agency.table.action import Action, has_function
 from agency.table.derived import Derived
 from agency.table.formulas import Rows, as_numbers
-from agency.table.order import obstacles
-from agency.table.says import wording
+from agency.table.order import obstacles, unaffected_by
+from agency.table.says import columns_in, wording
 from agency.table.states import States, with_categories
 from agency.table.sums import Sums
 
@@ -130,7 +130,8 @@ class Rules(States):
         """This also notes which columns a template reads, so that the states keep them."""
         try:
             if isinstance(action.says, str) and len(states):
-                wording(action.says, self.column, 1, states.repeat(2, axis=0))
+                once = np.ones(1, int)
+                wording(action.says, self.column, Clauses(once, states, states))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"Action {action.name!r}: says: {error.args[0]}") from error
 
@@ -222,6 +223,15 @@ class Rules(States):
         unlimited = {n for n, own in self._changed.items() if own.is_wide and n not in self._bounds}
         bounded = {name: sources(name) for name in self._limited}
         return obstacles(list(self.actions.values()), reads, unlimited, bounded)
+
+    def unaffected_by(self, action: str) -> frozenset[str]:
+        sources = self.derived.sources
+        reads = {
+            name: sources(*columns, *columns_in(self.actions[name].says))
+            for name, columns in self._reads.items()
+        }
+        bounded = {name: sources(name) for name in self._limited}
+        return unaffected_by(self.actions[action], list(self.actions.values()), reads, bounded)
 
     def transition(self, states: Array, step: Step) -> Outcomes:
         name, units = _split(step)

@@ -239,9 +239,9 @@ def test_a_derived_ratio_is_short_and_says_so():
     derived = {"use": lambda s: s["debt"] / s["limit"]}
     mdp = ag.from_table(people, len, actions=[pay], derived=derived, features=["use"])
     assert ag.describe(mdp, people, [[("pay", 1101)], [("pay", 600)], [("pay", 2)]]).tolist() == [
-        "Pay 1,101 (use from about 0.667 to about 0.3).",
-        "Pay 600 (use from 0.5 to 0.3).",
-        "Pay 2 (use from about 0.667 to 0.666).",
+        "Pay 1,101 units (use from about 0.667 to about 0.3).",
+        "Pay 600 units (use from 0.5 to 0.3).",
+        "Pay 2 units (use from about 0.667 to 0.666).",
     ]
 
 
