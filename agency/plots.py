@@ -189,6 +189,7 @@ def what_if(
 ) -> Axes:
     """One person's what-if curves: the expected score after each action is tried so many times.
 
+    A curve ends where its action is no longer allowed, or the budget runs out.
     A ring marks how often `plan` takes each action; by default it is the plan that `Curves`
     advises. The plan's actions and the best of the rest are named, and any others are grey.
     Where actions have amounts, the curves are drawn against their cost.
@@ -213,8 +214,8 @@ def what_if(
         color = _CURVE_COLORS[place % len(_CURVE_COLORS)]
         marker, width = _CURVE_MARKERS[place % len(_CURVE_MARKERS)], 2.2 if count else 1
         named += ax.plot(curve, color=color, marker=marker, mfc="none", lw=width, label=labels[-1])
-        if count:
-            ring = count * price, np.interp(count * price, curve.index, curve)
+        if count and count * price in curve.index:  # else it is allowed only after another action
+            ring = count * price, curve.loc[count * price]
             ax.scatter(*ring, 150, "none", edgecolors=color, lw=2, zorder=3)
     if reach is not None:
         labels.append(f"threshold, {reach:g}")

@@ -147,7 +147,7 @@ def test_the_plot_has_each_curve_as_far_as_the_budget_goes_and_rings_the_plan(si
     ax = plots.what_if(mdp, ORIGIN, 5)
     assert drawn(ax) == {
         "up (plan: 2)": [0, 0, sign * 10],
-        "right (plan: 1)": [sign * score for score in (0, 1, 2, 3, 3, 3)],
+        "right (plan: 1)": [sign * score for score in (0, 1, 2, 3)],
     }
     assert rings(ax) == [[2, sign * 10], [1, sign]]
     assert rings(plots.what_if(mdp, ORIGIN, 5, plan=["right"] * 3)) == [[3, sign * 3]]
@@ -156,7 +156,7 @@ def test_the_plot_has_each_curve_as_far_as_the_budget_goes_and_rings_the_plan(si
 def test_under_chance_a_curve_is_the_expected_score_after_so_many_tries():
     gamble = ag.Action("try", set={"x": 1}, chance=0.3, tries=4)
     [curve] = drawn(plots.what_if(world(lambda rows: rows["x"], gamble), ORIGIN, 6)).values()
-    assert curve == pytest.approx([1 - 0.7 ** min(tries, 4) for tries in range(7)])
+    assert curve == pytest.approx([1 - 0.7**tries for tries in range(5)])
 
 
 def test_a_curve_with_countless_branches_is_sampled_without_bias():
