@@ -12,6 +12,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_MOST_QUOTED = 10  # items of a list, in an error
+
+
+def shown(value: Any) -> str:
+    """A value as an error quotes it. A column or a table is only named: it holds people's data."""
+    if isinstance(value, np.ndarray | pd.Series | pd.Index | pd.DataFrame) and value.ndim:
+        return f"a whole {type(value).__name__} of length {len(value):,}"
+    if isinstance(value, list | tuple) and len(value) > _MOST_QUOTED:
+        return f"a {type(value).__name__} of length {len(value):,}"
+    if isinstance(value, list | tuple) and not all(map(pd.api.types.is_scalar, value)):
+        return f"({', '.join(map(shown, value))})"
+    return repr(value)
+
 
 def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
@@ -30,20 +43,21 @@ def as_whole(value: Any) -> Any:
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if not is_count(value, least):
         raise ValueError(
-            f"{name} must be a whole number of at least {least}, as an int, not {value!r}."
+            f"{name} must be a whole number of at least {least}, as an int, not {shown(value)}."
         )
 
 
 def check_flags(settings: object, *names: str) -> None:
     """Text such as "False" would count as true."""
     for name in names:
-        if (value := getattr(settings, name)) not in (True, False):
-            raise ValueError(f"{name} must be True or False, not {value!r}.")
+        value = getattr(settings, name)
+        if np.ndim(value) or value not in (True, False):
+            raise ValueError(f"{name} must be True or False, not {shown(value)}.")
 
 
 def check_positive(name: str, value: Any) -> None:
     if not is_number(value) or value <= 0:
-        raise ValueError(f"{name} must be a positive number, not {value!r}.")
+        raise ValueError(f"{name} must be a positive number, not {shown(value)}.")
 
 
 def checked_table(people: Any) -> pd.DataFrame:
@@ -81,8 +95,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     options = {str(option): option for option in known}
     nearest = difflib.get_close_matches(str(name), options, n=1)
     if nearest:
-        return f"unknown {kind} {name!r}. Did you mean {options[nearest[0]]!r}?"
-    return f"unknown {kind} {name!r}. The choices include {list(options.values())[:20]}."
+        return f"unknown {kind} {shown(name)}. Did you mean {options[nearest[0]]!r}?"
+    return f"unknown {kind} {shown(name)}. The choices include {list(options.values())[:20]}."
 
 
 def optional_import(module: str, needed_by: str) -> ModuleType:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from agency._util.checks import check_count, checked_table, is_number
+from agency._util.checks import check_count, checked_table, is_number, shown
 from agency._util.keys import Array
 from agency._util.row_independence import check_row_independence, effects
 from agency.advice.proofs import upheld
@@ -87,7 +87,9 @@ def checked(
         if isinstance(budget, Real) and budget == math.inf:
             _check_unlimited(mdp, policies, reach)
         elif not is_number(budget) or budget < 0:
-            raise ValueError(f"A budget must be an int or a float, at least 0, not {budget!r}.")
+            raise ValueError(
+                f"A budget must be an int or a float, at least 0, not {shown(budget)}."
+            )
     # `from_table` has checked its own functions.
     if len(checked_table(people)) and not mdp.layout_of("transition", "allowed", "end"):
         states = mdp.states_of(people.head(_TRIED_TOGETHER))
@@ -97,7 +99,7 @@ def checked(
 
 def _check_reach(mdp: MDP, reach: float) -> None:
     if not is_number(reach):
-        raise ValueError(f"reach must be a finite int or float, not {reach!r}.")
+        raise ValueError(f"reach must be a finite int or float, not {shown(reach)}.")
     classifier = classifier_of(mdp.decision)
     if classifier and classifier.gives_probability and abs(reach) >= _SURELY_NO_CHANCE:
         raise ValueError(f"The score is a probability from 0 to 1, so reach cannot be {reach}.")

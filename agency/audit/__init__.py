@@ -19,7 +19,7 @@ import pandas as pd
 from agency._util.checks import check_count, checked_table, unknown
 from agency._util.keys import mix, row_keys
 from agency.advice.calls import advise
-from agency.advice.pipeline import result_tables
+from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided
 from agency.audit import tables
 from agency.audit.checks import checks_of
@@ -27,7 +27,7 @@ from agency.audit.groups import group_names, groups_table, reference_name, witho
 from agency.audit.report import Report
 from agency.audit.rivals import rival_of
 from agency.engine.exact.monotone import monotone_amounts, why_unused
-from agency.mdp import MDP, check_mdp
+from agency.mdp import MDP
 from agency.models.black_box import as_black_box
 from agency.models.decisions import description
 from agency.policies.base import Policy
@@ -82,7 +82,7 @@ def audit(
     >>> report.verdicts["people"].tolist()
     [0, 2, 1, 0]
     """
-    check_mdp(mdp)
+    checked(mdp, people, [policy], [budget], reach)
     check_count("lime_people", lime_people, least=0)
     if not isinstance(models, Mapping | None):
         raise TypeError("models must map names to models, as in {'retrained': model}.")
@@ -192,9 +192,9 @@ def _local_advice(
 
 
 def _budgets(mdp: MDP, budget: float) -> list[float]:
-    """Up to ten, round or in multiples of the cheapest action. A bad budget is refused later."""
+    """Up to ten, round or in multiples of the cheapest action."""
     cheapest = min(mdp.costs.get(name, 1) for name in mdp.actions)
-    if not isinstance(budget, int | float | np.number) or not cheapest < budget < np.inf:
+    if not cheapest < budget < np.inf:
         return [budget]
     step = cheapest * np.ceil(budget / cheapest / _MOST_BUDGETS)
     if mdp.amounts:  # their units are small, so round budgets serve as well

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from agency._util.checks import as_whole, is_count, is_number
+from agency._util.checks import as_whole, is_count, is_number, shown
 from agency._util.keys import Array
 from agency.mdp import Terms
 from agency.table.says import is_template, wording
@@ -67,11 +67,13 @@ class Action:
         elif not isinstance(self.description, str):
             problem = "the description must be text"
         elif not is_number(self.cost) or self.cost <= 0:
-            problem = f"cost must be a positive number, as an int or a float, not {self.cost!r}"
+            problem = "cost must be a positive number, as an int or a float, "
+            problem += f"not {shown(self.cost)}"
         elif not callable(self.chance) and not (is_number(self.chance) and 0 < self.chance <= 1):
-            problem = f"chance must be above 0 and at most 1, or a function, not {self.chance!r}"
+            problem = "chance must be above 0 and at most 1, or a function, "
+            problem += f"not {shown(self.chance)}"
         elif self.tries is not None and not is_count(self.tries):
-            problem = f"tries must be a whole number of at least 1, not {self.tries!r}"
+            problem = f"tries must be a whole number of at least 1, not {shown(self.tries)}"
         elif not isinstance(self.add, Mapping) or not isinstance(self.set, Mapping):
             problem = "add and set must be dicts from column to value"
         elif not self.add and not self.set:
@@ -81,9 +83,9 @@ class Action:
         elif self.when is not None and not callable(self.when):
             problem = "when must be a function, such as lambda s: s['savings'] >= 500"
         elif self.missing not in (None, "forbid", "keep"):
-            problem = f"missing must be 'forbid' or 'keep', not {self.missing!r}"
+            problem = f"missing must be 'forbid' or 'keep', not {shown(self.missing)}"
         elif self.up_to is not None and not (is_count(self.up_to) and self.up_to <= _MOST_UNITS):
-            problem = f"up_to must be a whole number from 1 to 10**12, not {self.up_to!r}"
+            problem = f"up_to must be a whole number from 1 to 10**12, not {shown(self.up_to)}"
         elif self.up_to is not None and (self.set or self.chance != 1 or self.tries is not None):
             problem = "up_to cannot go with set, chance or tries; an amount is added once, surely"
         elif self.unit is not None and (self.up_to is None or not isinstance(self.unit, str)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.checks import in_row_order, is_number, unknown
+from agency._util.checks import in_row_order, is_number, shown, unknown
 from agency._util.columns import Column
 from agency._util.keys import Array
 from agency.mdp import MDP, Bounds, Clauses, Outcomes, Step
@@ -92,12 +92,14 @@ class Rules(States):
         try:
             if not (column.is_ordered or column.is_quantity):
                 raise ValueError("only numbers, dates and ordered categories have bounds")
+            if any(map(np.ndim, pair)):
+                raise ValueError("each bound is one value, for everyone")
             low, high = (column.encode([column.constant(end)]) for end in pair)
             if column.is_below(high, low):
                 raise ValueError("low is above high")
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"bounds[{name!r}] must be (low, high), not {pair!r}: {error}"
+                f"bounds[{name!r}] must be (low, high), not {shown(pair)}: {error}"
             ) from None
         return low[0], high[0]  # NaN where there is none
 
@@ -108,6 +110,9 @@ class Rules(States):
                 problem = unknown("column", name, self.dtypes)
             elif name in self.derived.formulas:
                 problem = f"column {name!r} is derived. Change the columns that it follows from."
+            elif isinstance(value, pd.Series | np.ndarray) and value.ndim:
+                problem = f"column {name!r} takes one value or a function, not {shown(value)}. "
+                problem += "Put those values in a column, and read it with lambda s: s[column]."
             elif name in action.add and not (column.is_ordered or column.is_quantity):
                 problem = f"cannot add to {name!r} ({column.dtype}). "
                 problem += "Use set, or make it float or an ordered category."
@@ -118,7 +123,7 @@ class Rules(States):
             elif callable(value) or column.is_quantity:
                 continue
             elif (column.is_number or name in action.add) and not is_number(column.constant(value)):
-                problem = f"column {name!r} needs a number, not {value!r}."
+                problem = f"column {name!r} needs a number, not {shown(value)}."
             elif name in action.set and not column.is_number and value not in column.codes:
                 problem = f"column {name!r} has an {unknown('level', value, column.levels)}"
                 problem += " To use a level that no row has, list it in a category dtype."

@@ -136,3 +136,37 @@ def test_plans_that_were_saved_as_text_get_a_cure_that_works():
     with pytest.raises(ValueError, match="ast.literal_eval"):
         ag.assess(mdp, people, saved)
     assert ag.assess(mdp, people, saved["plan"].map(ast.literal_eval))["after"][0] == -995
+
+
+COLUMN = pd.Series(np.arange(40) + 98_765)
+SAVERS = pd.DataFrame({"x": np.zeros(40)})
+
+
+def savers(bounds=None, maximize=True, **terms):
+    action = ag.Action("save", **{"add": {"x": 1}} | terms)
+    return ag.from_table(SAVERS, len, actions=[action], bounds=bounds, maximize=maximize)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda column: savers(cost=column),
+        lambda column: savers(chance=column),
+        lambda column: savers(tries=column),
+        lambda column: savers(up_to=column),
+        lambda column: savers(add={"x": column}),
+        lambda column: savers(add={}, set={"x": column}),
+        lambda column: savers(bounds={"x": (0, column)}),
+        lambda column: savers(maximize=column),
+        lambda column: ag.advise(savers(), SAVERS, column),
+        lambda column: ag.advise(savers(), SAVERS, 1, reach=column),
+        lambda column: ag.advise(savers(), SAVERS, 1, seed=column),
+        lambda column: ag.audit(savers(), SAVERS, column),
+        lambda column: ag.assess(savers(), SAVERS, [()] * 40, reach=column),
+    ],
+)
+@pytest.mark.parametrize("column", [COLUMN, COLUMN.to_numpy()], ids=["Series", "array"])
+def test_an_error_names_a_column_and_never_prints_it(mistake, column):
+    with pytest.raises((TypeError, ValueError), match=r"a whole \w+ of length 40") as caught:
+        mistake(column)
+    assert "987" not in str(caught.value)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agency._util.checks import check_count
+from agency._util.checks import check_count, shown
 from agency._util.keys import Array
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.walk import ProofLimits, Walk
@@ -47,7 +47,7 @@ class MCTS(Policy):
     def __post_init__(self) -> None:
         check_count("queries", self.queries)
         if not isinstance(self.prove, bool | np.bool_):
-            raise TypeError(f"prove must be True or False, not {self.prove!r}.")
+            raise TypeError(f"prove must be True or False, not {shown(self.prove)}.")
 
     def group_limits(self) -> GroupLimits:
         megabytes = max(GroupLimits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
