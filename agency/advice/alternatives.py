@@ -16,7 +16,7 @@ from agency.mdp import MDP, check_mdp
 from agency.models.black_box import as_black_box
 from agency.policies.base import Policy
 
-_WAY = ["plan", "cost", "after", "probability", "proven", "expected cost"]
+_WAY = ["plan", "cost", "after", "probability", "proven", "expected cost", "fallback"]
 _DIGITS = 12  # ways that agree to this many are equally good
 
 Banned = frozenset[str]
@@ -63,7 +63,8 @@ def alternatives(
             [table] = result_tables(fewer, rows, [policy], [budget], reach, seed, n_jobs)
             tables.append(table.set_axis(who))
             for person, way in zip(who, table.to_dict("records"), strict=True):
-                found[person][banned] = way
+                planned = {mdp.split(step)[0] for step in way["plan"]}
+                found[person][banned] = way | {"uses": planned.union(way["fallback"])}
         unfinished, asking = set().union(*asking.values()), defaultdict(list)
         for person in unfinished:
             for banned in _ranked(found[person], count)[1]:
@@ -79,11 +80,10 @@ def alternatives(
         way
         | {"person": person, "rank": rank}
         | {"proven": proven[person] or (way is own[Banned()] and way["proven"])}
-        | {"fallback": tuple(sorted(way["uses"] - {mdp.split(s)[0] for s in way["plan"]}))}
         for person, own in enumerate(found)
         for rank, way in enumerate(_ranked(own, count)[0], 1)
     ]
-    dtypes = {"person": int, "rank": int, **{n: COLUMNS[n] for n in _WAY}, "fallback": object}
+    dtypes = {"person": int, "rank": int, **{n: COLUMNS[n] for n in _WAY}}
     table = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
     return numbered(table.assign(person=people.index.to_flat_index().take(table["person"])))
 

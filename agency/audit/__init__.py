@@ -1,7 +1,11 @@
 """What a model rewards over a population: who can gain, by which actions, and how reliably.
 
-`audit` plans for everyone. `tables`, `groups` and `checks` sum the plans up. `report` shows them,
-through the templates `findings.txt` and `report.html` and the figures in `pictures`.
+`audit` plans for everyone, and the other modules sum the plans up:
+
+tables, actions, groups, checks   the tables, which `results` holds
+rivals, scales                    the second models, and checks on how their scores are read
+findings                          the sentences with which the report opens
+report                            the page, from `report.html`, `pictures` and `formatting`
 """
 
 import datetime
@@ -17,11 +21,12 @@ import numpy as np
 import pandas as pd
 
 from agency._util.checks import check_count, checked_table, unknown
-from agency._util.keys import mix, row_keys
+from agency._util.keys import Array, mix, row_keys
 from agency.advice.calls import advise
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided
 from agency.audit import tables
+from agency.audit.actions import actions_table
 from agency.audit.checks import checks_of
 from agency.audit.groups import group_names, groups_table, reference_name, without_table
 from agency.audit.report import Report
@@ -29,6 +34,7 @@ from agency.audit.rivals import rival_of
 from agency.engine.exact.monotone import monotone_amounts, why_unused
 from agency.mdp import MDP
 from agency.models.black_box import as_black_box
+from agency.models.classifiers import classifier_of
 from agency.models.decisions import description
 from agency.policies.base import Policy
 from agency.policies.curves import Curves
@@ -38,7 +44,14 @@ from agency.table.rules import declarations
 
 __all__ = ["audit"]
 
-_WAY_IN = ["cheapest plan", "cheapest cost", "expected cost", "probability", "cheapest proven"]
+_RECOURSE = [
+    "cheapest plan",
+    "cheapest cost",
+    "expected cost",
+    "probability",
+    "cheapest proven",
+    "cheapest fallback",
+]
 _MOST_BUDGETS, _PLACES = 10, 12  # in the table of gains
 _ROUND = np.array([1, 2, 5, 10])
 _NEARLY = 1e-6  # of a step; a budget so near to the whole one is left out
@@ -95,14 +108,16 @@ def audit(
     if strangers := [name for name in without if name not in mdp.actions]:
         raise ValueError(f"without names an {unknown('action', strangers[0], mdp.actions)}")
     mdp = replace(mdp, decision=as_black_box(mdp.decision))  # so that no row is paid for twice
-    rivals = {name: rival_of(mdp, own, people, reach) for name, own in (models or {}).items()}
+    rivals = {
+        name: rival_of(name, model, mdp, people, reach) for name, model in (models or {}).items()
+    }
     options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs}
     plan = partial(result_tables, people=people, policies=[policy], **options)
     plans, results = _plans(mdp, plan, _budgets(mdp, budget), reach)
     limited = budget < math.inf
     found = {"gains": tables.gains(results if limited else results.head(0))}
-    found["actions"] = tables.actions(mdp, people, plans, budget)
-    pooled: dict[str, float] = {}
+    found["actions"] = actions_table(mdp, people, plans, budget)
+    pooled: dict[str, Any] = {}
     if len(people):
         found["checks"], works, pooled = checks_of(mdp, people, plans, rivals, reach)
         if limited:
@@ -137,11 +152,19 @@ def audit(
         **declarations(mdp),
         "monotone": monotone_amounts(mdp, reach) if not policy or policy.tries_to_prove else [],
         "why_unused": why_unused(mdp),
-        "in_order": tables.order_matters(mdp, people, plans["plan"]) if len(people) else 0,
+        "approved_by_predict": None if reach is None else _approved_by_predict(mdp, people),
         "left_out": without,
     }
     found["plans"] = plans.set_axis(labels)
-    return Report(budget=budget, reach=reach, maximize=mdp.maximize, _about=about, **found)
+    return Report(budget=budget, reach=reach, maximize=mdp.maximize, about=about, **found)
+
+
+def _approved_by_predict(mdp: MDP, people: pd.DataFrame) -> Array | None:
+    """Whom a classifier's own `predict` approves, which a threshold with a margin does not show."""
+    classifier = classifier_of(mdp.decision)
+    if classifier is None or not hasattr(classifier.model, "predict") or not len(people):
+        return None
+    return classifier.predicts_target(mdp.observe(mdp.states_of(people))) == mdp.maximize
 
 
 def _settings(policy: Policy) -> str:
@@ -169,14 +192,14 @@ def _plans(
         [results] = plan(mdp, budgets=budgets, reach=None)
     results = results.assign(gain=tables.gain_of(mdp, results))
     best = results[results["budget"] == budget].reset_index(drop=True)
-    plans = best[["before", "after", "gain", "plan", "cost", "proven"]].copy()
+    plans = best[["before", "after", "gain", "plan", "cost", "proven", "fallback"]].copy()
     if reach is not None:
         cheapest = upheld(mdp, cheapest, as_ways_in(mdp, results, reach))
         already = cheapest["reached"] & (mdp.sign * (cheapest["before"] - reach) > 0)
         cases = [already, cheapest["reached"], cheapest["proven"]]
         verdict = np.select(cases, tables.VERDICTS[:3], tables.VERDICTS[3])
         plans["verdict"] = pd.Categorical(verdict, tables.VERDICTS)
-        plans[_WAY_IN] = cheapest[[name.removeprefix("cheapest ") for name in _WAY_IN]]
+        plans[_RECOURSE] = cheapest[[name.removeprefix("cheapest ") for name in _RECOURSE]]
     return plans, results
 
 

@@ -1,6 +1,6 @@
 """Whether the plans that people would follow can be trusted, with every try succeeding."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,41 +16,53 @@ from agency.mdp import MDP
 class Checks(NamedTuple):
     table: pd.DataFrame  # a row for each check
     works: pd.DataFrame  # a row for each person who has a plan or is past; columns for each rival
-    pooled: dict[str, float]  # the share of rivals under which a plan works, as a mean over people
+    pooled: dict[str, Any]  # the share of rivals under which a plan works, as a mean over people
 
 
 def checks_of(
     mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, rivals: Rivals, reach: float | None
 ) -> Checks:
-    column = "plan" if reach is None else "cheapest plan"
-    plans = plans[plans[column].map(len) > 0 if reach is None else plans["probability"] > 0]
-    follows = (plans["verdict"] == VERDICTS[1]).to_numpy() if reach is not None else slice(None)
-    people, passes, works = people.loc[plans.index], {}, pd.DataFrame(index=plans.index)
-    followers, followed = people[follows], plans[column][follows]
-    if len(followers) and mdp.people is not None and len(mdp.people):
-        passes["leaves the range of the data"] = _leaves_the_data(mdp, followers, followed)
-    worked, judged = np.zeros((2, len(followers)))
+    if reach is None:
+        tried = plans["plan"][plans["plan"].map(len) > 0]
+        needs_plan = np.ones(len(tried), bool)
+    else:  # someone who is already approved has the empty plan
+        tried = plans["cheapest plan"][plans["probability"] > 0]
+        needs_plan = (plans["verdict"][tried.index] == VERDICTS[1]).to_numpy()
+    followed = tried[needs_plan]
+
+    flags = {}
+    if len(followed) and mdp.people is not None and len(mdp.people):
+        followers = people.loc[followed.index]
+        flags["leaves the range of the data"] = _leaves_the_data(mdp, followers, followed)
+    by_person = pd.DataFrame(index=tried.index)
+    times_worked = np.zeros(len(followed))
+    times_judged = np.zeros(len(followed))
     for name, rival in rivals.items():
         if reach is None:
-            past = gains_under(rival, followers, followed)
-            already = np.zeros_like(past)
-        else:  # a plan gets no credit for someone whom the rival approves as they are
-            today, after = approvals(rival, mdp, people, plans, reach)
-            already, past, works[f"past under {name}"] = today[follows], after[follows], today
-            passes[f"already past under {name}"] = already
-        passes[f"still works under {name}"] = past[~already]
-        if reach is not None:
-            passes[f"newly refused under {name}"] = ~np.delete(today, follows)
-        works[f"works under {name}"] = pd.Series(past, followers.index)
-        worked, judged = worked + (past & ~already), judged + ~already
+            works = gains_under(name, rival, mdp, people, followed)
+            is_judged = np.ones(len(followed), bool)
+            flags[f"still works under {name}"] = works
+        else:
+            approved_today, approved_after = approvals(name, rival, mdp, people, tried, reach)
+            works = approved_after[needs_plan]
+            # A plan gets no credit for someone whom the rival approves as they are.
+            is_judged = ~approved_today[needs_plan]
+            by_person[f"past under {name}"] = approved_today
+            flags[f"already past under {name}"] = ~is_judged
+            flags[f"still works under {name}"] = works[is_judged]
+            flags[f"newly refused under {name}"] = ~approved_today[~needs_plan]
+        by_person[f"works under {name}"] = pd.Series(works, followed.index)
+        times_worked += works & is_judged
+        times_judged += is_judged
+
     rows = {
-        name: {"plans": flags.sum(), "of": len(flags)} | interval(flags).columns("share")
-        for name, flags in passes.items()
+        check: {"plans": holds.sum(), "of": len(holds)} | interval(holds).columns("share")
+        for check, holds in flags.items()
     }
-    shares = worked[judged > 0] / judged[judged > 0]
-    pooled = Interval(*np.clip(interval(shares), 0, 1)).columns("share")
-    pooled |= {"people": len(shares), "models": len(rivals)}
-    return Checks(table_of(rows, "check"), works.astype("boolean"), pooled)
+    shares = times_worked[times_judged > 0] / times_judged[times_judged > 0]
+    pooled: dict[str, Any] = Interval(*np.clip(interval(shares), 0, 1)).columns("share")
+    pooled |= {"people": len(shares), "models": list(rivals)}
+    return Checks(table_of(rows, "check"), by_person.astype("boolean"), pooled)
 
 
 def _leaves_the_data(mdp: MDP, people: pd.DataFrame, plans: pd.Series) -> Array:

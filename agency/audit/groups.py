@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_hashable
 
 from agency._util.checks import unknown
-from agency.advice.summary import Interval, interval
+from agency.advice.summary import Interval, interval, share
 from agency.audit.tables import VERDICTS, everyone_and_groups, largest_first, table_of
 
 _MOST_GROUPS = 50
@@ -66,10 +66,27 @@ def _measures(plans: pd.DataFrame, with_gain: bool) -> dict[str, Interval]:
         "can get past": interval(refused["verdict"] == VERDICTS[1]),
         "locked out": interval(refused["verdict"] == VERDICTS[2]),
         "undecided": interval(refused["verdict"] == VERDICTS[3]),
+        "approved": _mean_probability(refused["probability"]),
+        "cost per approval": _cost_per_approval(able),
         "cheapest cost": Interval(*np.clip(interval(able["cheapest cost"]), 0, None)),
         "expected cost": Interval(*np.clip(interval(able["expected cost"]), 0, None)),
         "probability": Interval(*np.clip(interval(able["probability"]), 0, 1)),
     }
+
+
+def _mean_probability(probability: pd.Series) -> Interval:
+    """Where each is 0 or 1 it is a share of people, and has that kind of interval."""
+    if probability.isin([0, 1]).all():
+        return interval(probability == 1)
+    return Interval(*np.clip(interval(probability), 0, 1))
+
+
+def _cost_per_approval(plans: pd.DataFrame) -> Interval:
+    """All that these people expect to spend, for each approval that they expect.
+
+    The expected cost alone is low for someone who will probably fail early and give up.
+    """
+    return Interval(*np.clip(share(plans["expected cost"], plans["probability"]), 0, None))
 
 
 def _row(plans: pd.DataFrame, with_gain: bool, base: pd.DataFrame | None = None) -> dict[str, Any]:

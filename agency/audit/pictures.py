@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib import rc_context
@@ -52,20 +53,26 @@ def gains(table: pd.DataFrame) -> str:
     return _svg(lambda ax: plots.curves(rows, "gain", ax=ax).set_ylim(bottom=lowest))
 
 
-def efforts(refused: pd.DataFrame, cost: str, unit: str) -> str:
-    """The share of each group's refused people whose way in is expected to cost at most so much."""
-    costs = refused["expected cost"].where(refused["probability"] > 0)
-    names = refused.get("group", pd.Series("everyone", refused.index)).to_numpy()
-    steps = [0, *sorted(costs.dropna().unique()), 1.1 * costs.max()]
+def efforts(denied: pd.DataFrame, cost: str, unit: str) -> str:
+    """Each group's expected share of approvals, from the plans that cost at most so much.
+
+    A person counts by their probability of approval, so a cheap long shot adds little.
+    """
+    names = denied.get("group", pd.Series("everyone", denied.index)).to_numpy()
+    costs = np.unique(denied["expected cost"][denied["probability"] > 0])
+    steps = np.array([0, *costs, 1.1 * costs.max()])
 
     def draw(ax: Axes) -> None:
-        for (_, own), (line, color) in zip(costs.groupby(names), _LOOKS, strict=False):
-            shares = [(own <= step).mean() for step in steps]
+        labels = []
+        for (name, group), (line, color) in zip(denied.groupby(names), _LOOKS, strict=False):
+            ordered = group.sort_values("expected cost")
+            approvals = np.append(0, ordered["probability"].cumsum())
+            shares = approvals[ordered["expected cost"].searchsorted(steps, "right")] / len(group)
             sns.lineplot(x=steps, y=shares, drawstyle="steps-post", ls=line, color=color, ax=ax)
-        labels = [plots.plain(f"{_short(str(n))} ({len(c):,})") for n, c in costs.groupby(names)]
+            labels.append(plots.plain(f"{_short(str(name))} ({len(group):,})"))
         ax.figure.legend(ax.lines, labels, loc="outside lower center", ncols=2)
         ax.set(xlabel=plots.plain(f"{cost} in{unit}" if unit else cost), ylim=(0, 1.02))
-        ax.set(ylabel="share with a way in\nat this cost or less")
+        ax.set(ylabel="share who are approved\nat this cost or less")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")
 

@@ -1,4 +1,4 @@
-"""The other models on which an audit tries its plans, and whom each of them approves."""
+"""The second models on which an audit tries its plans, and whom each of them approves."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import pandas as pd
 from agency._util.checks import is_number
 from agency._util.keys import Array
 from agency.advice.replay import apply, assess
+from agency.audit.scales import check_direction, check_threshold
 from agency.engine.answers import sample_rows
 from agency.engine.problem import outscores
 from agency.mdp import MDP
@@ -17,82 +18,85 @@ from agency.models.classifiers import classifier_of
 from agency.models.decisions import as_decision
 from agency.models.fitted_columns import seen_columns
 
-_OWN_THRESHOLD = "Pass (model, threshold), with the score at which that model approves."
-
 
 class Rival(NamedTuple):
+    """A second model, as an MDP."""
+
     mdp: MDP
     threshold: float | None  # if it does not share the audited model's
+    is_declared: bool  # the user made its MDP, and so has said whether higher is better
 
 
 Rivals = dict[str, Rival]  # by name
 
 
-def rival_of(mdp: MDP, given: Any, people: pd.DataFrame, reach: float | None) -> Rival:
-    model, threshold = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
-    if model is not given and (reach is None or not is_number(threshold)):
+def rival_of(name: str, given: Any, mdp: MDP, people: pd.DataFrame, reach: float | None) -> Rival:
+    """Read one entry of `models`. `mdp` is the audited one."""
+    is_pair = isinstance(given, tuple) and len(given) == 2
+    model, threshold = given if is_pair else (given, None)
+    if is_pair and (reach is None or not is_number(threshold)):
         raise ValueError(
-            "models: in (model, threshold), the threshold is a number, and needs reach."
+            f"models[{name!r}]: in (model, threshold), the threshold is a number, and needs reach."
         )
-    if not isinstance(model, MDP):
-        model = _with_model(mdp, model, people) if len(people) else mdp
+    is_declared = isinstance(model, MDP)
+    if not is_declared:
+        model = _with_model(name, model, mdp, people) if len(people) else mdp
     if reach is not None and threshold is None and model.maximize != mdp.maximize:
         raise ValueError(
-            f"models: to share a threshold, each must have the same `maximize`. {_OWN_THRESHOLD}"
+            f"models[{name!r}]: to share a threshold, each must have the same `maximize`. "
+            "Pass (model, threshold), with the score at which that model approves."
         )
-    return Rival(model, threshold)
+    # One box for the whole audit, so that no row is paid for twice.
+    return Rival(replace(model, decision=as_black_box(model.decision)), threshold, is_declared)
 
 
-def _with_model(mdp: MDP, model: Any, people: pd.DataFrame) -> MDP:
+def _with_model(name: str, model: Any, mdp: MDP, people: pd.DataFrame) -> MDP:
     """The model gets those of the audited columns that it takes, and the audited target."""
-    audited, is_classifier = classifier_of(mdp.decision), np.size(getattr(model, "classes_", []))
+    audited = classifier_of(mdp.decision)
+    is_classifier = np.size(getattr(model, "classes_", []))
     try:
         columns = seen_columns(model, mdp.observe(mdp.start(people)), None)
         decision, _ = as_decision(model, audited.target if audited and is_classifier else None)
     except ValueError as error:
         raise ValueError(
-            "models: a model gets the audited one's columns and target. If it needs others, "
-            f"pass from_table(...) for it instead. {error}"
+            f"models[{name!r}]: a model gets the audited one's columns and target. If it needs "
+            f"others, pass from_table(...) for it instead. {error}"
         ) from None
     return replace(mdp, decision=decision, observe=lambda states: mdp.observe(states)[columns])
 
 
-def gains_under(rival: Rival, people: pd.DataFrame, plans: pd.Series) -> Array:
-    box = as_black_box(rival.mdp.decision)
-    found = assess(replace(rival.mdp, decision=box), people, plans)
-    return outscores(box, *rival.mdp.sign * found[["after", "before"]].to_numpy().T)
+def gains_under(
+    name: str, rival: Rival, audited: MDP, people: pd.DataFrame, plans: pd.Series
+) -> Array:
+    """Whose plan improves their score under the rival too. `plans` are those of some `people`."""
+    if not rival.is_declared:
+        check_direction(name, rival.mdp, audited, people)
+    scores = assess(rival.mdp, people.loc[plans.index], plans)
+    after, before = rival.mdp.sign * scores[["after", "before"]].to_numpy().T
+    return outscores(as_black_box(rival.mdp.decision), after, before)
 
 
 def approvals(
-    rival: Rival, audited: MDP, people: pd.DataFrame, plans: pd.DataFrame, reach: float
+    name: str, rival: Rival, audited: MDP, people: pd.DataFrame, plans: pd.Series, reach: float
 ) -> Array:
-    """Whom the rival approves, as (2, people): as they are, and after their cheapest plan."""
-    (mdp, threshold), ways = rival, plans["cheapest plan"]
-    found = assess(mdp, people, ways, reach=threshold)
-    scores = found[["before", "after"]].to_numpy().T
-    if threshold is None and len(people):
-        if classifier := classifier_of(mdp.decision):
-            taken = [way if may else () for way, may in zip(ways, found["allowed"], strict=True)]
-            rows = [apply(mdp, people, own) for own in ([()] * len(people), taken)]
-            if classifier.has_own_rule([*rows, *sample_rows(mdp)]):
-                before, after = (classifier.predicts_target(own) == mdp.maximize for own in rows)
-                return np.array([before, after & found["allowed"]])
-        _check_scale(audited, plans["before"].to_numpy(), mdp, scores[~np.isnan(scores)], reach)
-    return mdp.sign * (scores - (reach if threshold is None else threshold)) > 0
-
-
-def _check_scale(audited: MDP, own: Array, rival: MDP, theirs: Array, reach: float) -> None:
-    if _gives_probabilities(rival, theirs):
-        is_shared = _gives_probabilities(audited, np.array(reach))
-    else:
-        is_shared = not _gives_probabilities(audited, np.append(own, reach))
-    if not is_shared:
-        raise ValueError(
-            "models: of the audited model and another, one gives probabilities and the other does "
-            f"not, so they cannot share a threshold. {_OWN_THRESHOLD}"
-        )
-
-
-def _gives_probabilities(mdp: MDP, scores: Array) -> bool:
+    """Whom the rival approves, as (2, plans): as they are, and after their plan has succeeded."""
+    mdp = rival.mdp
+    planned_for = people.loc[plans.index]
+    judged = assess(mdp, planned_for, plans, reach=rival.threshold)
     classifier = classifier_of(mdp.decision)
-    return classifier.gives_probability if classifier else 0 <= scores.min() <= scores.max() <= 1
+    if classifier and rival.threshold is None and len(plans):
+        allowed_plans = [
+            plan if may else () for plan, may in zip(plans, judged["allowed"], strict=True)
+        ]
+        rows_before = apply(mdp, planned_for, [()] * len(plans))
+        rows_after = apply(mdp, planned_for, allowed_plans)
+        if classifier.has_own_rule([rows_before, rows_after, *sample_rows(mdp)]):
+            before = classifier.predicts_target(rows_before) == mdp.maximize
+            after = classifier.predicts_target(rows_after) == mdp.maximize
+            return np.array([before, after & judged["allowed"]])
+    if len(plans) and not rival.is_declared:
+        check_direction(name, mdp, audited, people)
+    if len(plans) and rival.threshold is None:
+        check_threshold(name, mdp, audited, people, reach, is_declared=rival.is_declared)
+    threshold = reach if rival.threshold is None else rival.threshold
+    return mdp.sign * (judged[["before", "after"]].to_numpy().T - threshold) > 0

@@ -11,14 +11,10 @@ from agency.advice.letters import describe
 from agency.advice.replay import replay, units_in
 from agency.advice.summary import interval, share
 from agency.advice.words import unit_of
-from agency.engine.action_space import ActionSpace
-from agency.engine.features import same
 from agency.engine.graph import NONE
 from agency.engine.problem import outscores
 from agency.mdp import MDP
 from agency.models.black_box import as_black_box
-from agency.policies.curves import Curves
-from agency.policies.greedy import Greedy
 from agency.table.rules import declared_actions
 
 VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
@@ -44,48 +40,8 @@ def verdicts(plans: pd.DataFrame) -> pd.DataFrame:
     return table_of(rows, "verdict")
 
 
-def actions(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame, budget: float) -> pd.DataFrame:
-    """An action that only loses to a better one is in no plan, but the model still rewards it.
-
-    Of an action that nobody may take, or can afford, the audit has learned nothing.
-    """
-    rows, before = {}, mdp.sign * plans["before"].to_numpy()
-    space = ActionSpace(mdp, budget, Curves.rungs)
-    changes = mdp.sign * Greedy().best_changes(space, people, seed=0).to_numpy()
-    is_affordable = space.affordable(np.array(space.ticks_of(budget))) > 0
-    named = plans.filter(like="plan").map(lambda plan: tuple(mdp.split(step)[0] for step in plan))
-    for name, change, is_paid in zip(mdp.actions, changes.T, is_affordable, strict=True):
-        allowed = ~np.isnan(change) & is_paid
-        uses = np.array([plan.count(name) for plan in named["plan"]])
-        helps = outscores(as_black_box(mdp.decision), before + change, before)
-        planned = any(name in plan for plan in named.to_numpy().ravel())
-        rows[name] = {
-            "first": interval([plan[:1] == (name,) for plan in named["plan"]]).mean,
-            **interval(uses > 0).columns("in plan"),
-            "uses": interval(uses).mean,
-            "helps alone": interval(helps).mean,
-            "never": bool(allowed.any()) and not (planned or helps.any()),
-            "allowed": interval(allowed).mean,
-        }
-        if "verdict" in plans:
-            ways = named["cheapest plan"][plans["verdict"] == VERDICTS[1]]
-            rows[name]["first in cheapest plan"] = interval([w[:1] == (name,) for w in ways]).mean
-            rows[name] |= interval([name in way for way in ways]).columns("in cheapest plan")
-    return table_of(rows, "action").sort_values("in plan", ascending=False, kind="stable")
-
-
-def order_matters(mdp: MDP, people: pd.DataFrame, plans: pd.Series) -> int:
-    """How many plans cannot put their first action last, and end the same at the same odds."""
-    moved = [sorted(plan, key=lambda step: step == plan[0]) for plan in plans]
-    graph, path, chances = replay(mdp, people, list(plans))
-    other, other_path, _ = replay(mdp, people, moved, strict=False)
-    ends = graph.states[path[:, -1]], other.states[other_path[:, -1]]
-    is_free = same(*ends).all(axis=1) & (other_path[:, -1] != NONE) & (chances == 1).all(axis=1)
-    return int((~is_free & [len(set(plan)) > 1 for plan in plans]).sum())
-
-
 def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
-    """How much of each action the ways in take, among those that use it: all, and by group."""
+    """How much of each action is in the recourse plans that use it: for all, and by group."""
     ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
     counts = pd.DataFrame([units_in(mdp, way) for way in ways["cheapest plan"]], ways.index)
     groups = everyone_and_groups(plans.get("group"), plans.index)
@@ -100,11 +56,12 @@ def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
 
 
 def examples(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
-    """A few ways in, or else best plans, as sentences, from the cheapest to the dearest."""
+    """A few recourse plans, or else best plans, as sentences, the cheapest first."""
     plan, cost = ("cheapest plan", "cheapest cost") if "verdict" in plans else ("plan", "cost")
     costs = plans[cost][plans[cost] > 0].sort_values(kind="stable")
     who = costs.index[np.linspace(0, len(costs) - 1, min(len(costs), _EXAMPLES)).astype(int)]
-    sentences = describe(mdp, people.loc[who], plans[plan][who]) if len(who) else None
+    shown = plans.filter([plan, "probability"]).rename(columns={plan: "plan"}).loc[who]
+    sentences = describe(mdp, people.loc[who], shown) if len(who) else None
     return pd.DataFrame({"cost": costs[who], "plan": sentences})
 
 

@@ -4,6 +4,7 @@ Its probabilities are exact for a proven policy. Another policy can branch witho
 a limit its unlikeliest branches are sampled.
 """
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ COLUMNS = {  # the dtypes of `results`
         ["before", "after", "cost", "queries", "probability", "expected cost"], "float"
     ),
     **dict.fromkeys(["proven", "reached"], "bool"),
-    **dict.fromkeys(["action", "plan", "uses"], "object"),
+    **dict.fromkeys(["action", "plan", "fallback"], "object"),
 }
 
 Branches = tuple[Array, Array, Array | int, Array]  # person, state, a measure of time, and chance
@@ -109,6 +110,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
         "proven": solution.proven,
         "queries": problem.queries.counts if solution.queries is None else solution.queries,
     }
+    columns["fallback"] = _fallbacks(names, units, [actions for actions, _ in steps])
     _note_claims(problem, person, state, problem.sign * scores, np.array(columns["cost"]))
     if problem.reach is not None:
         past = 1.0 * problem.is_past(problem.sign * scores[count:])
@@ -118,8 +120,18 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
         columns["proven"] = solution.proven & ((summed == 0) | (summed >= np.finfo(float).tiny))
         columns |= {"reached": probability > 0, "probability": probability}
         columns["expected cost"] = (units * space.unit_prices).sum(axis=1)
-        columns["uses"] = [frozenset(compress(names, own)) for own in units]
     return pd.DataFrame(columns).take(problem.person_of_start).reset_index(drop=True)
+
+
+def _fallbacks(names: Sequence[Any], units: Array, planned: list[Array]) -> pd.Series:
+    """For each person, the actions that their policy takes only after some step has failed."""
+    is_fallback = units > 0
+    for person, actions in enumerate(planned):
+        is_fallback[person, actions] = False
+    fallbacks: list[tuple[Any, ...]] = [()] * len(units)
+    for person in np.flatnonzero(is_fallback.any(axis=1)).tolist():
+        fallbacks[person] = tuple(sorted(compress(names, is_fallback[person]), key=str))
+    return pd.Series(fallbacks, dtype=object)
 
 
 def _note_claims(problem: Problem, person: Array, end: Array, utility: Array, cost: Array) -> None:

@@ -5,6 +5,7 @@ often back below it. A target is therefore shown in full, or else rounded away f
 """
 
 import datetime
+import math
 import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import lru_cache
@@ -85,7 +86,7 @@ def _parsed(format_spec: str) -> _Format | None:
 
 
 def _is_finite_number(value: Any) -> bool:
-    return isinstance(value, float | Real | Decimal) and abs(value) < np.inf
+    return isinstance(value, float | Real | Decimal) and math.isfinite(value)
 
 
 def _as_decimal(value: Any) -> Decimal:

@@ -16,7 +16,7 @@ from worlds import Spy
 import agency as ag
 from agency import plots
 from agency.advice.summary import interval, share
-from agency.audit.report import readable
+from agency.audit.formatting import readable
 
 ODD_ACTION, ODD_GROUP = "<b>x</b>", "$5 & up_$"
 # The score is x. Anyone may gain 1 a step, up to 10; the odd group starts near that bound.
@@ -161,8 +161,8 @@ def test_the_opening_says_who_needs_luck_and_large_numbers_keep_their_digits():
     lottery = ag.Action("play", add={"x": 1_234_568}, chance=0.5)
     mdp = ag.from_table(people, lambda rows: rows["x"], actions=[lottery])
     text = repr(ag.audit(mdp, people, 2, reach=2_000_001, lime_people=0))
-    assert "threshold is 2,000,001." in text and "1,234,568" in text
-    assert "1 need luck: their mean chance is 25%" in text
+    assert "above 2,000,001 counts" in text and "1,234,568" in text
+    assert "For 1 of them approval is not certain, and its mean probability is 25%" in text
 
 
 @pytest.mark.parametrize(
@@ -235,8 +235,9 @@ def test_groups_differ_in_effort(budget):
     assert groups.loc["a", "already past ratio"] == pytest.approx(2.5)
     assert groups.loc["b"].filter(regex="gap|ratio").isna().all()
     text = " ".join(report.findings)
-    assert "“a” the mean cost of a way in is 1.50, against 3.48 in “b”" in text
-    assert "too small to judge, with fewer than 30 refused people: “c”" in text
+    assert "grouped by “group”, and compared with the group “b”" in text
+    assert "In “a”, the cost per approval is 1.50, against 3.48" in text
+    assert "too small to judge, with fewer than 30 denied people: “c”" in text
 
 
 def test_the_findings_are_repeated_without_the_actions_that_game_the_score():
@@ -245,7 +246,7 @@ def test_the_findings_are_repeated_without_the_actions_that_game_the_score():
     np.testing.assert_allclose(report.without.loc["b", "probability"], [34.5 / 36, 1])
     assert (report.plans["verdict without"] == "no way, proven").equals(QUEUE["stuck"])
     assert report.actions.loc[ODD_ACTION, "in cheapest plan"] == pytest.approx(3 / 67)
-    assert "locked out at any cost is 4.5%, against 0.0% with it" in " ".join(report.findings)
+    assert "locked out at any cost is then 4.5%, in place of 0.0%" in " ".join(report.findings)
     gains = ag.audit(WAITING, QUEUE, 1, without=["work"], lime_people=0).without["gain"]
     np.testing.assert_allclose(gains, [78 / 81, 0])
 
@@ -256,7 +257,7 @@ def test_the_ways_in_can_use_other_actions_than_the_best_plans():
     report = ag.audit(mdp, PEOPLE.query("x == 3"), 3, reach=3, lime_people=0)
     assert report.actions[["in plan", "in cheapest plan"]].to_numpy().tolist() == [[1, 0], [0, 1]]
     page = report._repr_html_()
-    assert page.index("get people past?") < page.index("does the model reward?")
+    assert page.index("get people approved?") < page.index("does the model reward?")
 
 
 def test_the_report_says_what_was_audited_and_is_the_same_on_any_day(tmp_path):
@@ -315,13 +316,13 @@ def test_ratio_intervals_cover_the_truth_95_times_in_100():
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.02)
 
 
-@pytest.mark.parametrize(("step", "kept"), [(1, "0%"), (2, "100%")])
+@pytest.mark.parametrize(("step", "kept"), [(1, "0.0%"), (2, "100.0%")])
 def test_the_finding_on_greedy_advice_says_that_it_depends_on_the_step(step, kept):
     people, up = pd.DataFrame({"x": [0]}), ag.Action("up", add={"x": step}, cost=step)
     mdp = ag.from_table(people, lambda rows: rows["x"] // 2, actions=[up])
     finding = ag.audit(mdp, people, 4, lime_people=0).findings[-1]
-    assert f"each time, keeps {kept}." in finding and "size of a step" in finding
-    assert finding.endswith("keeps 100%.")
+    assert f"each time, keeps {kept} of" in finding and "size of a step" in finding
+    assert "and so on, keeps 100.0%." in finding
 
 
 @pytest.mark.parametrize("cost", [1 / 3, 1 / 7, 0.1, 0.7, 2**0.5, 1e-13, 1e9 / 3])
@@ -335,8 +336,8 @@ def test_each_budget_in_the_gains_buys_one_more_step(cost):
 
 
 def test_a_policy_that_proves_nothing_does_not_blame_the_options():
-    finding = ag.audit(MDP, PEOPLE, 1, reach=50, policy=ag.Greedy(), lime_people=0).findings[0]
-    assert "7 (100.0%) is undecided: the planner found no way in" in finding
+    finding = ag.audit(MDP, PEOPLE, 1, reach=50, policy=ag.Greedy(), lime_people=0).findings[1]
+    assert "7 (100.0%) is undecided: the planner found no recourse" in finding
 
 
 def test_a_group_may_be_called_everyone():
@@ -430,10 +431,10 @@ FAR = pd.DataFrame({"x": [8] * 30 + [0] * 10 + [8] * 10 + [0] * 30, "g": ["a"] *
 @pytest.mark.parametrize(
     ("policy", "words"),
     [
-        (None, "locked out within a budget of 2 hours is 75.0%, against 25.0%."),
+        (None, "locked out within a budget of 2 hours is then 50.0%, in place of 50.0%."),
         (
             ag.Greedy(),
-            "of 2 hours is 0.0% to 75.0%, against 0.0% to 25.0%. That gap is not settled",
+            "Some people are undecided, so a better search could change",
         ),
     ],
 )
@@ -441,7 +442,7 @@ def test_the_gap_in_who_can_get_past_is_reported_whoever_is_undecided(policy, wo
     options = {"by": "g", "policy": policy, "cost_unit": "hours", "without": "down"}
     report = ag.audit(MDP, FAR, 2, reach=9, lime_people=0, **options)
     text, groups = " ".join(report.findings), report.groups
-    assert "for whom a way in was found is 25.0%, against 75.0% in “a”" in text and words in text
+    assert "for whom recourse was found is 25.0%, against 75.0%" in text and words in text
     assert groups["locked out at most"].tolist() == [0.25, 0.75]
     assert groups["undecided"].tolist() == ([0.25, 0.75] if policy else [0, 0])
     assert groups["locked out gap"].notna().any() == (policy is None)
@@ -453,8 +454,8 @@ def test_the_gap_in_who_can_get_past_is_reported_whoever_is_undecided(policy, wo
 def test_a_lock_out_that_only_looks_equal_is_not_called_equal():
     people = FAR.assign(x=0)
     report = ag.audit(MDP, people, 2, reach=9, by="g", policy=ag.Greedy(), lime_people=0)
-    assert "between 0 (0.0%) and 80 (100.0%) are locked out within" in report.findings[0]
-    assert "on any measure that is settled" in " ".join(report.findings)
+    assert "between 0 (0.0%) and 80 (100.0%) are locked out within" in report.findings[1]
+    assert "a better search could change these comparisons" in " ".join(report.findings)
 
 
 def lender(monotone=True, **options):
@@ -505,8 +506,8 @@ def test_groups_are_compared_by_what_they_can_expect_to_pay():
     assert report.groups["cheapest cost"].tolist() == [1, 1]
     assert report.groups["expected cost"].tolist() == pytest.approx([2, 9])
     assert report.groups.loc["b", "expected cost gap"] == pytest.approx(7)
-    assert "costs 5.50 on average, counting" in report.findings[1]
-    assert "mean expected cost of a way in is 9, against 2" in report.findings[3]
+    assert "spend 5.5 on average, counting" in report.findings[1]
+    assert "the cost per approval is 9, against 2" in report.findings[3]
 
 
 @pytest.mark.parametrize("options", [{}, {"reach": 4}, {"reach": 4, "by": "group"}])
@@ -541,22 +542,18 @@ def test_the_audit_says_which_look_is_enough(model, look):
 
 def test_a_policy_that_proves_nothing_is_not_taken_for_the_best():
     report = ag.audit(MDP, PEOPLE, 3, policy=ag.Greedy(), lime_people=0)
-    assert report.findings[-1].startswith("Judged against the plans of Greedy()")
+    assert "not proven for 7 (100.0%)" in report.findings[-1]
+    assert "enough" not in report.findings[-1]
 
 
-@pytest.mark.parametrize(
-    ("study", "work", "words"),
-    [
-        ({}, {"when": lambda s: s["x"] > 0}, "is “study”. It comes first for 67%.* 2 .66.7%. it"),
-        ({"chance": 0.9}, {}, "is “study”"),
-        ({}, {}, "In none of the plans with the best score does it matter"),
-    ],
-)
-def test_the_incentive_is_named_where_order_matters(study, work, words):
+@pytest.mark.parametrize("work", [{}, {"when": lambda s: s["x"] > 0}])
+def test_the_incentive_is_named_and_nothing_is_said_of_order(work):
     people = pd.DataFrame({"x": [0, 0, 1], "y": 0})
-    actions = [ag.Action("study", set={"x": 1}, **study), ag.Action("work", add={"y": 1}, **work)]
+    actions = [ag.Action("study", set={"x": 1}), ag.Action("work", add={"y": 1}, **work)]
     mdp = ag.from_table(people, lambda rows: 3 * rows["x"] + rows["y"], actions=actions)
-    assert re.search(words, ag.audit(mdp, people, 3, lime_people=0).findings[1])
+    findings = ag.audit(mdp, people, 3, lime_people=0).findings
+    assert re.search("incentive is “study”.* comes first for 66.7%", findings[2])
+    assert not re.search("order|matter", " ".join(findings))
 
 
 def test_the_contents_lead_to_every_section(report, tmp_path):
