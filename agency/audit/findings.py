@@ -191,7 +191,7 @@ def _penalties(results: Results) -> Iterable[str]:
     for name, action in punished.head(_MOST_NAMED).iterrows():
         yield (
             f"The next step of “{name}” makes the score worse for "
-            f"{_count(round(action['hurts'] * people), people)}, "
+            f"{_count(round(action['hurts'] * people), people)} of the people, "
             f"by up to {in_words(typical(action['worst drop']))}."
         )
     if len(punished) > _MOST_NAMED:
