@@ -5,6 +5,7 @@ action_space   numbers the steps, each an action and its units; `ticks` counts t
 graph          numbers the states, and works out their transitions when they are first needed
 problem        adds the people, their budget and their goal; a policy answers it with a solution
 queries        is the door through which a problem asks the model, and counts the rows
+companions     picks the table's rows that test whether a score depends on its batch
 answers        checks what the model has said, once the plans are made
 nodes          holds what a planner has looked at: a node for each person, state and budget left
 exact/         finds the best policy over those nodes

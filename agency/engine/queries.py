@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, KeyTable, first_of_each, mix, rank_within, row_keys
 from agency.engine.answers import check_labels
+from agency.engine.companions import companions_of
 from agency.engine.graph import Graph
 from agency.models.black_box import check_columns, scores_by_key, suspects
 
@@ -62,7 +64,8 @@ class Queries:
         return self._scores(keys, rows.take), keys
 
     def _scores(self, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
-        scores = scores_by_key(self._graph.box, keys, rows_at)
+        companions = partial(companions_of, self._graph.mdp)
+        scores = scores_by_key(self._graph.box, keys, rows_at, companions)
         if suspects(self._graph.box, clearly=True):  # so that no more labels are paid for
             check_labels(self._graph.mdp, self._graph.box)
         return scores

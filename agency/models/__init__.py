@@ -2,6 +2,7 @@
 
 black_box        `BlackBox`, through which every query goes, and `store`, its file
 scores           the checks on what a model answers, and `labels`, a watch for class labels
+batches          the check that a score does not depend on the other rows of its batch
 remote           a model behind HTTP
 decisions        turns an estimator or a network into a function from rows to scores
 classifiers      a classifier's score for one label, and its own decision

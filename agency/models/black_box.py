@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
+from functools import partial
 from inspect import ismethod
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from agency._util.checks import check_count, in_row_order
 from agency._util.keys import Array, KeyTable, first_of_each, grown, row_keys
+from agency.models.batches import Companions, agrees_in_other_batches, companions_like
 from agency.models.labels import SUSPECTS, LabelWatch, label_cure
 from agency.models.remote import Service
 from agency.models.scores import Decision, agree, all_finite, as_scores
@@ -22,15 +24,20 @@ Result = TypeVar("Result")
 _MOST_REMEMBERED = 8_000_000  # rows kept in memory, at about 50 bytes each
 _MOST_CELLS = 10_000_000  # in one table of rows, so that a wide one takes no more memory
 
+_COMPANION_SHARE = 3 / 8  # of the rows that a check sends
+
 _LAST_BITS_OF_SINGLE = 2**29, 2**30, 2**31  # where those of a float32 stand in a float64
 
 # A box may be hidden inside a user's function, so it learns of its caller through these.
 _ASKING_AGAIN = ContextVar("these answers are doubted, so memory will not do", default=False)
 _IN_WORKER = ContextVar("this box may be a copy in another process", default=False)
+_COMPANIONS: ContextVar[Companions | None] = ContextVar("rows of the MDP's table", default=None)
 _NO_SHARED_LIMIT = "max_queries cannot be kept across processes. Use n_jobs=1."
 _NOT_REPEATED = (
     "The model gave the same row different scores, so no plan can be trusted. Turn off anything "
-    "random, such as dropout, and score a row without the others."
+    "random, such as dropout, and score a row without the others in its batch. For example, fix "
+    "a column's categories before get_dummies, as in rows.astype({column: "
+    "pd.CategoricalDtype(levels)}), and work out any mean or scale beforehand."
 )
 
 
@@ -47,9 +54,11 @@ class BlackBox:
     The attributes `queries` and `calls` count what was sent. Threads may share a box, and take
     turns at it. After a Ctrl-C it goes on from the answers that it has.
 
-    A box asks about 8 rows a second time, to check that `fn` gives the answers that the cache
-    holds, and does not answer at random. With no `max_queries`, it also asks again about the plans
-    that promise most. `max_queries=0` reads a cache and asks nothing.
+    A box sends 8 more rows, to check that `fn` does not answer at random or by the other rows of a
+    batch. Three of them come from the MDP's table, and may be of people who are not advised. If the
+    cache holds answers already, the check also compares 8 of those, and sends up to 12 rows in all.
+    With no `max_queries`, a box also asks again about the plans that promise most. `max_queries=0`
+    reads a cache and asks nothing.
 
     >>> import pandas as pd
     >>> import agency as ag
@@ -209,13 +218,17 @@ class BlackBox:
         if store.is_unused():
             self._matches_store = True
         elif len(rows := store.sample(like, self._CHECKED_ROWS)):
-            if not self._gives_again(rows.take, store.read(rows), self._CHECKED_ROWS):
+            # Companions come on top of the stored rows, which alone can show a changed model.
+            most = self._CHECKED_ROWS + int(_COMPANION_SHARE * self._CHECKED_ROWS) + 1
+            if not self._passes_check(rows.take, store.read(rows), self._CHECKED_ROWS, most):
                 raise ValueError(
                     f"The model no longer gives the answers that the cache {store.path} holds, so "
-                    "it has changed, or answers at random. Use another file or, to read this one "
-                    "without asking the model, pass max_queries=0."
+                    "it has changed, answers at random, or scores a row by the others in its "
+                    "batch. Use another file or, to read this one without asking the model, pass "
+                    "max_queries=0."
                 )
-            self._matches_store = self._repeats = True
+            self._matches_store = True
+            self._repeats = _COMPANIONS.get() is not None  # or else the first plan checks batches
 
     def _check_repeats(self, places: Array, rows_at: Callable[[Array], pd.DataFrame]) -> None:
         """`places` has each row's number among those that are remembered, or -1."""
@@ -225,7 +238,8 @@ class BlackBox:
             return
         half = answered[: (len(answered) + 1) // 2][::-1]  # so that the batch differs
         scores, most = self._scores[places[half]], 1 if self._repeats_alone else self._CHECKED_ROWS
-        if not self._gives_again(lambda at: rows_at(half[at]), scores, most):
+        known_rows = max(1, most - int(_COMPANION_SHARE * most) - 1)
+        if not self._passes_check(lambda at: rows_at(half[at]), scores, known_rows, most):
             raise ValueError(_NOT_REPEATED)
         # A lone row cannot show whether a score depends on its batch. One more row later will.
         self._repeats_alone, self._repeats = True, len(answered) > 1
@@ -238,6 +252,35 @@ class BlackBox:
             raise ValueError(_NOT_REPEATED)
         self._confirmed.update(keys)
 
+    def _passes_check(
+        self, rows_at: Callable[[Array], pd.DataFrame], scores: Array, known_rows: int, most: int
+    ) -> bool:
+        """Whether the scores repeat, by a check that sends at most `most` rows.
+
+        `known_rows` of them have known scores. The rest are companions, and one row that is sent
+        alone. Without companions, all of them have known scores.
+        """
+        spare = int(min(most, self._room())) - known_rows - 1
+        source = _COMPANIONS.get()
+        if source is not None and spare > 0:
+            sample = np.linspace(0, len(scores) - 1, known_rows).round().astype(int)
+            rows = rows_at(sample)
+            companions = companions_like(source, rows)
+            if companions is not None:
+                companions = companions.take(np.arange(spare) % len(companions))
+                verdict = agrees_in_other_batches(self._probe, rows, scores[sample], companions)
+                if verdict is not None:
+                    return verdict
+        return self._gives_again(rows_at, scores, min(most, self._CHECKED_ROWS))
+
+    def _probe(self, rows: pd.DataFrame) -> Array:
+        """Scores that are only compared. They may be NaN, and are not remembered."""
+        scores = []
+        for start in range(0, len(rows), self._batch_size):
+            batch = rows.iloc[start : start + self._batch_size].reset_index(drop=True)
+            scores.append(as_scores(self._answers_in_order(batch), len(batch)))
+        return np.concatenate(scores)
+
     def _gives_again(
         self, rows_at: Callable[[Array], pd.DataFrame], scores: Array, most: int
     ) -> bool:
@@ -249,6 +292,11 @@ class BlackBox:
         return agree(scores[sample], np.concatenate(again))
 
     def _ask(self, rows: pd.DataFrame) -> Array:
+        answers = self._answers_in_order(rows)
+        self._labels.check(rows, answers)
+        return as_scores(answers, len(rows))
+
+    def _answers_in_order(self, rows: pd.DataFrame) -> Any:
         def answer(part: slice) -> Any:
             if part == slice(None):
                 return self._send(rows)
@@ -256,8 +304,7 @@ class BlackBox:
                 self._lone_answer = self._send(rows.iloc[part].reset_index(drop=True))
             return self._lone_answer
 
-        self._labels.check(rows, scores := in_row_order(answer))
-        return as_scores(scores, len(rows))
+        return in_row_order(answer)
 
     def _send(self, rows: pd.DataFrame) -> Any:
         count = len(rows)
@@ -299,9 +346,15 @@ def as_black_box(decision: Decision) -> BlackBox:
     return decision if isinstance(decision, BlackBox) else _OurBox(decision)
 
 
-def scores_by_key(box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame]) -> Array:
-    """`box(rows)` for a caller who has the rows' keys, and can build any of the rows on demand."""
-    return _being(SUSPECTS, box._watches, box._answer, keys, rows_at)
+def scores_by_key(
+    box: BlackBox, keys: Array, rows_at: Callable[[Array], pd.DataFrame], companions: Companions
+) -> Array:
+    """`box(rows)` for a caller who has the rows' keys, and can build any of the rows on demand.
+
+    `companions` gives the rows to mix in, if the box has yet to check its model.
+    """
+    answer = partial(_being, SUSPECTS, box._watches, box._answer, keys, rows_at)
+    return _being(_COMPANIONS, companions, answer)
 
 
 def scores_of(box: BlackBox, rows: pd.DataFrame) -> Array:
