@@ -176,7 +176,7 @@ print(ag.advise(mdp, people, 30)["after"][0])
 
 
 def test_a_killed_run_resumes_where_it_stopped(serve, tmp_path):
-    server = serve(double, [None] * 4 + ["hang"])
+    server = serve(double, [None] * 5 + ["hang"])
     command = [sys.executable, "-c", RUN, server.url, tmp_path / "cache"]
     with subprocess.Popen(command) as process:
         assert server.hanging.wait(60)
@@ -184,7 +184,7 @@ def test_a_killed_run_resumes_where_it_stopped(serve, tmp_path):
     assert len(set(server.scored)) == 10
     assert float(subprocess.check_output(command)) == 60
     assert len(set(server.scored)) == 31
-    assert len(server.scored) == 31 + 2 * 8 + 2  # a check a run, and the plan's two ends
+    assert len(server.scored) == 31 + 8 + 12 + 2  # a check a run, and the plan's two ends
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
@@ -252,8 +252,9 @@ def test_the_check_is_made_once_on_stored_rows_in_their_own_dtypes(tmp_path):
     ag.BlackBox(double, cache=tmp_path / "cache")(MANY)
     box = ag.BlackBox(spy := Spy(double), cache=tmp_path / "cache", name="double")
     ag.advise(ag.from_table(MANY, box, actions=[ag.Action("up", add={"x": 0.25})]), MANY, 0)
-    [sample] = spy.seen
-    assert len(sample) == len(sample.merge(MANY)) == 8 and sample.dtypes.equals(MANY.dtypes)
+    assert list(map(len, spy.seen)) == [8 + 3, 1]  # stored rows among companions, and a lone row
+    for sample in spy.seen:
+        assert len(sample) == len(sample.merge(MANY)) and sample.dtypes.equals(MANY.dtypes)
 
 
 @pytest.mark.parametrize("limit", [1, 3, 100])

@@ -100,9 +100,9 @@ def test_a_model_that_reuses_its_buffer_is_read_rightly():
     assert advice["before"].tolist() == (-ROWS["x1"]).tolist()
 
 
-def test_each_check_is_one_call_about_rows_that_are_counted_already():
+def test_each_check_is_a_call_or_two_about_rows_that_are_counted_already():
     advice = advise(spy := Spy(lambda rows: rows["x0"]), 100)
-    assert len(spy.seen[1]) == 16
+    assert list(map(len, spy.seen[1:3])) == [15, 1]  # a mixed batch, and a lone row
     assert len(spy.seen[-1]) == 16  # the first and last rows of the 8 largest promises
     assert len(pd.concat(spy.seen).drop_duplicates()) == spy.rows - 32 == advice["queries"].sum()
 
