@@ -45,7 +45,9 @@ class RemoteError(RuntimeError):
 
 
 def mlflow_request(rows: pd.DataFrame) -> Any:
-    return {"dataframe_split": {"columns": list(rows.columns), "data": plain_rows(rows)}}
+    # MLflow reads a column of nulls as objects, but as NaN beside any value. NaN is always NaN.
+    cells = plain_rows(rows, missing=np.nan)
+    return {"dataframe_split": {"columns": list(rows.columns), "data": cells}}
 
 
 def mlflow_scores(body: Any) -> Any:
@@ -64,14 +66,41 @@ def remote(
     requests_per_second: float | None = None,
     timeout: float = 30,
     retries: int = 5,
+    nan_as_null: bool = False,
 ) -> Decision:
-    """A function that scores rows by POSTing them to `url`, at most `batch_size` at a time.
+    """Make a function that scores rows by POSTing them to a service.
 
-    `encode` turns rows into the JSON to send, and `decode` turns the JSON answer into one score
-    a row. Lost connections, time-outs (`timeout` is in seconds) and the statuses 408, 429, 500
-    and 502-504 are retried after a growing pause, or as long as Retry-After asks. It is an
-    error if that is over ten minutes, or if an answer is over 50 MB.
+    Parameters
+    ----------
+    url : str
+        The service's address.
+    headers : mapping, optional
+        Sent with each request. Put credentials here.
+    encode : callable, optional
+        Turns a DataFrame into the JSON to send. The default is MLflow's `dataframe_split`.
+    decode : callable, optional
+        Turns the JSON answer into one score a row. The default reads MLflow's `predictions`.
+    batch_size : int, default 1000
+        The most rows in a request.
+    requests_per_second : float, optional
+        The most requests that each process starts in a second.
+    timeout : float, default 30
+        Seconds to wait for a connection, or for more of an answer.
+    retries : int, default 5
+        Lost connections, time-outs and the statuses 408, 429, 500 and 502-504 are retried this
+        often, after a growing pause or as long as Retry-After asks.
+    nan_as_null : bool, default False
+        Send a missing value as `null`, for a service that takes only strict JSON. By default it is
+        sent as `NaN`, which MLflow needs in order to read a lone missing value correctly.
 
+    Returns
+    -------
+    callable
+        A function from a DataFrame to one score a row. It raises a RuntimeError if the service
+        gives no usable answer, asks for a wait of over ten minutes, or sends over 50 MB.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> ag.remote("https://me:secret@scores.example/invocations")
     <remote model at https://scores.example/invocations>
@@ -89,7 +118,9 @@ def remote(
     elif any(in_url := requests.utils.get_auth_from_url(url)):
         session.auth = in_url
     pause = 1 / requests_per_second if requests_per_second else 0
-    return Service(url, names, session, encode, decode, batch_size, pause, timeout, retries)
+    return Service(
+        url, names, session, encode, decode, batch_size, pause, timeout, retries, nan_as_null
+    )
 
 
 def _as_given(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -138,7 +169,9 @@ class Service:
         pause: float,
         timeout: float,
         retries: int,
+        nan_as_null: bool,
     ) -> None:
+        self._nan_as_null = nan_as_null
         self.__name__, self.early_name = names
         self.batch_size, self._retries = batch_size, retries
         self._url, self._session, self._encode, self._decode = url, session, encode, decode
@@ -160,6 +193,8 @@ class Service:
     def one_request(self, rows: pd.DataFrame) -> Array:
         """The scores as they came, NaN included, so that a `BlackBox` can keep the good ones."""
         body = to_json(self._encode(rows))
+        if self._nan_as_null:
+            body = _with_nulls(body)
         time.sleep(max(0, self._next_request - time.monotonic()))
         self._next_request = time.monotonic() + self._pause
         try:
@@ -182,6 +217,8 @@ class Service:
                     problem = f"sent JSON without usable predictions. {error}"
                 except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
                     problem = f"sent JSON without usable predictions ({type(error).__name__})."
+        if not self._nan_as_null and "NaN" in body:
+            problem = problem.removesuffix(".") + "." + _missing_value_cures(rows)
         raise RemoteError(f"{self.__name__} {problem}")  # out here, so that no cause is chained
 
     def _post_with_retries(self, body: str) -> tuple[requests.Response, str]:
@@ -211,6 +248,30 @@ class Service:
                         f"{self.__name__} sent over {_LARGEST_ANSWER:,} bytes. Lower batch_size."
                     )
         return response, answer.decode("utf-8-sig", errors="replace")
+
+
+def _with_nulls(body: str) -> str:
+    """The same JSON with null for NaN. Infinity stays, since null would change its meaning."""
+    return to_json(
+        json.loads(body, parse_constant=lambda name: None if name == "NaN" else float(name))
+    )
+
+
+def _missing_value_cures(rows: pd.DataFrame) -> str:
+    is_missing = rows.isna()
+    if not is_missing.any(axis=None):
+        return ""
+    words = (
+        f" Column {is_missing.any().idxmax()!r} has a missing value, which was sent as NaN. "
+        "If the service takes only strict JSON, pass nan_as_null=True to remote."
+    )
+    empty_text = is_missing.all()[[dtype.kind not in "biuf" for dtype in rows.dtypes]]
+    if empty_text.any():
+        words += (
+            f" No row had a value for {empty_text.idxmax()!r}, so the service may have taken it for "
+            "a column of numbers. With MLflow, save the model with signature=infer_signature(X)."
+        )
+    return words
 
 
 def _asked_pause(response: requests.Response) -> float:

@@ -24,9 +24,9 @@ _IN_JSON = (str, int, float, type(None), np.number, np.bool_)
 _PRINTED_WHOLE = (date, time, timedelta, Decimal, pd.Period, pd.Interval)
 
 
-def plain_rows(rows: pd.DataFrame) -> list[list[Any]]:
-    """Cells as Python values, floats at full precision and missing ones as None."""
-    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+def plain_rows(rows: pd.DataFrame, missing: float | None = None) -> list[list[Any]]:
+    """Cells as Python values, with floats at full precision. The cache's keys use the default."""
+    return rows.astype(object).where(rows.notna(), missing).to_numpy().tolist()
 
 
 def to_json(value: Any) -> str:

@@ -91,3 +91,63 @@ def test_the_manual_serves_probabilities(serve_with_mlflow, monkeypatch):
     assert names["service"](rows) == pytest.approx(local)
     with pytest.raises(RuntimeError, match="column of the class you want"):
         ag.remote(url)(rows)
+
+
+PREPARE = """
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+
+X = pd.DataFrame({"job": [np.nan, "a", "b", "b"] * 5, "tenure": [1, np.nan, 2, 3] * 5})
+X["savings"] = np.arange(20.0)
+
+def fitted(*imputers):
+    jobs = make_pipeline(*imputers, OneHotEncoder(handle_unknown="ignore"))
+    tenure = make_pipeline(FunctionTransformer(np.log), SimpleImputer())  # needs floats
+    steps = (jobs, ["job"]), (tenure, ["tenure"]), ("passthrough", ["savings"])
+    model = make_pipeline(make_column_transformer(*steps), LinearRegression())
+    return model.fit(X, 600.5 + X["savings"] + 40 * (X["job"] != "a"))
+"""
+SAVE_FITTED = """
+import mlflow.sklearn
+from mlflow.models import infer_signature
+
+options = dict(pip_requirements=[], serialization_format="cloudpickle")
+mlflow.sklearn.save_model(fitted({imputer}), "model", signature={signature}, **options)
+"""
+
+
+def score_alone(url, person, **options):
+    """The first person has no job, and the second no tenure."""
+    names = {}
+    exec(PREPARE, names)
+    table = names["X"]
+    service = ag.remote(url, retries=0, **options)
+    save = ag.Action("save", add={"savings": 1})
+    mdp = ag.from_table(table, service, features=list(table), actions=[save])
+    return ag.advise(mdp, table.loc[[person]], 2)["before"].item()
+
+
+def test_a_missing_value_is_scored_alike_alone_and_in_company(serve_with_mlflow):
+    saving = SAVE_FITTED.format(imputer='SimpleImputer(strategy="most_frequent")', signature=None)
+    url = serve_with_mlflow(PREPARE + saving)
+    assert [score_alone(url, 0), score_alone(url, 1)] == pytest.approx([640.5, 601.5])
+    with pytest.raises(ValueError, match="different scores"):
+        score_alone(url, 0, nan_as_null=True)
+
+
+def test_a_text_column_with_no_value_is_told_of_signatures(serve_with_mlflow):
+    url = serve_with_mlflow(PREPARE + SAVE_FITTED.format(imputer="", signature=None))
+    with pytest.raises(RuntimeError, match=r"'job'.*signature=infer_signature\(X\)"):
+        score_alone(url, 0)
+
+
+def test_a_signature_is_the_cure(serve_with_mlflow):
+    url = serve_with_mlflow(
+        PREPARE + SAVE_FITTED.format(imputer="", signature="infer_signature(X)")
+    )
+    assert [score_alone(url, 0), score_alone(url, 1)] == pytest.approx([640.5, 601.5])
