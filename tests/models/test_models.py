@@ -199,9 +199,11 @@ def test_a_margin_is_not_held_to_a_threshold_on_probabilities():
 def test_a_network_is_scored_and_differentiated_at_its_target_output():
     network = torch.nn.Linear(3, 3, bias=False).double()
     network.weight.data = torch.tensor([[0, 1, 0], [1, -2, 0], [0, 5, 0]]).double()
+    network = torch.nn.Sequential(network, torch.nn.LogSoftmax(dim=-1))
     mdp = ag.from_table(FITTED, network, target=1, features=FITTED, actions=[REPAY])
     advice = ag.advise(mdp, FITTED, 1, policy=ag.Gradient())
-    np.testing.assert_allclose(advice["after"], FITTED @ [1, -2, 0] + 2, atol=1e-12)
+    repaid = torch.tensor(FITTED.assign(debt=FITTED["debt"] - 1).to_numpy())
+    np.testing.assert_allclose(advice["after"], network(repaid)[:, 1].detach(), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -252,7 +254,9 @@ class Squeezed(torch.nn.Linear):
 @pytest.mark.parametrize("policy", [None, ag.Gradient()])
 def test_a_lone_row_may_be_squeezed(outputs, target, policy):
     network, person = Squeezed(3, outputs).double(), FITTED.head(1)
-    truth = person.to_numpy()[0] @ network.weight[-1].tolist() + network.bias[-1].item()
+    if outputs > 1:
+        network = torch.nn.Sequential(network, torch.nn.Softmax(dim=-1))
+    truth = network(torch.tensor(person.to_numpy())).reshape(-1)[-1].item()
     mdp = ag.from_table(FITTED, network, target=target, features=FITTED, actions=[REPAY])
     advice = ag.advise(mdp, person, 2, policy=policy, reach=99)
     assert advice["before"].item() == pytest.approx(truth)
