@@ -6,6 +6,7 @@ batches          the check that a score does not depend on the other rows of its
 remote           a model behind HTTP
 decisions        turns an estimator or a network into a function from rows to scores
 classifiers      a classifier's score for one label, and its own decision
+outputs          picks the score from several outputs, and checks that they are probabilities
 libraries        how each modelling library names its columns, and takes its rows
 wrappers         finds the estimators inside Pipelines and the like
 fitted_columns   which columns a model takes

@@ -13,7 +13,14 @@ from agency._util.keys import Array
 from agency.models.black_box import unboxed
 from agency.models.classifiers import Classifier
 from agency.models.deciding import check_score
-from agency.models.libraries import is_network, library_input, library_of
+from agency.models.libraries import (
+    is_network,
+    is_regressor,
+    library_input,
+    library_input_code,
+    library_of,
+)
+from agency.models.outputs import check_probabilities, target_output
 from agency.models.remote import Service
 from agency.models.scores import Decision
 from agency.models.wrappers import parts
@@ -44,7 +51,7 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
         network = _Network(model, target)
         return network.score, network.gradient
     if library_of(model):
-        return partial(_library_score, model, target), None
+        return partial(_predicted_score, model, target), None
     hint = _SEVERAL if isinstance(model, list | tuple | dict) else ""
     if target is not None:
         raise ValueError(hint or "target is for classifiers; this model gives its score directly.")
@@ -62,7 +69,7 @@ def description(decision: Any) -> str:
         score = "probability" if model.gives_probability else "margin"
         return f"{description(model.model)}, scoring the {score} of {model.target!r}"
     if isinstance(model, partial):
-        return description(model.args[0] if model.func is _library_score else model.func)
+        return description(model.args[0] if model.func is _predicted_score else model.func)
     model = getattr(model, "__self__", model)
     if isinstance(model, Service):
         return "a scoring service"
@@ -87,23 +94,30 @@ def _scores_each_label(model: Any) -> bool:
     return hasattr(model, "predict_proba") or (hasattr(model, "decision_function") and not by_pairs)
 
 
-def _library_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
-    return _target_output(np.asarray(model.predict(library_input(model, rows))), target, len(rows))
+def _predicted_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
+    outputs = np.asarray(model.predict(library_input(model, rows)))
+    scores = target_output(outputs, target, len(rows))
+    if target is not None and not is_regressor(model):
+        check_probabilities(outputs, len(rows), _predict_cure(model, target))
+    return scores
 
 
-def _target_output(outputs: Any, target: Any, rows: int) -> Any:
-    """The score, from an array or tensor that has one output, or one for each class."""
-    if rows == 1 and outputs.ndim < 2:  # squeeze() drops the axis of a lone row
-        outputs = outputs.reshape(1, -1)
-    count = outputs.shape[1] if outputs.ndim == 2 else 1
-    if count == 1 and target is not None:
-        raise ValueError("This model has one output, which is its score. Leave out target.")
-    if count > 1 and target not in range(count):
-        raise ValueError(
-            f"This model has {count} outputs, so target must be the position of one, "
-            f"from 0 to {count - 1}, not {target!r}."
-        )
-    return outputs if target is None else outputs[:, int(target)]
+def _predict_cure(model: Any, target: Any) -> str:
+    outputs = f"np.asarray(model.predict({library_input_code(model)}))"
+    return (
+        f"Leave out target, and pass `lambda rows: scipy.special.softmax({outputs}, axis=1)"
+        f"[:, {target}]`. If each output stands alone, as in a regression, pass "
+        f"`lambda rows: {outputs}[:, {target}]`."
+    )
+
+
+def _network_cure(target: Any) -> str:
+    return (
+        "Pass `torch.nn.Sequential(model, torch.nn.Softmax(dim=-1))`. If each output stands alone, "
+        "as in a regression, leave out target and pass a module that returns only that one, or "
+        "`lambda rows: model.eval()(torch.tensor(rows[columns].to_numpy(float))"
+        f".to(next(model.parameters())))[:, {target}].tolist()`."
+    )
 
 
 class _Network:
@@ -137,13 +151,16 @@ class _Network:
         import torch
 
         with torch.no_grad():
-            outputs = self._module(self._tensor(rows))
-            return _target_output(outputs, self._target, len(rows)).cpu().numpy()
+            outputs = self._module(self._tensor(rows)).cpu().numpy()
+        scores = target_output(outputs, self._target, len(rows))
+        if self._target is not None:
+            check_probabilities(outputs, len(rows), _network_cure(self._target))
+        return scores
 
     def gradient(self, rows: pd.DataFrame) -> Array:
         import torch
 
         with torch.enable_grad():
             inputs = self._tensor(rows).requires_grad_()
-            scores = _target_output(self._module(inputs), self._target, len(rows))
+            scores = target_output(self._module(inputs), self._target, len(rows))
             return torch.autograd.grad(scores.sum(), inputs)[0].cpu().numpy()

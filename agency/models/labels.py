@@ -1,6 +1,5 @@
 """A watch for answers that are class labels, which hide every gain short of a new class."""
 
-import sys
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import row_keys
+from agency.models.libraries import is_regressor
 from agency.models.scores import ScoreError, as_scores
 
 # Answers look like labels while they are only a few values, all small whole numbers.
@@ -68,6 +68,4 @@ def label_cure(function: Any) -> str | None:
         return None
     if np.size(getattr(model, "classes_", [])):
         raise ValueError(f"A classifier's predict gives class labels. {_OWN_FUNCTION}")
-    has_tags = hasattr(model, "__sklearn_tags__") and "sklearn.base" in sys.modules
-    is_regressor = has_tags and sys.modules["sklearn.base"].is_regressor(model)
-    return None if is_regressor else _OWN_FUNCTION
+    return None if is_regressor(model) else _OWN_FUNCTION

@@ -45,6 +45,13 @@ def is_network(model: Any) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
+def is_regressor(model: Any) -> bool:
+    """Whether the model declares itself one, in scikit-learn's way."""
+    if hasattr(model, "__sklearn_tags__") and "sklearn.base" in sys.modules:
+        return bool(sys.modules["sklearn.base"].is_regressor(model))
+    return False
+
+
 def library_input(model: Any, rows: pd.DataFrame) -> Any:
     """`rows` as the model's `predict` takes them."""
     if library_of(model) == "xgboost.Booster":
@@ -52,6 +59,13 @@ def library_input(model: Any, rows: pd.DataFrame) -> Any:
     if is_statsmodels(model) and not is_formula(model):
         return rows.astype(float)  # booleans beside numbers would become an array of objects
     return rows
+
+
+def library_input_code(model: Any) -> str:
+    """What `library_input` does, as code for an error message to show."""
+    if library_of(model) == "xgboost.Booster":
+        return "xgboost.DMatrix(rows[columns], enable_categorical=True)"
+    return "rows[columns]"
 
 
 def column_names(model: Any) -> list[Any]:
