@@ -7,6 +7,7 @@ problem        adds the people, their budget and their goal; a policy answers it
 queries        is the door through which a problem asks the model, and counts the rows
 companions     picks the table's rows that test whether a score depends on its batch
 answers        checks what the model has said, once the plans are made
+ties           checks whether a classifier approves rows that score exactly the threshold
 nodes          holds what a planner has looked at: a node for each person, state and budget left
 exact/         finds the best policy over those nodes
 outcomes       follows any solution through chance, and makes the table of results

@@ -9,7 +9,7 @@ import pandas as pd
 from agency._util.keys import Array, first_of_each, joined, state_keys
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
-from agency.models.classifiers import classifier_of
+from agency.models.classifiers import Classifier, classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
 
 _DOUBTED = 8  # people, whose first and last rows are asked about again
@@ -52,9 +52,33 @@ def check_ways_in(mdp: MDP, box: BlackBox, states: Array) -> None:
             best = mdp.sign * (mdp.sign * scores_of(box, rejected)).max()
             raise ValueError(
                 "The classifier decides by a threshold or rule of its own: its predict rejects "
-                f"rows that are past reach, with scores as good as {best}. Pass its threshold "
-                "as reach, or a stricter one. To go by its scores alone, pass a function of them."
+                f"rows that are past reach, with scores as good as {best}. "
+                f"{_better_reach(mdp, classifier, [rows, *sample_rows(mdp)])} "
+                "To go by its scores alone, pass a function of them."
             )
+
+
+def _better_reach(mdp: MDP, classifier: Classifier, tables: list[pd.DataFrame]) -> str:
+    """Words for a threshold that parts the approved rows of these tables from the denied ones."""
+    rows = pd.concat(tables, ignore_index=True)
+    utility = mdp.sign * np.asarray(classifier(rows), float)
+    is_approved = classifier.predicts_target(rows) == mdp.maximize
+    words = (
+        f"Pass a reach just {'below' if mdp.maximize else 'above'} the worst score that it "
+        "approves, or a stricter one."
+    )
+    if not is_approved.any():
+        return words
+    worst_approved = utility[is_approved].min()
+    if (utility[~is_approved] >= worst_approved).any():
+        return "It approves some rows with worse scores, so no reach describes its rule."
+    reach = just_short_of(mdp, mdp.sign * worst_approved)
+    return f"{words} On the rows that were tried, that is reach={reach}."
+
+
+def just_short_of(mdp: MDP, score: float) -> float:
+    """The strictest `reach` that this score is past."""
+    return float(np.nextafter(score, -mdp.sign * np.inf))
 
 
 def sample_rows(mdp: MDP) -> list[pd.DataFrame]:

@@ -15,7 +15,6 @@ from agency._util.keys import Array, distinct, first_of_each, mix, uniform
 from agency.engine.answers import Claims
 from agency.engine.graph import LEAST, NONE, RARE, Graph
 from agency.engine.problem import STOP, Problem, Solution
-from agency.engine.queries import Queries
 from agency.engine.ticks import spend, total
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
@@ -99,7 +98,8 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
     """
     space, count, names = problem.space, len(problem.people), problem.mdp.actions
     person, state, chance, plans, units = follow(problem, solution)
-    scores = Queries(problem.graph).of_states(0, np.concatenate([problem.roots, state]))
+    scores = problem.queries.uncounted(np.concatenate([problem.roots, state]))
+    problem.queries.check_ties()
     steps = [space.parts(np.array(plan, int)) for plan in plans]
     columns: dict[str, Any] = {
         "before": scores[:count],

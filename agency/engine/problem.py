@@ -76,7 +76,7 @@ class Problem:
         self.seeds = mix(seed, graph.row_keys(self.roots))
         self.sign = self.mdp.sign
         self.threshold = np.inf if reach is None else self.sign * reach  # as a utility
-        self.queries = Queries(graph, self.people)
+        self.queries = Queries(graph, self.people, reach)
 
     def among(self, people: Array) -> "Problem":
         """The same problem for these people alone, numbered anew, with the same accounts."""
@@ -95,7 +95,7 @@ class Problem:
     def pooled(self) -> "Problem":
         """The same problem, with one account for the rows of all."""
         pooled = copy.copy(self)
-        pooled.queries = Queries(self.graph, 0 * self.people)
+        pooled.queries = self.queries.pooled()
         return pooled
 
     def ask(self, person: Array, state: Array, limit: Array | None = None) -> Array:

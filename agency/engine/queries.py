@@ -11,6 +11,7 @@ from agency._util.keys import Array, KeyTable, first_of_each, mix, rank_within, 
 from agency.engine.answers import check_labels
 from agency.engine.companions import companions_of
 from agency.engine.graph import Graph
+from agency.engine.ties import tie_watch
 from agency.models.black_box import check_columns, scores_by_key, suspects
 
 
@@ -20,9 +21,13 @@ class Queries:
     A row counts once for each person who asks for it, whether or not a cache answers. So
     `counts` is what each person would have paid alone, and does not depend on the others.
     `accounts` has each person's account, and people who share one pool their rows.
+    With `reach`, rows that tie with it are kept for `check_ties`.
     """
 
-    def __init__(self, graph: Graph, accounts: Array | None = None) -> None:
+    def __init__(
+        self, graph: Graph, accounts: Array | None = None, reach: float | None = None
+    ) -> None:
+        self._ties = tie_watch(graph.mdp, graph.box, reach)
         self._accounts = np.zeros(1, int) if accounts is None else accounts
         self._graph, self._asked, self._counts = graph, KeyTable(), np.zeros(len(self._accounts))
 
@@ -36,6 +41,12 @@ class Queries:
         fewer._accounts = self._accounts[people]
         return fewer
 
+    def pooled(self) -> "Queries":
+        """One new account for all of these people. Ties are still noted in the same place."""
+        pooled = Queries(self._graph, np.zeros_like(self._accounts))
+        pooled._ties = self._ties
+        return pooled
+
     def add(self, person: Array, rows: Array | None = None) -> None:
         self._counts += np.bincount(self._accounts[person], rows, len(self._counts))
 
@@ -45,11 +56,21 @@ class Queries:
         self.charge(person, keys)
         return self._scores(keys, lambda at: self._graph.observe(state[at]))
 
+    def uncounted(self, state: Array) -> Array:
+        """The same, at nobody's expense."""
+        return self._scores(self._graph.row_keys(state), lambda at: self._graph.observe(state[at]))
+
     def of_last_states(self, state: Array) -> Array:
         """The same for a call that will ask nothing more, so that its answers can be judged."""
         scores = self.of_states(0, state)
         check_labels(self._graph.mdp, self._graph.box)
+        self.check_ties()
         return scores
+
+    def check_ties(self) -> None:
+        """Raise an error if `reach` leaves out rows that are at a classifier's own threshold."""
+        if self._ties is not None:
+            self._ties.check()
 
     def of_rows(self, person: Array | int, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The scores of any rows, such as an explainer's samples, and their keys for `charge`."""
@@ -68,6 +89,8 @@ class Queries:
         scores = scores_by_key(self._graph.box, keys, rows_at, companions)
         if suspects(self._graph.box, clearly=True):  # so that no more labels are paid for
             check_labels(self._graph.mdp, self._graph.box)
+        if self._ties is not None:
+            self._ties.note(keys, scores, rows_at)
         return scores
 
     def charge(self, person: Array | int, keys: Array) -> None:

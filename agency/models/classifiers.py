@@ -10,6 +10,7 @@ import pandas as pd
 from agency._util.keys import Array
 from agency.models.black_box import unboxed
 from agency.models.scores import Decision
+from agency.models.wrappers import parts
 
 _TIE = 1e-6  # of two labels whose scores are this close, `predict` may give either
 
@@ -21,15 +22,42 @@ class Classifier:
     model: Any
     labels: list[Any]
     target: Any
+    maximize: bool = True  # whether people want the target
+
+    @property
+    def even_score(self) -> float:
+        """The score at which the target is level with the other of two labels."""
+        return 0.5 if self.gives_probability else 0.0
 
     @property
     def gives_probability(self) -> bool:
         return hasattr(self.model, "predict_proba")
 
     def __call__(self, rows: pd.DataFrame) -> Array:
+        by_label = self._by_label(rows)
         if self.gives_probability:
-            return self._by_label(rows)[:, self.labels.index(self.target)]
-        return self._lead(rows)
+            scores = by_label[:, self.labels.index(self.target)]
+        else:
+            scores = self._lead_in(by_label)
+        return self._with_ties_decided(rows, scores, by_label)
+
+    def _with_ties_decided(self, rows: pd.DataFrame, scores: Array, by_label: Array) -> Array:
+        """Move an even score by its last bit, where the tie goes the person's way.
+
+        `predict` gives a tie to the first label. With this, `reach=0.5` agrees with `predict`
+        whichever label people want, although a plan must get strictly past `reach`.
+        """
+        even = np.flatnonzero(scores == self.even_score)
+        wins_tie = by_label[even].argmax(axis=1) == self.labels.index(self.target)
+        favoured = even[wins_tie == self.maximize]
+        if not len(favoured):
+            return scores
+        approved = favoured[self.predicts_target(rows.take(favoured)) == self.maximize]
+        scores = scores.astype(np.result_type(scores, np.float32))
+        precision = np.finfo(scores.dtype)
+        last_bit = precision.eps / 2 if self.gives_probability else precision.tiny
+        scores[approved] += last_bit if self.maximize else -last_bit
+        return scores
 
     def _by_label(self, rows: pd.DataFrame) -> Array:
         if not self.gives_probability:
@@ -42,8 +70,11 @@ class Classifier:
 
     def _lead(self, rows: pd.DataFrame) -> Array:
         """How far the target is ahead of the best other label."""
-        scores, own = self._by_label(rows), self.labels.index(self.target)
-        return scores[:, own] - np.delete(scores, own, axis=1).max(axis=1)
+        return self._lead_in(self._by_label(rows))
+
+    def _lead_in(self, by_label: Array) -> Array:
+        position = self.labels.index(self.target)
+        return by_label[:, position] - np.delete(by_label, position, axis=1).max(axis=1)
 
     def predicts_target(self, rows: pd.DataFrame) -> Array:
         if not hasattr(self.model, "predict"):
@@ -58,6 +89,15 @@ class Classifier:
             lead = self._lead(rows)
             if ((abs(lead) > _TIE) & ((lead > 0) != self.predicts_target(rows))).any():
                 return True
+        return False
+
+    def has_setting(self, score: float) -> bool:
+        """Whether the model, or one inside it, holds this score or the other label's as a float."""
+        mirrored = 2 * self.even_score - score
+        for part in parts(self.model):
+            for value in getattr(part.model, "__dict__", {}).values():
+                if isinstance(value, float) and np.isclose(value, [score, mirrored], 1e-7).any():
+                    return True
         return False
 
 

@@ -36,7 +36,9 @@ _SEVERAL = (
 )
 
 
-def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
+def as_decision(
+    model: Any, target: Any, maximize: bool = True
+) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
     """The model's decision function, and its gradient if it has one."""
     check_score(model)
     if labels := _labels(model):
@@ -44,7 +46,7 @@ def as_decision(model: Any, target: Any) -> tuple[Decision, Callable[[pd.DataFra
             raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
         if not _scores_each_label(model):
             raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
-        return Classifier(model, labels, target), None
+        return Classifier(model, labels, target, maximize), None
     if hasattr(model, "predict_proba"):
         raise ValueError(f"This classifier has no classes_. Fit it first, or {_OR_A_FUNCTION}")
     if is_network(model):

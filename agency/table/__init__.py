@@ -72,7 +72,7 @@ def from_table(
         raise TypeError("actions must be a list of agency.Action.")
     if max_actions is not None:
         check_count("max_actions", max_actions := as_whole(max_actions))
-    decision, gradient = as_decision(model, target)
+    decision, gradient = as_decision(model, target, maximize)
     follows = Derived(derived or {}, plain := with_categories(people))
     batch = follows.of_table(plain)
     for name in (name for name in follows.formulas if name not in people):
