@@ -10,6 +10,7 @@ outputs          picks the score from several outputs, and checks that they are 
 libraries        how each modelling library names its columns, and takes its rows
 wrappers         finds the estimators inside Pipelines and the like
 fitted_columns   which columns a model takes
+missing_columns  the cure for columns that the table lacks, such as a constant or dummies
 deciding         settings by which a model decides on something other than its score
 
 A library that follows scikit-learn needs nothing. Any other gets an entry in `libraries`, and is

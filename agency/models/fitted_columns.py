@@ -10,6 +10,7 @@ import pandas as pd
 from agency._util.checks import unknown
 from agency.models.black_box import unboxed
 from agency.models.libraries import column_count, column_names, is_formula, is_network, library_of
+from agency.models.missing_columns import DERIVE, derived_cure
 from agency.models.remote import Service
 from agency.models.wrappers import Part, owner, parts
 
@@ -26,8 +27,14 @@ def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | Non
     """The columns that the model sees, in the order that it was fitted on."""
     if features is None:
         fitted = _fitted(model, people) or _unnamed(model, people)
-        cure = f" It was fitted on {fitted}. If the table renames some, or the model ignores some,"
-        return _present(fitted, people, f"{cure} say so. {_LIST_THEM}")
+        missing = [name for name in fitted if name not in people.columns]
+        if not missing:
+            return fitted
+        raise ValueError(
+            f"The model needs an {unknown('column', missing[0], people.columns)} It was fitted on "
+            f"{fitted}. {derived_cure(missing, people)} If the table renames some, or the model "
+            f"ignores some, say so. {_LIST_THEM}"
+        )
     features = [features] if isinstance(features, str) else list(dict.fromkeys(features))
     with suppress(_DoubtError):
         fitted = _fitted(model, people[_present(features, people)])
@@ -41,15 +48,17 @@ def seen_columns(model: Any, people: pd.DataFrame, features: Sequence[Any] | Non
     if is_wrong and not _picks_by_name(model, people[features].head(_TRIAL_ROWS)):
         raise ValueError(
             f"The model was fitted on {names or f'{count} columns'}, and features is {features}. "
-            "List one column for each. Another can stand in only for a name that the table lacks."
+            "List one column for each. Another can stand in only for a name that the table lacks. "
+            f"{DERIVE}"
         )
     return features
 
 
-def _present(features: list[Any], people: pd.DataFrame, cure: str = "") -> list[Any]:
-    for name in features:
-        if name not in people.columns:
-            raise ValueError(f"The model needs an {unknown('column', name, people.columns)}{cure}")
+def _present(features: list[Any], people: pd.DataFrame) -> list[Any]:
+    missing = [name for name in features if name not in people.columns]
+    if missing:
+        problem = unknown("column", missing[0], people.columns)
+        raise ValueError(f"The model needs an {problem} {derived_cure(missing, people)}")
     return features
 
 

@@ -79,4 +79,7 @@ def column_count(model: Any) -> int:
     """How many columns the model was fitted on, or 0. XGBoost takes any that it lacks as gaps."""
     if library_of(model) == "xgboost.Booster":
         return model.num_features()
+    if is_statsmodels(model) and not is_formula(model):
+        exog = getattr(model.model, "exog", None)  # gone after remove_data()
+        return 0 if exog is None else exog.shape[1]
     return getattr(model, "n_features_in_", None) or 0
