@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,7 @@ from agency.models.remote import Service
 from agency.models.scores import Decision
 from agency.models.wrappers import parts
 
-_OR_A_FUNCTION = (
-    "pass a function from a DataFrame to one score a row, such as "
-    "lambda rows: model.predict(rows[columns].to_numpy()), and leave out target."
-)
+_PROBABILITY = "model.predict_proba(rows[columns].to_numpy())[:, position]"
 _SEVERAL = (
     "Pass one model. For plans that several models must accept, pass a function that scores a row "
     'by their vote: see "Advice that outlasts the model" in docs/modelling.md. To try plans on '
@@ -40,28 +38,74 @@ def as_decision(
     model: Any, target: Any, maximize: bool = True
 ) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
     """The model's decision function, and its gradient if it has one."""
+    if pd.api.types.is_list_like(target):
+        raise TypeError(
+            f"target is the one label whose probability is the score, not a {type(target).__name__}."
+        )
     check_score(model)
-    if labels := _labels(model):
+    if target is not None:
+        model = _without_method(model)
+    labels = _labels(model)
+    if labels:
         if target not in labels:
             raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
         if not _scores_each_label(model):
-            raise ValueError(f"This classifier gives no score for each label; {_OR_A_FUNCTION}")
+            cure = _function_cure(f"model.predict(rows[columns]) == {target!r}")
+            raise ValueError(
+                "This classifier gives no score for each label. Wrap it in CalibratedClassifierCV "
+                f"or, to go by its labels alone, {cure}"
+            )
         return Classifier(model, labels, target, maximize), None
     if hasattr(model, "predict_proba"):
-        raise ValueError(f"This classifier has no classes_. Fit it first, or {_OR_A_FUNCTION}")
+        cure = _function_cure(_PROBABILITY)
+        raise ValueError(f"This classifier has no classes_. Fit it first, or {cure}")
     if is_network(model):
         network = _Network(model, target)
         return network.score, network.gradient
-    if library_of(model):
-        return partial(_predicted_score, model, target), None
+    if library_of(model) or (target is not None and hasattr(model, "predict")):
+        return partial(_predicted_score, model, model.predict, target), None
+    if target is not None and _method_name(model) == "predict_proba":
+        return partial(_predicted_score, model.__self__, model, target), None
     hint = _SEVERAL if isinstance(model, list | tuple | dict) else ""
     if target is not None:
-        raise ValueError(hint or "target is for classifiers; this model gives its score directly.")
-    if not callable(decision := getattr(model, "predict", model)):
+        raise ValueError(
+            hint
+            or "target is for classifiers; this model gives its score directly. Pass the "
+            "classifier itself, or else leave out target and return one score a row."
+        )
+    decision = getattr(model, "predict", model)
+    if not callable(decision):
+        cure = _function_cure("model.predict(rows[columns])")
         raise TypeError(
-            hint or f"The model {model!r:.60} is not a fitted estimator; {_OR_A_FUNCTION}"
+            hint or f"The model is a {type(model).__name__}, not a fitted estimator; {cure}"
         )
     return decision, None
+
+
+def _function_cure(score: str) -> str:
+    return (
+        "pass a function from a DataFrame to one score a row, such as "
+        f"`lambda rows: {score}`, and leave out target."
+    )
+
+
+def _method_name(model: Any) -> str | None:
+    return model.__name__ if ismethod(model) else None
+
+
+def _without_method(model: Any) -> Any:
+    """The estimator, in place of the method by which we would score it anyway."""
+    name = _method_name(model)
+    if name is None:
+        return model
+    estimator = model.__self__
+    if not _labels(estimator):
+        is_usual = name == "predict" and not hasattr(estimator, "predict_proba")
+    elif hasattr(estimator, "predict_proba"):
+        is_usual = name == "predict_proba"
+    else:
+        is_usual = name == "decision_function"
+    return estimator if is_usual else model
 
 
 def description(decision: Any) -> str:
@@ -86,7 +130,8 @@ def _labels(model: Any) -> list[Any]:
     """A classifier's labels. A CatBoost regressor has the attribute too, but empty."""
     labels = getattr(model, "classes_", None)
     if isinstance(labels, list) and any(isinstance(own, np.ndarray) for own in labels):
-        raise ValueError(f"This classifier has {len(labels)} outputs; {_OR_A_FUNCTION}")
+        cure = _function_cure("model.predict_proba(rows[columns])[output][:, position]")
+        raise ValueError(f"This classifier has {len(labels)} outputs; {cure}")
     return [] if labels is None else np.asarray(labels).tolist()
 
 
@@ -96,16 +141,17 @@ def _scores_each_label(model: Any) -> bool:
     return hasattr(model, "predict_proba") or (hasattr(model, "decision_function") and not by_pairs)
 
 
-def _predicted_score(model: Any, target: Any, rows: pd.DataFrame) -> Array:
-    outputs = np.asarray(model.predict(library_input(model, rows)))
+def _predicted_score(model: Any, predict: Decision, target: Any, rows: pd.DataFrame) -> Array:
+    outputs = np.asarray(predict(library_input(model, rows)))
     scores = target_output(outputs, target, len(rows))
     if target is not None and not is_regressor(model):
-        check_probabilities(outputs, len(rows), _predict_cure(model, target))
+        check_probabilities(outputs, len(rows), _predict_cure(model, predict, target))
     return scores
 
 
-def _predict_cure(model: Any, target: Any) -> str:
-    outputs = f"np.asarray(model.predict({library_input_code(model)}))"
+def _predict_cure(model: Any, predict: Decision, target: Any) -> str:
+    method = _method_name(predict) or "predict"
+    outputs = f"np.asarray(model.{method}({library_input_code(model)}))"
     return (
         f"Leave out target, and pass `lambda rows: scipy.special.softmax({outputs}, axis=1)"
         f"[:, {target}]`. If each output stands alone, as in a regression, pass "
