@@ -11,6 +11,7 @@ libraries        how each modelling library names its columns, and takes its row
 wrappers         finds the estimators inside Pipelines and the like
 fitted_columns   which columns a model takes
 missing_columns  the cure for columns that the table lacks, such as a constant or dummies
+arrays           the cure for an estimator that takes only arrays
 deciding         settings by which a model decides on something other than its score
 
 A library that follows scikit-learn needs nothing. Any other gets an entry in `libraries`, and is

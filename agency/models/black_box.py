@@ -13,6 +13,7 @@ import pandas as pd
 
 from agency._util.checks import check_count, in_row_order
 from agency._util.keys import Array, KeyTable, first_of_each, grown, row_keys
+from agency.models.arrays import check_takes_tables
 from agency.models.batches import Companions, agrees_in_other_batches, companions_like
 from agency.models.labels import SUSPECTS, LabelWatch, label_cure
 from agency.models.remote import Service
@@ -327,6 +328,14 @@ class _OurBox(BlackBox):
 
     def _check_may_be_copied(self) -> None:
         pass
+
+    def _send(self, rows: pd.DataFrame) -> Any:
+        try:
+            return super()._send(rows)
+        except Exception:
+            if getattr(self._fn, "__name__", "") == "predict":
+                check_takes_tables(self._fn, rows, "{}")
+            raise
 
 
 def _being(flag: ContextVar[Any], value: Any, work: Callable[..., Result], *given: Any) -> Result:

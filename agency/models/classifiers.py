@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array
+from agency.models.arrays import check_takes_tables
 from agency.models.black_box import unboxed
 from agency.models.scores import Decision
 from agency.models.wrappers import parts
@@ -61,12 +62,28 @@ class Classifier:
 
     def _by_label(self, rows: pd.DataFrame) -> Array:
         if not self.gives_probability:
-            margins = np.asarray(self.model.decision_function(rows))
+            margins = np.asarray(self._ask(self.model.decision_function, rows))
             # A lone margin is the second label's lead over the first.
             return np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-        chances = self.model.predict_proba(rows)
+        chances = self._ask(self.model.predict_proba, rows)
         is_named = isinstance(chances, pd.DataFrame) and set(chances) == set(self.labels)
         return np.asarray(chances[self.labels] if is_named else chances)
+
+    def _ask(self, method: Decision, rows: pd.DataFrame) -> Any:
+        try:
+            return method(rows)
+        except Exception:
+            check_takes_tables(method, rows, self._score_code())
+            raise
+
+    def _score_code(self) -> str:
+        """The score as code, with {} for the model's answer."""
+        position = self.labels.index(self.target)
+        if self.gives_probability:
+            return f"{{}}[:, {position}]"
+        if len(self.labels) == 2:
+            return "{}" if position else "-{}"
+        return f"[m[{position}] - max(np.delete(m, {position})) for m in {{}}]"
 
     def _lead(self, rows: pd.DataFrame) -> Array:
         """How far the target is ahead of the best other label."""

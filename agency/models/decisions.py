@@ -11,6 +11,7 @@ import pandas as pd
 
 from agency._util.columns import Column
 from agency._util.keys import Array
+from agency.models.arrays import check_takes_tables
 from agency.models.black_box import unboxed
 from agency.models.classifiers import Classifier
 from agency.models.deciding import check_score
@@ -142,7 +143,11 @@ def _scores_each_label(model: Any) -> bool:
 
 
 def _predicted_score(model: Any, predict: Decision, target: Any, rows: pd.DataFrame) -> Array:
-    outputs = np.asarray(predict(library_input(model, rows)))
+    try:
+        outputs = np.asarray(predict(library_input(model, rows)))
+    except Exception:
+        check_takes_tables(predict, rows, f"{{}}[:, {target}]")
+        raise
     scores = target_output(outputs, target, len(rows))
     if target is not None and not is_regressor(model):
         check_probabilities(outputs, len(rows), _predict_cure(model, predict, target))
