@@ -203,7 +203,7 @@ class BlackBox:
             self._unsaved.append((rows[good], scores[good]))
         self._remember(known, keys[good], scores[good])
         self._save()
-        all_finite(scores)
+        all_finite(scores, rows)
 
     def _save(self) -> None:
         """Answers that the file could not take, as on a full disk, wait for the next call."""
@@ -289,7 +289,10 @@ class BlackBox:
         count = int(np.clip(self._room(), 1, most))
         sample = np.linspace(0, len(scores) - 1, count).round().astype(int)
         batches = np.split(sample, range(self._batch_size, count, self._batch_size))
-        again = [all_finite(self._ask(rows_at(own).reset_index(drop=True))) for own in batches]
+        again = []
+        for batch in batches:
+            rows = rows_at(batch).reset_index(drop=True)
+            again.append(all_finite(self._ask(rows), rows))
         return agree(scores[sample], np.concatenate(again))
 
     def _ask(self, rows: pd.DataFrame) -> Array:

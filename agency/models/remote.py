@@ -187,7 +187,7 @@ class Service:
         for start in range(0, len(rows), self.batch_size):
             batch = rows.iloc[start : start + self.batch_size]
             self.label_watch.check(batch, answer := self.one_request(batch))
-            scores.append(all_finite(as_scores(answer, len(batch))))
+            scores.append(all_finite(as_scores(answer, len(batch)), batch))
         return np.concatenate(scores)
 
     def one_request(self, rows: pd.DataFrame) -> Array:
