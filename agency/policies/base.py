@@ -70,8 +70,17 @@ class Policy:
 
 
 def check_policy(policy: object) -> None:
-    if policy is not None and not isinstance(policy, Policy):
-        raise TypeError(f"A policy is an object such as ag.MCTS(), not {policy!r}.")
+    if policy is None or isinstance(policy, Policy):
+        return
+    if isinstance(policy, type):
+        mistake = f"the class {policy.__name__}."
+    elif callable(policy):
+        mistake = "a function. Pass ag.Rule(function), which calls function(rows, left, allowed)."
+    elif isinstance(policy, str):
+        mistake = f"{policy!r}."
+    else:
+        mistake = f"a {type(policy).__name__}."
+    raise TypeError(f"A policy is an object such as ag.MCTS(), not {mistake}")
 
 
 @dataclass(frozen=True)
