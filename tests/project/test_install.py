@@ -2,9 +2,12 @@
 
 import ast
 import inspect
+import os
 import re
+import socket
 import sys
 import tomllib
+import traceback
 import venv
 
 import pytest
@@ -35,3 +38,36 @@ def test_without_pip_the_message_gives_both_ways_to_the_data(tmp_path, monkeypat
         german.load()
     assert str(tmp_path / "german.data") in str(caught.value)
     assert b"No module named pip" in caught.value.__cause__.stderr
+
+
+@pytest.fixture
+def failed_download(tmp_path, monkeypatch):
+    """Runs pip with only these settings, and returns the whole traceback."""
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("AGENCY_DATA", str(tmp_path))
+
+    def download(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(FileNotFoundError) as caught:
+            sources.fetch(sources.GERMAN)
+        return "".join(traceback.format_exception(caught.value))
+
+    return download
+
+
+def test_a_failed_download_shows_pips_reason(failed_download):
+    text = failed_download(PIP_NO_INDEX="1")
+    assert "No matching distribution" in text and "ensurepip" not in text
+
+
+def test_the_reason_leaves_out_the_credentials_of_an_index(failed_download):
+    with socket.socket() as unused:  # bound but not listening, so connections to it fail
+        unused.bind(("127.0.0.1", 0))
+        index = f"http://zq1:zq2@127.0.0.1:{unused.getsockname()[1]}/zq3/simple"
+        text = failed_download(PIP_INDEX_URL=index, PIP_RETRIES="1")
+    assert "refused" in text and "zq" not in text
