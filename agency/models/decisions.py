@@ -40,9 +40,7 @@ def as_decision(
 ) -> tuple[Decision, Callable[[pd.DataFrame], Array] | None]:
     """The model's decision function, and its gradient if it has one."""
     if pd.api.types.is_list_like(target):
-        raise TypeError(
-            f"target is the one label whose probability is the score, not a {type(target).__name__}."
-        )
+        raise TypeError(f"target is the one label that is scored, not a {type(target).__name__}.")
     check_score(model)
     if target is not None:
         model = _without_method(model)

@@ -268,8 +268,8 @@ def _missing_value_cures(rows: pd.DataFrame) -> str:
     empty_text = is_missing.all()[[dtype.kind not in "biuf" for dtype in rows.dtypes]]
     if empty_text.any():
         words += (
-            f" No row had a value for {empty_text.idxmax()!r}, so the service may have taken it for "
-            "a column of numbers. With MLflow, save the model with signature=infer_signature(X)."
+            f" No row had a value for {empty_text.idxmax()!r}, so the service may have taken it "
+            "for numbers. With MLflow, save the model with signature=infer_signature(X)."
         )
     return words
 

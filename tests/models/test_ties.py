@@ -62,6 +62,14 @@ def test_nobody_is_proven_locked_out_at_a_tie(call):
         call(problem(tenths(0.6)), PEOPLE.loc[[4]], 2, reach=0.6)
 
 
+@pytest.mark.parametrize("policy", [ag.Exact(), ag.MCTS(), ag.Greedy(), ag.Curves()], ids=repr)
+@pytest.mark.parametrize("chance", [1, 0.5])
+def test_a_tie_on_the_way_to_a_costlier_plan_is_noticed(policy, chance):
+    mdp = problem(tenths(0.6), ag.Action("save", add={"savings": 1}, chance=chance))
+    with pytest.raises(ValueError, match="just below"):
+        ag.advise(mdp, PEOPLE.loc[[4]], 4, reach=0.6, policy=policy)
+
+
 def test_the_error_for_a_lax_reach_recommends_one_that_works():
     mdp = problem(tenths(0.8))
     with pytest.raises(ValueError, match="predict rejects") as error:
