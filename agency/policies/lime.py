@@ -110,7 +110,10 @@ def _plan_on(lime: Explanations, weights: Array, problem: Problem) -> Choose:
     def allowed(states: Array, action: str) -> Array:
         return mdp.may_take(states[:, :-1], action)
 
-    believed = replace(mdp, transition=transition, observe=observe, allowed=allowed, end=None)
+    # The table's people have no tag, so they are no states of this MDP.
+    believed = replace(
+        mdp, transition=transition, observe=observe, allowed=allowed, end=None, people=None
+    )
     box, width = as_black_box(itemgetter("change")), graph.states.shape[1] + 1
     beliefs = Graph(problem.space.of(believed), box, width, Default().group_limits().most_megabytes)
 
