@@ -420,7 +420,7 @@ def test_an_audit_pays_for_each_row_once_and_checks_it_once(policy):
     mdp = replace(WAITING, decision=(spy := Spy(WAITING.decision)))
     policy = ag.PlanIn(mdp) if isinstance(policy, ag.PlanIn) else policy
     ag.audit(mdp, QUEUE, 9, reach=9, by="group", without="work", policy=policy, lime_people=3)
-    del spy.seen[1]  # the check that it repeats
+    del spy.seen[1:3]  # the check that it repeats
     assert pd.concat(spy.seen).value_counts().max() == 2  # the ends of plans are asked again
 
 

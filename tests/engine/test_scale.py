@@ -37,7 +37,7 @@ def test_incentives_asks_about_as_often_as_advise_however_many_actions(policy, c
     actions = [ag.Action(str(n), add={"x": n}, cost=1 + n * cost_step) for n in sizes]
     values = ag.incentives(ag.from_table(people, spy, actions=actions), people, 2.9, policy=policy)
     assert values.iloc[0].tolist() == [n + 30 for n in sizes]
-    assert len(spy.seen) <= 3
+    assert len(spy.seen) <= 4  # one of them is the check's lone row
 
 
 def test_incentives_are_the_same_where_one_solution_does_not_fit():
