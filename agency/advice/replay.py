@@ -60,7 +60,7 @@ def assess(
     graph, path, _ = replay(mdp, people, plans, strict=False)
     allowed = path[:, -1] != NONE
     ends = np.append(path[:, 0], np.where(allowed, path[:, -1], path[:, 0]))
-    before, after = Queries(graph).of_last_states(ends).reshape(2, -1)
+    before, after = Queries(graph, reach=reach).of_last_states(ends).reshape(2, -1)
     costs = [cost_of(mdp, own) if may else np.nan for own, may in zip(plans, allowed, strict=True)]
     columns = {"before": before, "after": np.where(allowed, after, np.nan), "cost": costs}
     table = pd.DataFrame({"allowed": allowed, **columns}, people.index)

@@ -151,3 +151,12 @@ def test_a_threshold_that_is_compared_in_single_precision():
     with pytest.raises(ValueError, match="just below") as error:
         ag.advise(mdp, PEOPLE, 10, reach=0.7)
     assert ag.advise(mdp, PEOPLE, 10, reach=recommended(error))["cost"].tolist() == steps_to(7)
+
+
+def test_assess_does_not_deny_a_plan_that_ends_at_the_threshold():
+    mdp = problem(tenths(0.6))
+    people = PEOPLE.loc[[4, 5]]
+    with pytest.raises(ValueError, match="just below") as error:
+        ag.assess(mdp, people, [["save"]] * 2, reach=0.6)
+    judged = ag.assess(mdp, people, [["save"]] * 2, reach=recommended(error))
+    assert judged["reached"].tolist() == [False, True]
