@@ -56,7 +56,8 @@ def _with_model(name: str, model: Any, mdp: MDP, people: pd.DataFrame) -> MDP:
     is_classifier = np.size(getattr(model, "classes_", []))
     try:
         columns = seen_columns(model, mdp.observe(mdp.start(people)), None)
-        decision, _ = as_decision(model, audited.target if audited and is_classifier else None)
+        target = audited.target if audited and is_classifier else None
+        decision, _ = as_decision(model, target, mdp.maximize)
     except ValueError as error:
         raise ValueError(
             f"models[{name!r}]: a model gets the audited one's columns and target. If it needs "

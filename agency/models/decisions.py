@@ -118,8 +118,8 @@ def description(decision: Any) -> str:
     model = getattr(model, "__self__", model)
     if isinstance(model, Service):
         return "a scoring service"
-    if steps := getattr(model, "steps", None):
-        return f"a Pipeline that ends in {description(steps[-1][1])}"
+    if hasattr(model, "named_steps"):
+        return f"a Pipeline that ends in {description(model.steps[-1][1])}"
     if hasattr(model, "__name__"):
         return f"the function {model.__name__}"
     return type(model._module if isinstance(model, _Network) else model).__name__

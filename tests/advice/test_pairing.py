@@ -92,7 +92,7 @@ def every_answer(mdp, people, advice, policy, reach):
     """What each public call says of these people, with their labels as the index."""
     options = {"policy": policy, "seed": 3}
     compared = ag.compare(mdp, people, {"it": policy}, [1, 1.7], plans=True, seed=3)
-    report = ag.audit(mdp, people, 1.7, reach=reach, lime_people=0, model_name="m", **options)
+    report = ag.audit(mdp, people, 1.7, reach=reach, lime_people=0, **options)
     return [
         ag.advise(mdp, people, 1.7, reach=reach, **options).drop(columns="queries"),
         compared.set_index("person").drop(columns="queries"),

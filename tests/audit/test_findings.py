@@ -100,7 +100,7 @@ def lookup(scores):
 
 
 def audited(problem, **options):
-    options = {"by": "side", "without": "pay", "lime_people": 0, "model_name": "m"} | options
+    options = {"by": "side", "without": "pay", "lime_people": 0} | options
     return ag.audit(problem.mdp(), problem.people, problem.budget, reach=problem.reach, **options)
 
 
