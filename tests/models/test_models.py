@@ -192,7 +192,7 @@ def test_without_probabilities_past_zero_means_predicted(final, outcome):
 
 def test_a_margin_is_not_held_to_a_threshold_on_probabilities():
     mdp = ag.from_table(FITTED, LogisticRegression().fit(FITTED, GOOD), target=1, actions=[REPAY])
-    with pytest.raises(ValueError, match="one gives probabilities.*threshold"):
+    with pytest.raises(ValueError, match="svc.*another scale.*threshold"):
         ag.audit(mdp, FITTED, 1, reach=0.5, models={"svc": SVC().fit(FITTED, GOOD)})
 
 

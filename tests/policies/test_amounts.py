@@ -351,7 +351,7 @@ def test_the_audit_says_how_much_people_need(tmp_path):
     }
     assert report.actions.loc["pay <down>", ["in cheapest plan", "helps alone"]].tolist() == [1, 1]
     assert report.examples["plan"][2] == "Pay <down> by 30 <i>dollars (debt from 130 to 100)."
-    assert "costs 0.20 <b>hours" in report.findings[1]
+    assert "spend 0.2 <b>hours" in report.findings[1]
     report.save(tmp_path / "audit.html")
     page = (tmp_path / "audit.html").read_text()
     assert "&lt;b&gt;hours" in page
