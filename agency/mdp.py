@@ -33,6 +33,8 @@ Bounds = Mapping[Any, tuple[Any, Any]]
 Step = str | tuple[str, Any]
 """One step of a plan: an action's name, or its name and a number of units."""
 
+_SUM_ERROR = 1.001e-5  # by which probabilities may miss 1
+
 
 class Clauses(NamedTuple):
     """Uses of one action that are to be put into words, each for some person's letter."""
@@ -73,6 +75,9 @@ class Layout(Protocol):
 
     def obstacles(self) -> dict[str, str]:
         """The monotone amounts whose place in a plan may matter, each with the cause in words."""
+
+    def columns_of(self, action: str) -> list[int] | None:
+        """The columns of a state that an action has read or may change. None if that is all."""
 
     def unaffected_by(self, action: str) -> frozenset[str]:
         """The actions that are allowed, work and are worded alike after any amount of this one."""
@@ -192,6 +197,8 @@ class MDP:
     def may_take(self, states: Array, step: Step) -> Array:
         """(n,) bool: the sequence has not ended, and the step is allowed."""
         name, units = self.split(step)
+        if self.end is None and self.allowed and name not in self.banned and len(states):
+            return _flags("allowed", self.allowed(states, step), len(states))  # type: ignore[arg-type]
         able = np.full(len(states), name not in self.banned)
         if self.end is not None and able.any():
             able = ~_flags("end", self.end(states), len(states))
@@ -210,7 +217,7 @@ class MDP:
         else:
             outcomes = [(np.ones(len(states)) * chance, after) for chance, after in result]
             chances = np.array([chance for chance, _ in outcomes])
-            if not (chances >= 0).all() or not np.allclose(chances.sum(axis=0), 1):
+            if not (chances >= 0).all() or not (abs(chances.sum(axis=0) - 1) <= _SUM_ERROR).all():
                 raise ValueError(f"Action {name!r}: probabilities must be at least 0 and sum to 1.")
         if len(outcomes) > self.outcomes:
             raise ValueError(f"Action {name!r} has chance: pass outcomes={len(outcomes)} to MDP.")

@@ -1,6 +1,7 @@
 """Small tools that know nothing of planning.
 
-keys               64-bit keys for states and rows, a hash table over them, and keyed random numbers
+keys               64-bit keys for states and rows, and keyed random numbers
+key_table          a hash table over those keys
 checks             checks of arguments, and the wording of their errors
 row_independence   the check that an action does not read other people's rows
 columns            a pandas column as floats, and back

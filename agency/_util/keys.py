@@ -1,13 +1,15 @@
-"""64-bit keys for states and rows, a batched hash table over them, and keyed random numbers.
+"""64-bit keys for states and rows, keyed random numbers, and helpers for arrays of them.
 
 Two things with one key are treated as one. Among ten million states, the chance that
 any two collide is about three in a million.
 """
 
+import math
 from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
@@ -24,32 +26,66 @@ _PLAIN_FAMILIES = (np.generic, date, time, timedelta, pd.Period, pd.Interval, En
 _FEW_LEVELS = 100  # reading this many costs less than finding out which are used
 _KEPT_ALIVE: dict[int, Any] = {}  # cells known only by their address, which must not be reused
 
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_CACHED_CELLS = 30_000  # hashed at once, so that they stay in the processor's cache
+_SHIFTS = np.uint64(32), np.uint64(29)
+# An array that grows reserves so many times its size, within these bytes, and at least twice it.
+_RESERVE, _RESERVE_BYTES = 16, 2**27
+
 
 def mix(*parts: Array | int) -> Array:
     """Combine integers or integer arrays, element by element, into well-spread keys."""
     key = np.zeros(1, np.uint64)
     for part in parts:
-        key = key + np.asarray(part).astype(np.uint64, copy=False) + np.uint64(0x9E3779B97F4A7C15)
-        key = _scrambled(key * np.uint64(0xBF58476D1CE4E5B9), 0x94D049BB133111EB)
+        key = (key + _GOLDEN) + _as_unsigned(part)
+        key *= _MULTIPLIERS[0]
+        key = _scrambled(key, _MULTIPLIERS[1])
     return key
 
 
-def _scrambled(keys: Array, multiplier: int = 0xBF58476D1CE4E5B9) -> Array:
+def salted(keys: Array, numbers: Array) -> Array:
+    """A key for each pair of a well-spread key and an integer. It is far quicker than `mix`."""
+    return keys + _as_unsigned(numbers) * _GOLDEN
+
+
+def _as_unsigned(numbers: Array | int) -> Array:
+    numbers = np.asarray(numbers)
+    if numbers.dtype == np.int64:
+        return numbers.view(np.uint64)
+    return numbers.astype(np.uint64, copy=False)
+
+
+def _scrambled(keys: Array, multiplier: np.uint64 = _MULTIPLIERS[0]) -> Array:
     """Each bit is spread over the whole key. `keys` is overwritten."""
-    keys ^= keys >> np.uint64(32)
-    keys *= np.uint64(multiplier)
-    keys ^= keys >> np.uint64(29)
+    keys ^= keys >> _SHIFTS[0]
+    keys *= multiplier
+    keys ^= keys >> _SHIFTS[1]
     return keys
+
+
+@lru_cache
+def _column_keys(count: int) -> Array:
+    return mix(np.arange(count))
 
 
 def uniform(keys: Array, count: int) -> Array:
     """`count` numbers in [0, 1) for each key, whatever else is in the batch: (keys, count)."""
-    return (mix(keys[:, None] ^ mix(np.arange(count))) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    bits = mix(_column_keys(count)[:, None] ^ keys)  # NumPy is quicker with the long axis last
+    return ((bits >> np.uint64(11)).view(np.int64) * 2.0**-53).T
 
 
 def state_keys(states: Array) -> Array:
-    bits = (states + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-    return _scrambled(bits) @ (mix(np.arange(states.shape[1])) | np.uint64(1))
+    """Each key is a sum with a term for each column, which `effects.py` relies on."""
+    weights = _column_keys(states.shape[1]) | np.uint64(1)
+    keys = np.empty(len(states), np.uint64)
+    size = max(1, _CACHED_CELLS // max(1, len(weights)))
+    for start in range(0, len(states), size):
+        block = states[start : start + size] + 0.0  # adding zero turns -0.0 into 0.0
+        np.einsum(
+            "ij,j", _scrambled(block.view(np.uint64)), weights, out=keys[start : start + size]
+        )
+    return keys
 
 
 def as_category(values: pd.Series) -> pd.Series:
@@ -80,7 +116,8 @@ def row_keys(rows: pd.DataFrame) -> Array:
             bits = _cell_keys(cells[first], codes)
         else:
             bits = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        key = _scrambled(key ^ bits) + np.uint64(0x9E3779B97F4A7C15)
+        key ^= bits
+        key = _scrambled(key) + _GOLDEN
     return mix(key)
 
 
@@ -104,16 +141,28 @@ def _full_text(cell: Any) -> str:
 
 
 def grown(array: Array, size: int, fill: float) -> Array:
-    """`array` with room for at least `size` entries; it doubles, so growth is amortised."""
+    """`array` with at least `size` entries, of which the new ones are `fill`.
+
+    The result is the start of a larger block, into which it can grow without being copied. The
+    rest of the block is never written, so the system need not supply that memory.
+    """
     if size <= len(array):
         return array
-    larger = np.full((max(size, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
-    larger[: len(array)] = array
-    return larger
+    size += size // 16  # so that small additions seldom come here
+    block = array.base
+    if not isinstance(block, np.ndarray) or block.shape[1:] != array.shape[1:] or len(block) < size:
+        entry_bytes = max(1, array.itemsize * math.prod(array.shape[1:]))
+        capacity = max(2 * size, min(_RESERVE * size, _RESERVE_BYTES // entry_bytes))
+        block = np.empty((capacity, *array.shape[1:]), array.dtype)
+        block[: len(array)] = array
+    block[len(array) : size] = fill
+    return block[:size]
 
 
 def joined(records: Sequence[Record]) -> Record:
     """Named tuples of parallel arrays, end to end."""
+    if len(records) == 1:
+        return records[0]
     return type(records[0])(*map(np.concatenate, zip(*records, strict=True)))
 
 
@@ -125,10 +174,28 @@ def first_of_each(keys: Array) -> tuple[Array, Array]:
     return codes, first
 
 
+def starts_run(values: Array) -> Array:
+    """Whether each value differs from the one before it."""
+    is_first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first
+
+
 def distinct(numbers: Array) -> Array:
-    """Each of these numbers, which are at least 0, once and in order. Quicker than hashing them."""
+    """Each of these numbers once, in order. Quicker than hashing them."""
+    if (numbers[1:] > numbers[:-1]).all():
+        return numbers
     numbers = np.sort(numbers)
-    return numbers[np.diff(numbers, prepend=-1) > 0]
+    return numbers[starts_run(numbers)]
+
+
+def in_sorted_order(numbers: Array) -> tuple[Array, Array]:
+    """A position of each distinct number, smallest first, and each number's rank among those."""
+    order = numbers.argsort()
+    is_first = starts_run(numbers.take(order))
+    ranks = np.empty(len(numbers), np.intp)
+    ranks[order] = is_first.cumsum() - 1
+    return order[is_first], ranks
 
 
 def row_max(table: Array) -> Array:
@@ -139,49 +206,3 @@ def row_max(table: Array) -> Array:
 def rank_within(groups: Array) -> Array:
     """0, 1, 2, ... within each run of equal values in a sorted array."""
     return np.arange(len(groups)) - np.searchsorted(groups, groups)
-
-
-class KeyTable:
-    """Numbers keys 0, 1, 2, ... as they first appear. Open addressing, a whole batch at a time."""
-
-    def __init__(self) -> None:
-        self.size = 0
-        self._keys = np.zeros(1024, np.uint64)
-        self._slots = np.full(4096, -1, np.int32)
-
-    def _home(self, keys: Array) -> Array:
-        return (keys >> np.uint64(65 - len(self._slots).bit_length())).view(np.int64)
-
-    def find(self, keys: Array) -> Array:
-        """Each key's number, or -1."""
-        slot = self._home(keys)
-        found = self._slots.take(slot).astype(np.intp)
-        todo = np.flatnonzero((found >= 0) & (self._keys.take(found) != keys))
-        slot = slot[todo]
-        while len(todo):
-            slot = (slot + 1) & (len(self._slots) - 1)
-            found[todo] = held = self._slots.take(slot)
-            clash = np.flatnonzero((held >= 0) & (self._keys.take(held) != keys[todo]))
-            todo, slot = todo[clash], slot[clash]
-        return found
-
-    def add(self, keys: Array) -> tuple[Array, Array]:
-        """Each key's number, and the positions in `keys` of those that are new."""
-        found = self.find(keys)
-        missing = np.flatnonzero(found < 0)
-        if not len(missing):
-            return found, missing
-        codes, first = first_of_each(keys[missing])
-        found[missing] = self.size + codes
-        start, self.size = self.size, self.size + len(first)
-        self._keys = grown(self._keys, self.size, 0)
-        self._keys[start : self.size] = keys[missing[first]]
-        if 3 * self.size > len(self._slots):
-            self._slots, start = np.full(8 << self.size.bit_length() - 1, -1, np.int32), 0
-        todo, slot = np.arange(start, self.size), self._home(self._keys[start : self.size])
-        while len(todo):
-            held = self._slots.take(slot)
-            self._slots[slot] = np.where(held < 0, todo, held)
-            lost = np.flatnonzero(self._slots.take(slot) != todo)
-            todo, slot = todo[lost], (slot[lost] + 1) & (len(self._slots) - 1)
-        return found, missing[first]

@@ -2,6 +2,8 @@
 
 groups         splits the people into groups, and gives each a graph
 action_space   numbers the steps, each an action and its units; `ticks` counts their costs
+asking         asks the MDP whether steps are allowed, and where they lead
+effects        remembers what a step does, by the few columns on which that depends
 graph          numbers the states, and works out their transitions when they are first needed
 problem        adds the people, their budget and their goal; a policy answers it with a solution
 queries        is the door through which a problem asks the model, and counts the rows

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, KeyTable, grown, mix
+from agency._util.key_table import KeyTable
+from agency._util.keys import Array, grown, mix, salted
 from agency.engine.graph import LEAST, NONE
 from agency.engine.problem import UNKNOWN, Choose, Problem, Situations
 from agency.engine.ticks import spend
@@ -44,16 +45,17 @@ class Nodes:
         self.person, self.state = np.zeros(1, np.int32), np.zeros(1, np.int32)
         self.budget_left = np.full(1, -1, np.int64)
         self._table, self.node_bytes = KeyTable(), _NODE_BYTES
+        self._next_check = 1  # the memory is checked each time that the nodes have doubled
 
     def __len__(self) -> int:
         return self._table.size
 
     def _keys(self, person: Array, state: Array, budget_left: Array) -> Array:
         pair = state if self._shared else (person.astype(np.int64) << 32) + state
-        return mix(pair) if self.richest_only else mix(pair, budget_left)
+        return mix(pair) if self.richest_only else salted(mix(budget_left), pair)
 
     def situations(self, node: Array) -> Situations:
-        return self.person[node], self.state[node], self.budget_left[node]
+        return self.person.take(node), self.state.take(node), self.budget_left.take(node)
 
     def allowed(self, node: Array) -> Array:
         """(nodes, steps of the ladder): which steps may be taken, and are paid for."""
@@ -66,9 +68,11 @@ class Nodes:
     def add(self, person: Array, state: Array, budget_left: Array) -> Array:
         """Each node's number, whether it is new or not."""
         node, new = self._table.add(self._keys(person, state, budget_left))
-        if len(self) >= len(self.budget_left):
+        if len(self) >= self._next_check:
+            self._next_check = max(len(self) + 1, 2 * self._next_check)
             charge = self.node_bytes if len(self.problem.people) > 1 else _LONE_NODE_BYTES
             self.graph.hold(len(self) * self.node_bytes, len(self) * charge)
+        if len(self) >= len(self.budget_left):
             self.person = grown(self.person, len(self) + 1, 0)
             self.state = grown(self.state, len(self) + 1, 0)
             self.budget_left = grown(self.budget_left, len(self) + 1, -1)
@@ -85,17 +89,20 @@ class Nodes:
 
     def grow(self, node: Array, step: Array) -> Transitions:
         """Add where each step leads from its node, unless it is too dear or not allowed."""
-        budget_left = spend(self.budget_left[node], self.graph.space.cost(step))
-        paid = np.flatnonzero(budget_left >= 0)
-        child = self.graph.step(self.state[node[paid]], step[paid])
-        possible = np.flatnonzero(child != NONE)
-        source = paid[possible // child.shape[1]]
-        arrivals = self.add(self.person[node[source]], child.take(possible), budget_left[source])
-        child.put(possible, arrivals)
+        budget_left = spend(self.budget_left.take(node), self.graph.space.cost(step))
+        is_paid = budget_left >= 0
+        if not is_paid.all():
+            node, step, budget_left = (column[is_paid] for column in (node, step, budget_left))
+        child = self.graph.step(self.state.take(node), step)
         kept = child[:, 0] != NONE
+        possible = (child.ravel() != NONE).nonzero()[0]
+        source = possible // child.shape[1]
+        person = self.person.take(node.take(source))
+        arrivals = self.add(person, child.take(possible), budget_left.take(source))
+        child.reshape(-1)[possible] = arrivals
         if self.richest_only:  # a step into a state that was also reached more cheaply is a detour
-            kept &= self.budget_left[child[:, 0]] == budget_left[paid]
-        return Transitions(node[paid[kept]], step[paid[kept]], child[kept])
+            kept &= self.budget_left.take(child[:, 0]) == budget_left
+        return Transitions(node, step, child).take(kept.nonzero()[0])
 
     def follow(self, node: Array, units: Array, order: Array) -> list[Transitions]:
         """Move `node`, in place, by so many sure units of each action. `order` may hold NONE."""

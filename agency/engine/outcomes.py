@@ -13,7 +13,8 @@ import pandas as pd
 
 from agency._util.keys import Array, distinct, first_of_each, mix, uniform
 from agency.engine.answers import Claims
-from agency.engine.graph import LEAST, NONE, RARE, Graph
+from agency.engine.asking import RARE
+from agency.engine.graph import LEAST, NONE, Graph
 from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.ticks import spend, total
 

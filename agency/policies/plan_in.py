@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, KeyTable, grown, mix
+from agency._util.key_table import KeyTable
+from agency._util.keys import Array, grown, mix
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits

@@ -229,6 +229,19 @@ class Rules(States):
         bounded = {name: sources(name) for name in self._limited}
         return obstacles(list(self.actions.values()), reads, unlimited, bounded)
 
+    def columns_of(self, action: str) -> list[int] | None:
+        declared = self.actions.get(action)
+        if declared is None:  # it was added to the MDP afterwards
+            return None
+        names = self.derived.sources(*self._reads[action], *self._limited)
+        names.update(declared.add, declared.set)
+        # A column that no action changes is in the profile, which is the state's first number.
+        columns = {self._position.get(name, 0) for name in names}
+        counted = self._tries if self.max_actions else self._tries.keys() & {action}
+        columns.update(self._tries[name] for name in counted)
+        is_whole_state = len(columns) == 1 + len(self._position) + len(self._tries)
+        return None if is_whole_state else sorted(columns)
+
     def unaffected_by(self, action: str) -> frozenset[str]:
         sources = self.derived.sources
         reads = {

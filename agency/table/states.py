@@ -145,9 +145,17 @@ class States:
 
     def inputs(self, states: Array) -> pd.DataFrame:
         """The fixed columns are taken in one piece, since a table may have thousands of them."""
-        fixed = self._profiles.take(states[:, 0].astype(int)).reset_index(drop=True)
-        changed = {name: self._stored(states, name) for name in self._changed}
-        return _picked(pd.concat([fixed, pd.DataFrame(changed, copy=False)], axis=1), self._inputs)
+        changed = {
+            name: column.decode(states[:, self._position[name]])
+            for name, column in self._changed.items()
+            if name in self._inputs
+        }
+        rows = pd.DataFrame(changed, pd.RangeIndex(len(states)), copy=False)
+        if len(changed) < len(self._inputs):
+            fixed = self._profiles.take(states[:, 0].astype(int))
+            fixed.index = rows.index
+            rows = pd.concat([fixed, rows], axis=1)
+        return _picked(rows, self._inputs)
 
     def completed(self, inputs: pd.DataFrame) -> pd.DataFrame:
         if names := [name for name in self.derived.formulas if name in self._labels]:
@@ -158,8 +166,13 @@ class States:
 
 
 def _picked(rows: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    places = {name: place for place, name in enumerate(rows)}
-    return rows.take([places[name] for name in names], axis=1).set_axis(names, axis=1)
+    """These columns of a table that nothing else refers to."""
+    places = {name: place for place, name in enumerate(rows.columns.tolist())}
+    order = [places[name] for name in names.tolist()]
+    if order != list(range(len(places))):
+        rows = rows.take(order, axis=1)
+    rows.columns = names
+    return rows
 
 
 def with_categories(people: pd.DataFrame) -> pd.DataFrame:

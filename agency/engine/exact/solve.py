@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.keys import Array, starts_run
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import STOP, UNKNOWN, Problem, beats
 
@@ -57,8 +57,11 @@ def bellman(
 
     going_on, stopping = q(steps, "goal"), terminal.goal[steps.parent]
     helps = is_above[0](going_on, stopping) | (np.isnan(stopping) & ~np.isnan(going_on))
-    steps = steps.take(np.flatnonzero(helps))
-    for aim, above in zip(after, is_above, strict=False):
+    helping = helps.nonzero()[0]
+    steps = _argmax(steps.take(helping), going_on.take(helping), is_above[0])
+    for aim, above in zip(Values._fields[1:], is_above[1:], strict=False):
+        if starts_run(steps.parent).all():  # no tie is left to break
+            break
         steps = _argmax(steps, q(steps, aim), above)
     steps = steps.take(_starts(steps.parent))  # of steps that tie on every aim, the first
     return steps, Values(*(q(steps, aim) for aim in after))
@@ -99,7 +102,7 @@ def _argmax(steps: Transitions, q: Array, is_above: Comparison) -> Transitions:
 
 
 def _starts(parent: Array) -> Array:
-    return np.flatnonzero(np.diff(parent, prepend=-1))
+    return starts_run(parent).nonzero()[0]
 
 
 def _comparisons(problem: Problem) -> list[Comparison]:

@@ -12,14 +12,14 @@ transition is worked out once for all of them. Otherwise shapes are whole states
 """
 
 import numpy as np
-import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.keys import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Choose, Problem, beats
 from agency.models.black_box import rows_at_once
 
 _MOST_STEPS = 32  # it keeps a table for each number of steps, so a long budget is left to a tree
+_AT_ONCE = 16_000  # moves or cells, so that they stay in the processor's cache
 _CELL_BYTES = 26  # over all the tables; most shapes are near the edge, and so are in only a few
 
 
@@ -42,9 +42,13 @@ class StepsTable:
         # Table k needs only the shapes that are k or more steps short of the edge of the walk.
         for inner in reversed(self._within[:-1]):
             best = self._best[0][:inner].copy()
-            for after in self._successors[:inner].T:
-                able = np.flatnonzero(after != NONE)
-                best[able] = np.maximum(best[able], self._best[-1][after[able]])
+            # NONE is -1, so a step that is not allowed finds this last row.
+            later = np.vstack([self._best[-1], np.full(best.shape[1], -np.inf)])
+            at_once = max(1, _AT_ONCE // best.shape[1])
+            for start in range(0, inner, at_once):
+                block = best[start : start + at_once]
+                for after in self._successors[:, start : start + len(block)]:
+                    np.maximum(block, later.take(after, axis=0), out=block)
             self._best.append(best)
 
     def _cells(self, states: Array) -> tuple[Array, Array]:
@@ -59,26 +63,43 @@ class StepsTable:
 
         Shapes are numbered as they are met, so the first `_within[k]` are those within k steps.
         """
-        shapes, actions, kinds = self._shapes, range(len(self._shapes.costs)), kind.max() + 1
+        shapes = self._shapes
+        kinds = kind.max() + 1
         steps = problem.budget // self._cost
-        self._within, layers = [len(shapes)], [np.zeros((0, len(actions)), np.int32)]
-        for _ in range(steps):
-            layer = np.arange(sum(map(len, layers)), len(shapes))
-            layers.append(np.column_stack([shapes.step(layer, action) for action in actions]))
+        self._within = [len(shapes)]
+        layers = [np.zeros((len(shapes.costs), 0), np.int32)]
+        for start in range(steps):
+            layer = np.arange(self._within[start - 1] if start else 0, len(shapes))
+            layers += map(self._next_shapes, np.split(layer, range(_AT_ONCE, len(layer), _AT_ONCE)))
             self._within.append(len(shapes))
             held = len(shapes) * (shapes.state_bytes + kinds * _CELL_BYTES)
             problem.graph.hold(held, held)
-        self._successors = np.concatenate(layers)
+        self._successors = np.hstack(layers)  # (actions, shapes)
+        if kinds == 1:
+            sizes = np.diff(self._within, prepend=0)
+            return np.arange(steps + 1, dtype=np.int8).repeat(sizes)[:, None]
 
-        distance = np.full((len(shapes), kinds), steps + 1, np.int8)
+        distance = np.full((len(shapes) + 1, kinds), steps + 1, np.int8)  # the last row is for NONE
         distance[shape, kind] = 0
         for step, inner in enumerate(self._within[:-1]):
             shape, kind = np.nonzero(distance[:inner] == step)
-            for after in self._successors.T:
-                able = after[shape] != NONE
-                cells = after[shape[able]], kind[able]
-                distance[cells] = np.minimum(distance[cells], step + 1)
-        return distance
+            is_reached = np.zeros(distance.shape, bool)
+            for after in self._successors:
+                is_reached.reshape(-1)[after.take(shape) * kinds + kind] = True
+            distance[is_reached & (distance > step)] = step + 1
+        return distance[:-1]
+
+    def _next_shapes(self, layer: Array) -> Array:
+        """(actions, layer): where each action leads, or NONE."""
+        children = np.empty((len(self._shapes.costs), len(layer)), np.int32)
+        at_once = max(1, _AT_ONCE // max(1, len(layer)))
+        for start in range(0, len(children), at_once):
+            actions = np.arange(start, min(start + at_once, len(children)))
+            steps = actions.repeat(len(layer))
+            unchecked = np.zeros(len(steps), bool)
+            found, _ = self._shapes.explore(np.tile(layer, len(actions)), steps, unchecked)
+            children[actions] = found.reshape(len(actions), len(layer))
+        return children
 
     def _score(self, problem: Problem, distance: Array) -> Array:
         """The utility of each cell that someone can reach."""
@@ -86,7 +107,7 @@ class StepsTable:
         utility, self._distances = np.zeros(distance.shape), distance[shape, kind]
         self._keys, size = np.zeros(len(shape), np.uint64), rows_at_once(problem.graph.box)
         for part in (slice(start, start + size) for start in range(0, len(shape), size)):
-            states = self._shapes.states[shape[part]]
+            states = self._shapes.states.take(shape[part], axis=0)
             if self._kinds is not None:
                 states[:, 0] = self._kinds[kind[part]]
             scores, self._keys[part] = problem.queries.shared(problem.mdp.observe(states))
@@ -95,7 +116,7 @@ class StepsTable:
 
     def rows(self, budget: int) -> int:
         """How many different rows these people can reach with this budget."""
-        return len(pd.unique(self._keys[self._distances <= budget // self._cost]))
+        return len(distinct(self._keys[self._distances <= budget // self._cost]))
 
     def policy(self, problem: Problem) -> Choose:
         """The best score, by the fewest steps, with the largest gain first."""
@@ -109,7 +130,7 @@ class StepsTable:
             action = np.full(len(state), STOP)
             for count in np.unique(needed[needed > 0]):
                 who = np.flatnonzero(needed == count)
-                after, column = self._successors[shape[who]], kind[who, None]
+                after, column = self._successors[:, shape[who]].T, kind[who, None]
                 offers = self._best[count - 1][after.clip(0), column]
                 on_course = (after != NONE) & ~problem.outscores(outlook[-1, who, None], offers)
                 gains = np.where(on_course, self._best[0][after.clip(0), column], np.nan)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, grown, joined, rank_within
+from agency._util.keys import Array, grown, rank_within
 from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem
@@ -105,12 +105,18 @@ class Walk:
         if self.problem.mdp.can_stop:
             self._count_rows()
         else:  # only now is it known which nodes have no step
-            self._count_rows(np.setdiff1d(layer, joined(new).parent))
+            has_step = np.zeros(len(self.nodes), bool)
+            for transitions in new:
+                has_step[transitions.parent] = True
+            self._count_rows(np.sort(layer[~has_step[layer]]))
         # How far someone got in their last layer depends on who else is here, so it is left out.
         self.rows = np.where(self.fits, self._tally.counts, self.rows)
         self._grown_with[layer] = np.where(self.fits[person], budget_left, -1)
-        kept = (own.take(np.flatnonzero(self.fits[self.nodes.person[own.parent]])) for own in new)
-        self.layers += [own for own in kept if len(own.parent)]
+        if not self.fits.all():
+            new = [
+                part.take(self.fits[self.nodes.person[part.parent]].nonzero()[0]) for part in new
+            ]
+        self.layers += [part for part in new if len(part.parent)]
 
     def _parts(self, layer: Array) -> list[Array]:
         """A few nodes at a time, from everyone in turn, so that nobody goes far past a limit.
@@ -138,8 +144,10 @@ class Walk:
         """The steps to try from these nodes, each with its node."""
         space, (person, state, budget_left) = self.problem.space, self.nodes.situations(node)
         if not self.limits.every_amount:
-            row, step = np.nonzero(space.costs <= budget_left[:, None])
-            return node[row], step
+            row, step = np.divmod(
+                np.flatnonzero(space.costs <= budget_left[:, None]), len(space.costs)
+            )
+            return node.take(row), step
         most, relaxed = space.affordable(budget_left), space.relaxed()
         for action in np.flatnonzero(space.is_amount).tolist():
             most[:, action] = relaxed.most(self.graph.states[state], action, most[:, action])
