@@ -27,7 +27,9 @@ class Tree(Nodes):
 
     def grow(self, node: Array, step: Array) -> Transitions:
         new = super().grow(node, step)
-        self.children[new.parent, new.step] = new.child
+        moves = new.parent.astype(np.int64) * len(self.graph.costs) + new.step
+        for outcome, child in enumerate(new.child.T):
+            self.children.reshape(-1)[moves * self.children.shape[2] + outcome] = child
         return new
 
     def tried(self, node: Array, step: Array) -> Transitions:
@@ -39,6 +41,7 @@ class Tree(Nodes):
         spent = self.problem.budget - self.budget_left[node]
         depth = (spent // self.graph.costs.min()).astype(np.int16)
         node = node[np.argsort(depth, kind="stable")]
-        row, step = np.nonzero(self.children.take(node, axis=0)[:, :, 0] != NONE)
+        is_grown = self.children[: len(self), :, 0] != NONE
+        row, step = np.divmod(is_grown.take(node, axis=0).ravel().nonzero()[0], is_grown.shape[1])
         ends = np.split(np.arange(len(row)), row.searchsorted(np.bincount(depth).cumsum()))
         return [self.tried(node[row[own]], step[own]) for own in ends if len(own)]

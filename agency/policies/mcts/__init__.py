@@ -4,6 +4,8 @@ trials    the four steps of a trial, and how they differ from the textbook's
 opening   the first trials, from what-if curves, unlocked actions and splits of the budget
 waves     who runs how many trials at once, and how boldly
 tree      the values that are known so far
+
+`plan_queue` holds the steps that a roll-out has yet to try.
 """
 
 from dataclasses import dataclass

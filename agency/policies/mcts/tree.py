@@ -62,7 +62,7 @@ class SearchTree(Tree):
 
     def steps_left(self, node: Array) -> Array:
         """How often the cheapest action can still be bought, without touching the reserve."""
-        spare = self.budget_left[node] - self._reserve[self.person[node]]
+        spare = self.budget_left.take(node) - self._reserve.take(self.person.take(node))
         return np.maximum(spare, 0) // self.graph.costs.min()
 
     def score(self, nodes: Array, limit: Array, whole: Array | bool = False) -> None:
@@ -103,14 +103,20 @@ class SearchTree(Tree):
     def or_any_allowed(self, node: Array, wish: Array, draws: Array) -> Array:
         """Each wish where it is allowed, and else one of the actions that are."""
         allowed = self.allowed(node)
-        actions = np.broadcast_to(np.arange(self.actions), allowed.shape)
-        other = draw_outcomes(actions, allowed, draws)
-        return np.where(allowed[np.arange(len(node)), wish], wish, other)
+        refused = (~allowed.take(np.arange(len(node)) * self.actions + wish)).nonzero()[0]
+        actions = np.broadcast_to(np.arange(self.actions), (len(refused), self.actions))
+        chosen = wish.copy()
+        chosen[refused] = draw_outcomes(actions, allowed.take(refused, axis=0), draws[refused])
+        return chosen
 
     def try_action(self, node: Array, action: Array) -> Array:
-        """Grow each move. Gives its action back, or STOP if it is too dear or not allowed."""
-        self.grow(node, action)
-        return np.where(self.tried(node, action).child[:, 0] == NONE, STOP, action)
+        """Each move's children, (moves, outcomes). NONE if it is too expensive or not allowed."""
+        children = self.tried(node, action).child
+        untried = (children[:, 0] == NONE).nonzero()[0]
+        if not len(untried):
+            return children
+        self.grow(node.take(untried), action.take(untried))
+        return self.tried(node, action).child
 
     def policy(self) -> Choose:
         """The best policy over what has been scored. Where that is silent, a person stops or,
@@ -139,11 +145,21 @@ class SearchTree(Tree):
 
 def _softmax_draw(values: Array, temperature: Array, row: Array, draws: Array) -> Array:
     """For each `row` of values, a column, with odds of exp(value / temperature). NaN has none."""
-    shortfall = row_max(values)[:, None] - values
+    is_known = ~np.isnan(values)
+    is_known[:, 0] |= ~is_known.any(axis=1)  # a row with no value gives its first column
+    cells = is_known.ravel().nonzero()[0]  # most are unknown, so only these are weighed
+    owner, column = np.divmod(cells, values.shape[1])
+    starts = owner.searchsorted(np.arange(len(values)))
+    known = values.take(cells)
+    shortfall = np.maximum.reduceat(known, starts).take(owner) - known
     with np.errstate(all="ignore"):
-        odds = np.fmax(np.exp(-shortfall / temperature[:, None]), shortfall == 0)
+        odds = np.fmax(np.exp(-shortfall / temperature.take(owner)), ~(shortfall > 0))
     weights = (odds * _RESOLUTION).astype(np.int64)
-    weights[:, 0] += ~weights.any(axis=1)
-    totals = weights.sum(axis=1)
-    drawn = (totals.cumsum() - totals)[row] + (draws * totals[row]).astype(np.int64)
-    return np.searchsorted(weights.cumsum(), drawn, side="right") % values.shape[1]
+    totals = np.add.reduceat(weights, starts)
+    drawn = (totals.cumsum() - totals).take(row) + (draws * totals.take(row)).astype(np.int64)
+    # A binary search within each row, which is several times quicker than `searchsorted` over all.
+    running_total = weights.cumsum()
+    found = starts.take(row)
+    for bit in reversed(range((values.shape[1] - 1).bit_length())):
+        found += (running_total.take(found + 2**bit - 1, mode="clip") <= drawn) << bit
+    return column.take(found)

@@ -29,8 +29,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.keys import Array, distinct
+from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Problem
 from agency.policies.mcts.opening import first_plans, follow_curves
+from agency.policies.mcts.plan_queue import PlanQueue
 from agency.policies.mcts.tree import SearchTree
 from agency.policies.mcts.waves import Wave, opening_wave, waves
 
@@ -92,12 +94,13 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
     while len(going):
         going = going[tree.has_value(node[going])]
         action = np.full(len(node), STOP)
-        choice, chance = wave.draws("select", len(nodes), count=2)
-        action[going] = tree.draw_action(node[going], wave.temperature[going], choice[going])
+        choice, chance = wave.draws("select", len(nodes), count=2, trials=going)
+        action[going] = drawn = tree.draw_action(node[going], wave.temperature[going], choice)
         nodes.append(node.copy())
         actions.append(action)
-        going = going[action[going] != STOP]
-        node[going] = tree.draw_child(node[going], action[going], chance[going])
+        moves = drawn != STOP
+        going = going[moves]
+        node[going] = tree.draw_child(node[going], drawn[moves], chance[moves])
     return Trajectory(np.array(nodes), np.array(actions))
 
 
@@ -140,28 +143,39 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
     A step is struck from the plan as it is tried. An action that is too dear or not allowed is
     struck out altogether. In a wave that *improvises*, any allowed action is taken in its place.
     """
-    nodes, actions, plan = [*head.nodes], [*head.actions[:-1]], plan.copy()
+    nodes = [*head.nodes]
+    actions = [*head.actions[:-1]]
+    queue = PlanQueue(plan)
+    going = np.arange(len(wave.person))
     for step in count():
-        has_more = (plan != STOP).any(axis=0) & (tree.steps_left(nodes[-1]) > 0)
-        if not has_more.any():
+        node = nodes[-1].take(going)
+        wish = queue.peek(going)
+        has_more = (wish != STOP) & (tree.steps_left(node) > 0)
+        going = going[has_more]
+        if not len(going):
             break
-        going, node = np.flatnonzero(has_more), nodes[-1].copy()
-        action = np.full(len(node), STOP)
-        choice, chance = wave.draws("roll out", step, count=2)
-        chance[wave.hopeful] = 0
-        next_up = (plan != STOP).argmax(axis=0)[going]
-        wish = plan[next_up, going]
-        plan[next_up, going] = STOP
+        node = node[has_more]
+        wish = wish[has_more]
+        queue.advance(going)
         if wave.improvising:
-            wish = tree.or_any_allowed(node[going], wish, choice[going])
-        action[going] = tree.try_action(node[going], wish)
+            [choice] = wave.draws("roll out", step, count=1, trials=going)
+            wish = tree.or_any_allowed(node, wish, choice)
+        child = tree.try_action(node, wish)
+        refused = (child[:, 0] == NONE).nonzero()[0]
+        if len(refused):
+            queue.strike(going.take(refused), wish.take(refused))
 
-        works = action[going] != STOP
-        moved, refused = going[works], going[~works]
-        node[moved] = tree.draw_child(node[moved], action[moved], chance[moved])
-        plan[:, refused] = np.where(plan[:, refused] == wish[~works], STOP, plan[:, refused])
-        nodes.append(node)
-        actions.append(action)
+        works = (child[:, 0] != NONE).nonzero()[0]
+        moved = going.take(works)
+        actions.append(np.full(len(wave.person), STOP))
+        actions[-1][moved] = taken = wish.take(works)
+        nodes.append(nodes[-1].copy())
+        if tree.problem.mdp.outcomes == 1:
+            nodes[-1][moved] = child.take(works)
+        else:
+            _, chance = wave.draws("roll out", step, count=2, trials=moved)
+            chance[np.broadcast_to(wave.hopeful, len(wave.person))[moved]] = 0
+            nodes[-1][moved] = tree.draw_child(node.take(works), taken, chance)
     return Trajectory(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
 
 
@@ -170,5 +184,6 @@ def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
     tree.score(trajectory.nodes, wave.limit, whole=wave.hopeful)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
-        moves = (node * tree.actions + action)[action != STOP]
+        moved = (action != STOP).nonzero()[0]
+        moves = node.take(moved) * tree.actions + action.take(moved)
         tree.update_moves(*np.divmod(distinct(moves), tree.actions))

@@ -40,9 +40,11 @@ class Wave(NamedTuple):
     trimming: bool = False
     hopeful: Array | bool = False  # of each trial: every try succeeds, so its plan is seen whole
 
-    def draws(self, purpose: str, step: int = 0, *, count: int) -> Array:
+    def draws(
+        self, purpose: str, step: int = 0, *, count: int, trials: Array | slice = slice(None)
+    ) -> Array:
         """Numbers in [0, 1), (count, trials), which differ for each purpose and step."""
-        return uniform(mix(self.keys, crc32(purpose.encode()) + step), count).T
+        return uniform(mix(self.keys[trials], crc32(purpose.encode()) + step), count).T
 
 
 def _keys(tree: SearchTree, number: int, person: Array) -> Array:
