@@ -33,6 +33,10 @@ class GroupLimits(NamedTuple):
         """Groups are smaller with amounts, since each person then has thousands of steps."""
         return self._replace(people=min(self.people, _WITH_AMOUNTS)) if space.has_amounts else self
 
+    def for_steps(self, steps: int) -> "GroupLimits":
+        """A search with longer plans passes through more states for each one that it scores."""
+        return self._replace(states=self.states * max(1, steps // 2))
+
 
 class Job(NamedTuple):
     """`work(graph, roots)` gives a table whose index is the position among the roots."""
@@ -121,6 +125,13 @@ def _chunk(
         tables.append(pd.concat(parts))
     check_claims(jobs[0].space.mdp, box, claims)
     return tables
+
+
+def in_groups(job: Job, graph: Graph, states: Array) -> pd.DataFrame:
+    """Do a further job inside one that is under way on `graph`, with memory of its own."""
+    groups = list(_groups(job, graph.box, states))
+    graph.claims += [claims for group in groups for claims in group.claims]
+    return pd.concat([group.table for group in groups])
 
 
 def _groups(job: Job, box: BlackBox, states: Array) -> Iterator[_Group]:

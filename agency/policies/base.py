@@ -22,7 +22,7 @@ from agency._util.checks import in_row_order, unknown
 from agency._util.keys import Array, mix, uniform
 from agency.engine.action_space import LADDER_RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
-from agency.engine.groups import GroupLimits, by_action
+from agency.engine.groups import GroupLimits, Job, by_action, in_groups
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Choose, Problem, Situations, Solution
 from agency.mdp import MDP, check_mdp
@@ -55,18 +55,26 @@ class Policy:
 
     def first_step_values(self, problem: Problem) -> Array:
         """(people, actions): the expected final utility if that action comes first, or NaN."""
-        graph, limits = problem.graph, self.group_limits()
+        graph = problem.graph
         children, chances = graph.moves(problem.roots, np.full(len(problem.roots), problem.budget))
-        after, (person, step, outcome) = np.zeros(children.shape), np.nonzero(children != NONE)
-        # Steps of one cost go together, unless a planner could then run out of memory.
-        kind = graph.costs[step] if limits.most_megabytes == np.inf else step
-        batch = pd.Series(kind).groupby(kind).cumcount() // limits.people
-        for own in pd.Series(kind).groupby([kind, batch]).indices.values():
-            places, cost = (person[own], step[own], outcome[own]), graph.costs[step[own[0]]]
-            rest = Problem(graph, children[places], problem.budget - cost, problem.seed)
-            after[places] = problem.sign * results(rest, self.plan(rest))["after"]
+        person, step, outcome = np.nonzero(children != NONE)
+        after = np.zeros(children.shape)
+        # The states after all first steps of one cost are planned for together, as if people.
+        for cost in np.unique(graph.costs[step]).tolist():
+            same_cost = graph.costs[step] == cost
+            places = person[same_cost], step[same_cost], outcome[same_cost]
+            budget_left = problem.budget - cost
+            limits = self.group_limits().on(graph.space)
+            limits = limits.for_steps(budget_left // graph.costs.min())
+            job = Job(partial(self._followed, budget_left, problem.seed), limits, graph.space)
+            table = in_groups(job, graph, graph.states[children[places]])
+            after[places] = problem.sign * table["after"]
         values = np.where(children[:, :, 0] != NONE, (chances * after).sum(axis=2), np.nan)
         return problem.space.best_by_action(values)
+
+    def _followed(self, budget: int, seed: int, graph: Graph, starts: Array) -> pd.DataFrame:
+        problem = Problem(graph, starts, budget, seed)
+        return results(problem, self.plan(problem))
 
 
 def check_policy(policy: object) -> None:
