@@ -5,7 +5,9 @@ pipeline       what they share: the checks, and following each policy for each g
 proofs         holds the proofs against the call's other results
 alternatives   other ways past a threshold
 plans          pairs the plans that a user passes in with their people
+plan_arrays    checks their steps, and holds them as arrays
 replay         follows plans that are already made, as `apply` and `assess` do
+gather         puts a plan's repeated steps together, where their order makes no difference
 words          a plan as a table of steps
 letters        a plan as a sentence
 what_if        one person's curves, for their plot

@@ -1,10 +1,9 @@
 """A plan as a sentence that could go in a letter."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from itertools import groupby
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,13 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency._util.keys import Array
 from agency._util.wording import odds_in_words
+from agency.advice.gather import gathered
+from agency.advice.plan_arrays import PlanArrays
 from agency.advice.plans import GivenPlans, as_plan, paired
-from agency.advice.replay import replay
-from agency.advice.words import changes_in_words, gathered, phrase, unit_of
-from agency.mdp import MDP, Clauses, Step, Terms, check_mdp
+from agency.advice.replay import Replay, replay
+from agency.advice.words import changes_in_words, phrase, unit_of
+from agency.engine.graph import NONE
+from agency.mdp import MDP, Clauses, Terms, check_mdp
 
 _MOST_CHANGES = 2  # a sentence spells out a step's changes only if they are this few
 _ODDS_DIGITS = 12  # any further digits of a probability are rounding error
@@ -23,14 +25,20 @@ _NO_PLAN = "No plan would be enough, within the actions and limits that we consi
 _NONE_FOUND = "We found no plan that would be enough, though one may exist."
 
 
-class _Run(NamedTuple):
-    """A step that someone takes once, or several times in a row. It becomes one clause."""
+class _Runs(NamedTuple):
+    """A run is a step that someone takes once, or several times in a row. It becomes one clause.
 
-    person: int
-    action: Any
-    amount: int  # the units of an amount, or else the number of repeats
-    start: int  # places in the plan
-    stop: int
+    Each array has the shape (runs,).
+    """
+
+    person: Array
+    action: Array  # positions in `mdp.actions`
+    amount: Array  # the units of an amount, or else the number of repeats
+    start: Array  # positions in the plan
+    stop: Array
+
+    def take(self, chosen: Array) -> "_Runs":
+        return _Runs(*(values[chosen] for values in self))
 
 
 def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
@@ -70,75 +78,100 @@ def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
     """
     check_mdp(mdp)
     table = paired(checked_table(people), plans)
-    ordered = gathered(mdp, people, [as_plan(plan) for plan in table["plan"]])
-    graph, path, chances = replay(mdp, people, ordered)
+    given = [as_plan(plan) for plan in table["plan"].tolist()]
+    replayed = gathered(replay(mdp, people, given))
+    runs = _runs_in(replayed.plans)
+    clauses = _clauses(mdp, replayed, runs)
 
-    runs = [run for person, plan in enumerate(ordered) for run in _runs(mdp, person, plan)]
-    runs_of_action: dict[Any, list[_Run]] = {}
-    for run in runs:
-        runs_of_action.setdefault(run.action, []).append(run)
-    clause_of = {}
-    for action_runs in runs_of_action.values():
-        before = graph.states[[path[run.person, run.start] for run in action_runs]]
-        after = graph.states[[path[run.person, run.stop] for run in action_runs]]
-        worded = _worded(mdp, ordered, action_runs, before, after)
-        for run, (words, changes) in zip(action_runs, worded, strict=True):
-            odds = _odds_of_steps(chances[run.person, run.start + 1 : run.stop + 1].tolist())
-            notes = "; ".join(note for note in (changes, odds) if note)
-            clause_of[run] = f"{words} ({notes})" if notes else words
-    clauses: list[list[str]] = [[] for _ in ordered]
-    for run in runs:
-        clauses[run.person].append(clause_of[run])
-
-    unknown = [None] * len(ordered)
-    sentences = map(_sentence, clauses, table.get("reached", unknown), table.get("proven", unknown))
-    odds_of_plans = map(_odds_of_plan, table.get("probability", unknown), chances.prod(axis=1))
+    first_runs = runs.person.searchsorted(np.arange(len(people) + 1)).tolist()
+    clauses_by_person = (clauses[start:stop] for start, stop in pairwise(first_runs))
+    reached, proven, probability = (
+        table[name].tolist() if name in table else [None] * len(people)
+        for name in ("reached", "proven", "probability")
+    )
+    sentences = map(_sentence, clauses_by_person, reached, proven)
+    odds_of_plans = map(_odds_of_plan, probability, replayed.chances.prod(axis=1).tolist())
     letters = [sentence + odds for sentence, odds in zip(sentences, odds_of_plans, strict=True)]
     return pd.Series(letters, people.index, str)
 
 
-def _runs(mdp: MDP, person: int, plan: Sequence[Step]) -> list[_Run]:
-    runs = []
-    start = 0
-    for step, repeated in groupby(plan):
-        repeats = len(list(repeated))
-        action, units = mdp.split(step)
-        runs.append(_Run(person, action, units * repeats, start, start + repeats))
-        start += repeats
-    return runs
+def _runs_in(plans: PlanArrays) -> _Runs:
+    """The runs of the first person in their order, then those of the second, and so on."""
+    is_step = plans.actions != NONE
+    # (people, steps + 1): whether a run starts or stops at each gap between steps
+    is_boundary = np.diff(plans.actions, axis=1, prepend=NONE, append=NONE) != 0
+    is_boundary |= np.diff(plans.units, axis=1, prepend=0, append=0) != 0
+    person, start = np.nonzero(is_step & is_boundary[:, :-1])
+    stop = np.nonzero(is_step & is_boundary[:, 1:])[1] + 1
+    amount = plans.units[person, start] * (stop - start)
+    return _Runs(person, plans.actions[person, start], amount, start, stop)
 
 
-def _worded(
-    mdp: MDP, plans: list[list[Step]], runs: list[_Run], before: Array, after: Array
-) -> list[tuple[str, str]]:
-    """For each run of one action, its words and a note on what it changes, which may be empty."""
-    action = runs[0].action
-    terms = mdp.terms.get(action, Terms())
-    if terms.says:
-        amounts = np.array([run.amount for run in runs])
-        clauses = Clauses(amounts, before, after)
-        if terms.monotone:
-            harmless = _may_exceed(mdp, plans, runs)
-            clauses = clauses._replace(exceeded=partial(_exceeded, mdp, action, clauses, harmless))
-        return [(words, "") for words in terms.says(clauses)]
-    worded = []
-    changed = changes_in_words(mdp, mdp.observe(before), mdp.observe(after), in_prose=True)
-    for run, changes in zip(runs, changed, strict=True):
-        amount = run.amount if action in mdp.amounts else None
-        words = phrase(str(action), run.stop - run.start, amount, unit_of(mdp, action))
-        note = " and ".join("{} from {} to {}".format(*change) for change in changes)
-        worded.append((words, note if len(changes) <= _MOST_CHANGES else ""))
-    return worded
+def _clauses(mdp: MDP, replayed: Replay, runs: _Runs) -> list[str]:
+    """The words for each run, with any notes in brackets."""
+    words = np.empty(len(runs.person), object)
+    has_template = np.zeros(len(words), bool)
+    for action in np.unique(runs.action).tolist():
+        chosen = np.flatnonzero(runs.action == action)
+        name = mdp.actions[action]
+        says = mdp.terms.get(name, Terms()).says
+        if says:
+            words[chosen] = says(_to_be_worded(mdp, name, replayed, runs.take(chosen)))
+            has_template[chosen] = True
+        else:
+            words[chosen] = _default_words(mdp, name, runs.amount[chosen])
+
+    changes = np.full(len(words), "", object)
+    changes[~has_template] = _change_notes(replayed, runs.take(~has_template))
+    return list(map(_with_notes, words, changes, _odds_notes(replayed.chances, runs)))
 
 
-def _may_exceed(mdp: MDP, plans: list[list[Step]], runs: list[_Run]) -> Array:
+def _with_notes(words: str, changes: str, odds: str) -> str:
+    notes = f"{changes}; {odds}" if changes and odds else changes or odds
+    return f"{words} ({notes})" if notes else words
+
+
+def _default_words(mdp: MDP, action: str, amounts: Array) -> list[str]:
+    """The words for an action that has no `says`."""
+    if action in mdp.amounts:
+        wording = partial(phrase, str(action), 1, unit=unit_of(mdp, action))
+    else:
+        wording = partial(phrase, str(action))
+    words = {amount: wording(amount) for amount in set(amounts.tolist())}
+    return [words[amount] for amount in amounts.tolist()]
+
+
+def _change_notes(replayed: Replay, runs: _Runs) -> list[str]:
+    """What each run changes, or nothing if that is too much to spell out."""
+    before = replayed.path[runs.person, runs.start]
+    after = replayed.path[runs.person, runs.stop]
+    return [
+        " and ".join([f"{name} from {old} to {new}" for name, old, new in changes])
+        if len(changes) <= _MOST_CHANGES
+        else ""
+        for changes in changes_in_words(replayed.graph, before, after, in_prose=True)
+    ]
+
+
+def _to_be_worded(mdp: MDP, action: str, replayed: Replay, runs: _Runs) -> Clauses:
+    """These runs of one action, as its `says` takes them."""
+    before = replayed.graph.states[replayed.path[runs.person, runs.start]]
+    after = replayed.graph.states[replayed.path[runs.person, runs.stop]]
+    clauses = Clauses(runs.amount, before, after)
+    if not mdp.terms[action].monotone:
+        return clauses
+    harmless = _may_exceed(mdp, action, replayed.plans, runs)
+    return clauses._replace(exceeded=partial(_exceeded, mdp, action, clauses, harmless))
+
+
+def _may_exceed(mdp: MDP, action: str, plans: PlanArrays, runs: _Runs) -> Array:
     """More of a monotone amount never hurts the score, but it may get in a later step's way."""
     layout = mdp.layout_of("transition", "allowed", "end")
-    unaffected = layout.unaffected_by(runs[0].action) if layout else frozenset()
-    later_steps = (plans[run.person][run.stop :] for run in runs)
-    return np.array(
-        [all(mdp.split(step)[0] in unaffected for step in rest) for rest in later_steps]
-    )
+    unaffected = layout.unaffected_by(action) if layout else frozenset()
+    is_affected = np.array([name not in unaffected for name in mdp.actions])
+    actions = plans.actions[runs.person]
+    is_later = (np.arange(actions.shape[1]) >= runs.stop[:, None]) & (actions != NONE)
+    return ~(is_later & is_affected[actions]).any(axis=1)
 
 
 def _exceeded(
@@ -156,11 +189,21 @@ def _exceeded(
     return rows[allowed], next_states
 
 
-def _odds_of_steps(chances: list[float]) -> str:
-    if min(chances) == 1:
-        return ""
-    odds = " to ".join(dict.fromkeys(map(odds_in_words, (min(chances), max(chances)))))
-    subject = "this" if len(chances) == 1 else "each try"
+def _odds_notes(chances: Array, runs: _Runs) -> list[str]:
+    """The odds of each run that can fail, and nothing for the others."""
+    notes = [""] * len(runs.person)
+    risky_so_far = (chances < 1).cumsum(axis=1)
+    can_fail = risky_so_far[runs.person, runs.stop] > risky_so_far[runs.person, runs.start]
+    for run in np.flatnonzero(can_fail).tolist():
+        steps = chances[runs.person[run], runs.start[run] + 1 : runs.stop[run] + 1].tolist()
+        notes[run] = _odds_of_steps(min(steps), max(steps), len(steps))
+    return notes
+
+
+@lru_cache
+def _odds_of_steps(lowest: float, highest: float, count: int) -> str:
+    odds = " to ".join(dict.fromkeys(map(odds_in_words, (lowest, highest))))
+    subject = "this" if count == 1 else "each try"
     return f"{subject} may fail, and works {odds} of the time"
 
 
@@ -174,6 +217,7 @@ def _sentence(clauses: list[str], reached: bool | None, proven: bool | None) -> 
     return f"{text} {_NO_PLAN if proven else _NONE_FOUND}".lstrip()
 
 
+@lru_cache
 def _odds_of_plan(probability: float | None, all_succeed: float) -> str:
     """`probability` is that of the whole policy, which may go on after a step has failed."""
     if not probability or math.isnan(probability) or all_succeed == 1:

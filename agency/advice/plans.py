@@ -10,6 +10,7 @@ from agency.mdp import Step
 
 GivenPlans = Iterable[Sequence[Step]] | pd.DataFrame
 
+_PAIR = (tuple, list)  # an action's name and its units
 # A key of `DataFrame.attrs`, which pandas hands on to a column that is taken out of the table.
 _HAS_ROW_NUMBERS = "its index is not the people's labels"
 
@@ -26,7 +27,8 @@ def paired(people: pd.DataFrame, plans: Any) -> pd.DataFrame:
     table = _as_table(plans)
     if isinstance(plans, pd.Series | pd.DataFrame):
         table = _in_order_of(people, table)
-    if len(table) != len(people) or not all(map(pd.api.types.is_list_like, table["plan"])):
+    are_lists = all(map(pd.api.types.is_list_like, table["plan"].tolist()))
+    if len(table) != len(people) or not are_lists:
         raise ValueError(
             f"plans must hold a list of actions for each of the {len(people)} rows of people, "
             "such as the plan column of advise. If it was saved as text, use ast.literal_eval."
@@ -36,15 +38,13 @@ def paired(people: pd.DataFrame, plans: Any) -> pd.DataFrame:
 
 def paired_plans(people: pd.DataFrame, plans: Any) -> list[list[Step]]:
     """The plan of each of `people`, in their order."""
-    return [as_plan(plan) for plan in paired(people, plans)["plan"]]
+    return [as_plan(plan) for plan in paired(people, plans)["plan"].tolist()]
 
 
 def as_plan(plan: Any) -> list[Step]:
     """A lone name is a plan of one step. A file may have made a pair a list, and its amount 5.0."""
     steps: Any = [plan] if isinstance(plan, str) else plan
-    return [
-        tuple(map(as_whole, step)) if isinstance(step, tuple | list) else step for step in steps
-    ]
+    return [tuple(map(as_whole, step)) if isinstance(step, _PAIR) else step for step in steps]
 
 
 def _as_table(plans: Any) -> pd.DataFrame:

@@ -1,22 +1,31 @@
 """Follow plans that are already made, with every try succeeding."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from agency._util.checks import checked_table, is_count, unknown
+from agency._util.checks import checked_table
 from agency._util.keys import Array
 from agency.advice.pipeline import checked
+from agency.advice.plan_arrays import PlanArrays, as_arrays, mistake_in
 from agency.advice.plans import GivenPlans, paired_plans
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import check_ways_in
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
-from agency.engine.ticks import total
 from agency.mdp import MDP, Step, check_mdp
 from agency.models.black_box import as_black_box
+
+
+class Replay(NamedTuple):
+    """Where plans lead. A short plan stays in its last state until the longest has ended."""
+
+    graph: Graph
+    plans: PlanArrays
+    path: Array  # (people, steps + 1): the states' numbers, and NONE after a forbidden step
+    chances: Array  # (people, steps + 1): the probability that the step into each state succeeds
 
 
 def apply(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.DataFrame:
@@ -32,8 +41,8 @@ def apply(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.DataFrame:
     0 -2.0
     """
     check_mdp(mdp)
-    graph, path, _ = replay(mdp, people, paired_plans(checked_table(people), plans))
-    return graph.observe(path[:, -1]).set_axis(people.index)
+    replayed = replay(mdp, people, paired_plans(checked_table(people), plans))
+    return replayed.graph.observe(replayed.path[:, -1]).set_axis(people.index)
 
 
 def assess(
@@ -56,12 +65,11 @@ def assess(
     1    False  -200.0     NaN   NaN    False
     """
     checked(mdp, people, [], [], reach)
-    plans = paired_plans(people, plans)
-    graph, path, _ = replay(mdp, people, plans, strict=False)
+    graph, arrays, path, _ = replay(mdp, people, paired_plans(people, plans), strict=False)
     allowed = path[:, -1] != NONE
     ends = np.append(path[:, 0], np.where(allowed, path[:, -1], path[:, 0]))
     before, after = Queries(graph, reach=reach).of_last_states(ends).reshape(2, -1)
-    costs = [cost_of(mdp, own) if may else np.nan for own, may in zip(plans, allowed, strict=True)]
+    costs = np.where(allowed, arrays.costs(mdp), np.nan)
     columns = {"before": before, "after": np.where(allowed, after, np.nan), "cost": costs}
     table = pd.DataFrame({"allowed": allowed, **columns}, people.index)
     if reach is not None:
@@ -72,55 +80,47 @@ def assess(
 
 def replay(
     mdp: MDP, people: pd.DataFrame, plans: Sequence[Sequence[Step]], *, strict: bool = True
-) -> tuple[Graph, Array, Array]:
-    """Each plan's states and each try's chance, (people, longest + 1). Short plans stay put.
-
-    Unless `strict`, a step that cannot be taken is no error, and the states are NONE from there.
-    """
-    states, space = mdp.states_of(people), ActionSpace(mdp)
-    graph = Graph(space, as_black_box(mdp.decision), states.shape[1])
-    path = np.tile(graph.add(states)[:, None], max(map(len, plans), default=0) + 1)
-    chances = np.ones(path.shape)
-    for place in range(path.shape[1] - 1):
-        who = np.flatnonzero([len(plan) > place for plan in plans] & (path[:, place] != NONE))
-        steps = [plans[person][place] for person in who.tolist()]
-        action, units = np.array([_parts(mdp, s, strict) for s in steps], int).reshape(-1, 2).T
-        path[who, place + 1 :], numbers = NONE, space.number(action, units)
-        is_whole = (units > 0) & (
-            space.as_taken(graph.states[path[who, place]], numbers) == numbers
-        )
-        own, numbers = who[is_whole], numbers[is_whole]
-        path[own, place + 1 :] = graph.step(path[own, place], numbers)[:, :1]
-        chances[own, place + 1] = graph.chances(path[own, place], numbers)[:, 0]
-        if strict and (refused := path[who, place + 1] == NONE).any():
-            step = steps[refused.argmax()]
-            raise ValueError(f"Action {step!r} is not allowed at step {place + 1}.")
-    return graph, path, chances
-
-
-def _parts(mdp: MDP, step: Any, strict: bool) -> tuple[int, int]:
-    """A step's action, by number, and its units. A mistake is an error if `strict`, or no units."""
-    is_pair = isinstance(step, tuple) and len(step) == 2 and step not in mdp.actions
-    name, units = step if is_pair else (step, 1)
-    if name not in mdp.actions:
-        mistake = f"an {unknown('action', name, mdp.actions)}"
-    elif name not in mdp.amounts and is_pair:
-        mistake = f"the step {step!r}, but that action has no amount. Give only its name."
-    elif name in mdp.amounts and not (is_pair and is_count(units) and units <= mdp.amounts[name]):
-        mistake = f"the step {step!r}, which must be a pair: ({name!r}, a whole number of units "
-        mistake += f"from 1 to {mdp.amounts[name]:,})."
-    else:
-        return mdp.actions.index(name), units
+) -> Replay:
+    """Follow each person's plan. If `strict`, a step that cannot be taken raises an error."""
+    states = mdp.states_of(people)
+    graph = Graph(ActionSpace(mdp), as_black_box(mdp.decision), states.shape[1])
+    replayed = follow(graph, graph.add(states), as_arrays(mdp, plans))
     if strict:
-        raise ValueError(f"The plan has {mistake}")
-    return 0, 0
+        _check_followed(mdp, plans, replayed.path)
+    return replayed
 
 
-def units_in(mdp: MDP, plan: Sequence[Step]) -> Array:
-    """How many units of each action a plan takes."""
-    parts = list(map(mdp.split, plan))
-    return np.array([sum(units for own, units in parts if own == name) for name in mdp.actions])
+def follow(graph: Graph, starts: Array, plans: PlanArrays) -> Replay:
+    """Follow each plan from its start, which is a state of `graph`, as far as it is allowed."""
+    space = graph.space
+    longest = plans.actions.shape[1]
+    path = np.tile(starts[:, None], longest + 1)
+    chances = np.ones(path.shape)
+    for position in range(longest):
+        states = path[:, position]
+        has_ended = plans.actions[:, position] == NONE
+        path[:, position + 1] = np.where(has_ended, states, NONE)
+
+        who = np.flatnonzero((plans.units[:, position] > 0) & (states != NONE))
+        steps = space.number(plans.actions[who, position], plans.units[who, position])
+        if space.has_amounts:  # `graph.step` does not check that all of an amount is allowed
+            is_whole = space.as_taken(graph.states[states[who]], steps) == steps
+            who = who[is_whole]
+            steps = steps[is_whole]
+        path[who, position + 1] = graph.step(states[who], steps)[:, 0]
+        chances[who, position + 1] = graph.chances(states[who], steps)[:, 0]
+    return Replay(graph, plans, path, chances)
 
 
-def cost_of(mdp: MDP, plan: Sequence[Step]) -> float:
-    return total([mdp.costs.get(name, 1) * units for name, units in map(mdp.split, plan)])
+def _check_followed(mdp: MDP, plans: Sequence[Sequence[Step]], path: Array) -> None:
+    """Raise an error for the earliest step that could not be taken."""
+    is_stuck = path[:, 1:] == NONE
+    if not is_stuck.any():
+        return
+    position = int(is_stuck.any(axis=0).argmax())
+    steps = [plans[person][position] for person in np.flatnonzero(is_stuck[:, position])]
+    for step in steps:
+        mistake = mistake_in(mdp, step)
+        if mistake:
+            raise ValueError(f"The plan has {mistake}")
+    raise ValueError(f"Action {steps[0]!r} is not allowed at step {position + 1}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from agency._util.checks import checked_table
 from agency.advice.calls import advise
 from agency.advice.plans import as_plan
-from agency.advice.replay import cost_of, replay, units_in
+from agency.advice.replay import replay
 from agency.engine.action_space import ActionSpace, spaced
 from agency.engine.answers import check_labels
 from agency.engine.graph import NONE, Graph
@@ -32,14 +32,16 @@ def marked_curves(
     # With a plan in hand nobody is advised, and the call only checks the arguments.
     advised = advise(mdp, person.head(int(plan is None)), budget, policy=Curves(), reach=reach)
     plan = as_plan(advised["plan"].item() if plan is None else plan)
-    replayed, path, _ = replay(mdp, person, [plan])
-    if beats(np.array(cost_of(mdp, plan)), budget):
+    replayed = replay(mdp, person, [plan])
+    if beats(replayed.plans.costs(mdp), budget).item():
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
-    space, start = ActionSpace(mdp, budget, rungs=1), replayed.states[path[:, 0]]
-    graph = Graph(space, replayed.box, start.shape[1])
+    space = ActionSpace(mdp, budget, rungs=1)
+    start = replayed.graph.states[replayed.path[:, 0]]
+    graph = Graph(space, replayed.graph.box, start.shape[1])
     budget_left = np.array([space.ticks_of(budget)])
     problem = Problem(graph, graph.add(start), budget_left[0], seed=0)
-    counts, curves = units_in(mdp, plan), {}
+    [counts] = replayed.plans.units_by_action(mdp)
+    curves = {}
     [utilities] = what_if(problem, (problem.people, problem.roots, budget_left))
     for action, (name, curve) in enumerate(zip(mdp.actions, utilities, strict=True)):
         most_tries = 0 if space.is_amount[action] else _most_tries(problem, action)

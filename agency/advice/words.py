@@ -1,18 +1,26 @@
 """A plan as a table of steps, and the wording of steps that letters and plots share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agency._util.checks import checked_table
-from agency._util.keys import first_of_each, row_keys
-from agency._util.wording import change_in_words, counted, times
+from agency._util.keys import Array, first_of_each, mix, row_keys
+from agency._util.wording import cells_of, change_in_words, counted, times
+from agency.advice.gather import gathered
 from agency.advice.plans import as_plan
 from agency.advice.replay import replay
+from agency.engine.graph import Graph
 from agency.engine.queries import Queries
 from agency.mdp import MDP, Step, check_mdp
+from agency.table.rules import declarations
+
+Change = tuple[Any, str, str]
+"""A column's name, with its old and new values as text."""
+
+_STEPS_AT_ONCE = 10_000  # whose rows are built together, since a table may be very wide
 
 
 def steps(
@@ -32,23 +40,28 @@ def steps(
     if len(checked_table(person)) != 1:
         raise ValueError(f"steps takes one person, as in people.loc[[label]], not {len(person)}.")
     check_mdp(mdp)
-    [plan] = gathered(mdp, person, [as_plan(plan)]) if gather else [as_plan(plan)]
-    graph, path, chances = replay(mdp, person, [plan])
-    changes = (
-        changes_in_words(mdp, graph.observe(path[0, :-1]), graph.observe(path[0, 1:]))
-        if plan
-        else []
-    )
-    names = [mdp.split(step)[0] for step in plan]
+    replayed = replay(mdp, person, [as_plan(plan)])
+    if gather:
+        replayed = gathered(replayed)
+    [path] = replayed.path
+    names = [mdp.actions[action] for action in replayed.plans.actions[0]]
+    units = replayed.plans.units[0].tolist()
+    costs = [mdp.costs.get(name, 1) * count for name, count in zip(names, units, strict=True)]
+    changes = [
+        "; ".join("{}: {} → {}".format(*change) for change in step_changes)
+        for step_changes in changes_in_words(replayed.graph, path[:-1], path[1:])
+    ]
     table = {
         "action": ["start", *names],
-        "changes": ["", *("; ".join("{}: {} → {}".format(*c) for c in own) for own in changes)],
-        "chance": chances[0],
-        "cost": np.cumsum([0, *(mdp.costs.get(name, 1) * n for name, n in map(mdp.split, plan))]),
-        "score": Queries(graph).of_last_states(path[0]),
+        "changes": ["", *changes],
+        "chance": replayed.chances[0],
+        "cost": np.cumsum([0, *costs]),
+        "score": Queries(replayed.graph).of_last_states(path),
     }
     if mdp.amounts:
-        amounts = [None if isinstance(step, str) else step[1] for step in plan]
+        amounts = [
+            count if name in mdp.amounts else None for name, count in zip(names, units, strict=True)
+        ]
         table["amount"] = pd.array([None, *amounts], "Int64")
         table["unit"] = ["", *(unit_of(mdp, name) for name in names)]
     return pd.DataFrame(table).rename_axis("step")
@@ -65,40 +78,37 @@ def phrase(name: str, repeats: int, amount: Any = None, unit: str = "") -> str:
     return f"{name}{' by' if ' ' in name else ''} {counted(amount, unit or 'units')}"
 
 
-def gathered(mdp: MDP, people: pd.DataFrame, plans: list[list[Step]]) -> list[list[Step]]:
-    """The steps in the order of the actions or, failing that, with like steps together.
-
-    A new order must be allowed, and end in the same state at the same odds. No step moves past a
-    try that may fail, since what follows depends on how it went.
-    """
-    graph, path, chances = replay(mdp, people, plans)
-    stages = 2 * (chances[:, 1:] < 1).cumsum(axis=1) - (chances[:, 1:] < 1)
-    best = plans
-    for is_as_listed in (False, True):
-        tidy = []
-        for plan, stage in zip(plans, stages, strict=True):
-            actions = stage[: len(plan)] * len(mdp.actions)
-            actions += np.array([mdp.actions.index(mdp.split(step)[0]) for step in plan], int)
-            ranks = actions if is_as_listed else first_of_each(actions)[0]
-            tidy.append([plan[place] for place in np.argsort(ranks, kind="stable")])
-        other, other_path, other_chances = replay(mdp, people, tidy, strict=False)
-        ends = graph.states[path[:, -1]], other.states[other_path[:, -1]]
-        same = np.isclose(*ends, 0, 0, equal_nan=True).all(axis=1) & (other_path[:, -1] >= 0)
-        same &= (chances == other_chances).all(axis=1)
-        best = [new if alike else old for old, new, alike in zip(best, tidy, same, strict=True)]
-    return best
-
-
 def changes_in_words(
-    mdp: MDP, before: pd.DataFrame, after: pd.DataFrame, in_prose: bool = False
-) -> list[list[tuple[Any, str, str]]]:
-    """For each row, the columns that differ, with their old and new values as text."""
-    changes: list[list[tuple[Any, str, str]]] = [[] for _ in range(len(before))]
-    layout = mdp.layout_of("observe", "transition")
-    for name in before:
-        differs = np.flatnonzero(row_keys(before[[name]]) != row_keys(after[[name]]))
-        olds, news = before[name].array.take(differs), after[name].array.take(differs)
-        for row, old, new in zip(differs, olds, news, strict=True):
-            is_derived = layout is not None and name not in layout.changed
-            changes[row].append((name, *change_in_words(old, new, in_prose, is_derived)))
+    graph: Graph, before: Array, after: Array, in_prose: bool = False
+) -> list[list[Change]]:
+    """For each pair of the graph's states, the columns that differ in what the model sees."""
+    layout = graph.mdp.layout_of("observe", "transition")
+    derived = declarations(graph.mdp).get("derived", []) if layout else []
+    changes: list[list[Change]] = [[] for _ in range(len(before))]
+    for start in range(0, len(before), _STEPS_AT_ONCE):
+        batch = slice(start, start + _STEPS_AT_ONCE)
+        rows = graph.observe(np.concatenate([before[batch], after[batch]]))
+        for name in rows:
+            if layout and name not in layout.changed and name not in derived:
+                continue
+            for pair, change in _column_changes(rows[name], in_prose, name in derived):
+                changes[start + pair].append(change)
     return changes
+
+
+def _column_changes(
+    column: pd.Series, in_prose: bool, is_derived: bool
+) -> Iterator[tuple[int, Change]]:
+    """The pairs that differ, by position. `column` has all the old values, and then all the new."""
+    old_keys, new_keys = row_keys(column.to_frame()).reshape(2, -1)
+    differing = np.flatnonzero(old_keys != new_keys)
+    # Many people make the same change, which is put into words once.
+    numbers, first = first_of_each(mix(old_keys[differing], new_keys[differing]))
+    olds = cells_of(column.array.take(differing[first]))
+    news = cells_of(column.array.take(differing[first] + len(old_keys)))
+    name = column.name
+    changes = [
+        (name, *change_in_words(old, new, in_prose, is_derived))
+        for old, new in zip(olds, news, strict=True)
+    ]
+    return zip(differing.tolist(), [changes[number] for number in numbers.tolist()], strict=True)

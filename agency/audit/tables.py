@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from agency.advice.letters import describe
-from agency.advice.replay import replay, units_in
+from agency.advice.plan_arrays import as_arrays
+from agency.advice.replay import replay
 from agency.advice.summary import interval, share
 from agency.advice.words import unit_of
 from agency.engine.graph import NONE
@@ -43,9 +44,9 @@ def verdicts(plans: pd.DataFrame) -> pd.DataFrame:
 def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
     """How much of each action is in the recourse plans that use it: for all, and by group."""
     ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
-    counts = pd.DataFrame([units_in(mdp, way) for way in ways["cheapest plan"]], ways.index)
+    counts = as_arrays(mdp, ways["cheapest plan"].tolist()).units_by_action(mdp)
     groups = everyone_and_groups(plans.get("group"), plans.index)
-    for (number, own), (group, members) in product(enumerate(counts.T.to_numpy()), groups):
+    for (number, own), (group, members) in product(enumerate(counts.T), groups):
         if len(used := own[members[ways.index] & (own > 0)]):
             name = mdp.actions[number]
             unit = unit_of(mdp, name) or ("units" if name in mdp.amounts else "times")
@@ -80,7 +81,7 @@ def largest_first(names: pd.Series) -> pd.Index:
 
 def terms(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:
     """Each action's terms. Odds that are not a constant are those that these people start with."""
-    graph, path, _ = replay(mdp, people, [()] * len(people))
+    graph, _, path, _ = replay(mdp, people, [()] * len(people))
     rows, declared = {}, declared_actions(mdp)
     for number, name in enumerate(mdp.actions):
         allowed = path[graph.step(path[:, 0], number)[:, 0] != NONE, 0]

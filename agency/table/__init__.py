@@ -3,6 +3,7 @@
 action     what a user declares
 says       an action's own wording
 targets    how that wording shows the value to reach
+decimals   the digits of such values
 states     how rows become states, and back
 rules      what actions do to those states, and who may take them
 order      which amounts may come anywhere in a plan

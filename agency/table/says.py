@@ -1,17 +1,16 @@
 """An action's own wording in a letter: a function of the amount, or a template."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from string import Formatter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
-from agency._util.wording import in_words, times
+from agency._util.keys import Array, first_of_each, row_keys
+from agency._util.wording import cells_of, in_words, times
 from agency.mdp import Clauses
-from agency.table.formulas import as_numbers
 from agency.table.targets import in_full, rounded_away
 
 ReadColumn = Callable[[Array, Any], pd.Series]  # (states, a column's name) -> its values
@@ -19,6 +18,7 @@ ReadColumn = Callable[[Array, Any], pd.Series]  # (states, a column's name) -> i
 _FIELD = re.compile(r"amount|(?:before|after)\[([^]]+)\]")
 # How much further to go than a straight line suggests, since a derived column may be curved.
 _STRETCHES = 1, 2, 4
+_FEW_VALUES = 20  # formatting this many takes less time than finding the distinct ones
 _UNIT_DIGITS = 6  # a smaller fraction of a unit is rounding error
 
 
@@ -60,7 +60,7 @@ def is_template(says: Any, up_to: int | None) -> bool:
     """Whether this is text whose fields are all known. An amount's must say how much to do."""
     try:
         for field in _fields(says):
-            _text(field, 1 if field.source == "amount" else None)
+            _texts(field, np.array([1 if field.source == "amount" else None], object))
     except ValueError:
         return False
     return isinstance(says, str) and (bool(_targets(says)) or not up_to)
@@ -76,19 +76,25 @@ def wording(says: Any, read_column: ReadColumn, clauses: Clauses) -> list[str]:
     if callable(says):
         return [_trimmed(str(says(amount))) for amount in amounts]
     targets = _targets(says)
-    pieces = []
+    # Each column is read once, since a read costs more than the rest of a single letter's wording.
+    states = np.concatenate([clauses.before, clauses.after])
+    columns = {name: read_column(states, name) for name in dict.fromkeys(columns_in(says))}
+    count = len(amounts)
+    pieces = [[""] * count]
     for part in _parts(says):
         if isinstance(part, str):
-            pieces.append([part] * len(amounts))
-        elif part.source == "amount":
-            pieces.append(_texts(part, amounts))
+            pieces.append([part] * count)
+            continue
+        if part.source == "amount":
+            values = clauses.amounts.astype(object)  # so that {amount!r} gives a plain number
         elif part.source == "before":
-            pieces.append(_texts(part, read_column(clauses.before, part.column).array))
+            values = columns[part.column].array[:count]
         elif targets == [part]:
-            pieces.append(_texts(part, _reachable_targets(part, read_column, clauses)))
+            values = _reachable_targets(part, columns[part.column], read_column, clauses)
         else:
-            pieces.append(_texts(part, read_column(clauses.after, part.column).array))
-    texts = [_trimmed("".join(piece[row] for piece in pieces)) for row in range(len(amounts))]
+            values = columns[part.column].array[count:]
+        pieces.append(_texts(part, values))
+    texts = [_trimmed("".join(parts)) for parts in zip(*pieces, strict=True)]
     if targets:
         return texts
     return [text + times(amount) for text, amount in zip(texts, amounts, strict=True)]
@@ -98,43 +104,57 @@ def _trimmed(text: str) -> str:
     return text.strip().removesuffix(".")
 
 
-def _texts(field: _Field, values: Iterable[Any]) -> list[str]:
-    return [_text(field, value) for value in values]
+def _texts(field: _Field, values: Any) -> list[str]:
+    """`values` is an array from NumPy or pandas."""
+    if len(values) < _FEW_VALUES:
+        return _formatted(field, cells_of(values))
+    # Many people share a value, which is formatted once.
+    codes, first = first_of_each(row_keys(pd.Series(values, dtype=values.dtype).to_frame()))
+    texts = np.array(_formatted(field, cells_of(values.take(first))), object)
+    return texts[codes].tolist()
 
 
-def _text(field: _Field, value: Any) -> str:
+def _formatted(field: _Field, cells: Array) -> list[str]:
     if field.conversion:
-        value = Formatter().convert_field(value, field.conversion)
-    if not field.format_spec or pd.isna(value) is True:
-        return in_words(value, commas=False)
+        cells = cells_of([Formatter().convert_field(cell, field.conversion) for cell in cells])
+    if not field.format_spec:
+        return [in_words(cell, commas=False) for cell in cells]
+    texts = np.full(len(cells), in_words(None), object)
+    is_present = ~pd.isna(cells)
     if field.source == "before":
-        return format(value, field.format_spec)
-    return in_full(value, field.format_spec)
+        texts[is_present] = [format(cell, field.format_spec) for cell in cells[is_present]]
+    else:
+        texts[is_present] = in_full(cells[is_present], field.format_spec)
+    return texts.tolist()
 
 
-def _reachable_targets(field: _Field, read_column: ReadColumn, clauses: Clauses) -> list[Any]:
-    """Each target, rounded onwards if the person may take enough more units to get there."""
-    after = read_column(clauses.after, field.column)
-    targets = list(after.array)
+def _reachable_targets(
+    field: _Field, column: pd.Series, read_column: ReadColumn, clauses: Clauses
+) -> Any:
+    """Each target, rounded onwards if the person may take enough more units to get there.
+
+    `column` has the field's value before each clause, and then its value after each.
+    """
+    count = len(clauses.amounts)
+    after = column.array[count:]
     if clauses.exceeded is None:
-        return targets
-    before = read_column(clauses.before, field.column)
-    pairs = zip(before.array, targets, strict=True)
-    rounded = np.array([rounded_away(start, end, field.format_spec) for start, end in pairs])
+        return after
+    rounded = rounded_away(column.array[:count], after, field.format_spec)
     rows = np.flatnonzero(~np.isnan(rounded))
     if not len(rows):
-        return targets
-    planned = as_numbers(after)
-    change_per_unit = (planned - as_numbers(before)) / clauses.amounts
+        return after
+    targets = cells_of(after)
+    start, planned = column.to_numpy(float, na_value=np.nan).reshape(2, -1)
+    change_per_unit = (planned - start) / clauses.amounts
     for stretch in _STRETCHES:
         units_short = np.round((rounded - planned)[rows] / change_per_unit[rows], _UNIT_DIGITS)
         more_units = np.ceil(stretch * units_short).clip(1).astype(np.int64)
         rows, states = clauses.exceeded(rows, more_units)
         if len(rows):
-            reached = as_numbers(read_column(states, field.column))
+            reached = read_column(states, field.column).to_numpy(float, na_value=np.nan)
             units_over = np.round((reached - rounded[rows]) / change_per_unit[rows], _UNIT_DIGITS)
-            for row in rows[units_over >= 0]:
-                targets[row] = rounded[row]
+            enough = rows[units_over >= 0]
+            targets[enough] = rounded[enough]
             rows = rows[units_over < 0]
         if not len(rows):
             break

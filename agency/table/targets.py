@@ -5,20 +5,18 @@ often back below it. A target is therefore shown in full, or else rounded away f
 """
 
 import datetime
-import math
 import re
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import lru_cache
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.wording import in_words
+from agency._util.keys import Array
+from agency._util.wording import cells_of, in_words
+from agency.table.decimals import Decimals, are_finite_numbers, decimals_of
 
 _NUMBER_FORMAT = re.compile(r"(?P<layout>.*?)(?:\.(?P<precision>\d+))?(?P<kind>[eEfFgGn%]?)", re.S)
 _DEFAULT_PRECISION = 6  # Python's
-_FLOAT_DIGITS = 15  # any further digits are rounding error
 _DAY = datetime.timedelta(days=1)
 
 
@@ -29,51 +27,83 @@ class _Format(NamedTuple):
     precision: int  # 2
     kind: str  # "f"
 
-    def last_place(self, number: Decimal) -> int:
-        """The power of ten of the last digit that is shown of this number."""
-        if self.kind in ("f", "F"):
-            return -self.precision
-        if self.kind == "%":
-            return -self.precision - 2
-        digits = self.precision + 1 if self.kind in ("e", "E") else max(self.precision, 1)
-        return number.adjusted() - digits + 1
+    def hidden_digits(self, numbers: Decimals) -> Array:
+        """How many of each number's last digits this format rounds away."""
+        if self.kind in ("f", "F", "%"):
+            decimal_places = self.precision + 2 if self.kind == "%" else self.precision
+            return np.maximum(-decimal_places - numbers.last_place, 0)
+        shown = self.precision + 1 if self.kind in ("e", "E") else max(self.precision, 1)
+        return np.maximum(numbers.first_place - numbers.last_place + 1 - shown, 0)
+
+    def with_more_digits(self, count: int) -> str:
+        return f"{self.layout}.{self.precision + count}{self.kind}"
 
 
-def in_full(value: Any, format_spec: str) -> str:
-    """`format(value, format_spec)`, with as many more digits as it takes to give that value.
+def in_full(values: Any, format_spec: str) -> list[str]:
+    """Each `format(value, format_spec)`, with as many more digits as it takes to give that value.
 
-    >>> in_full(0.2969, ".0%"), in_full(0.3, ".0%")
-    ('29.69%', '30%')
+    >>> in_full([0.2969, 0.3], ".0%")
+    ['29.69%', '30%']
     """
-    if isinstance(value, datetime.date):
-        return _date_in_full(value, format_spec)
+    cells = cells_of(values)
+    texts = np.empty(len(cells), object)
+    is_number = np.zeros(len(cells), bool)
     number_format = _parsed(format_spec)
-    if number_format is None or not _is_finite_number(value):
-        return format(value, format_spec)
-    number = _as_decimal(value)
-    hidden_digits = number_format.last_place(number) - int(number.as_tuple().exponent)
-    layout, precision, kind = number_format
-    shown = float(number) if isinstance(value, np.floating) else value
-    return format(shown, f"{layout}.{precision + max(hidden_digits, 0)}{kind}")
+    if number_format is not None:
+        is_number = are_finite_numbers(cells)
+        texts[is_number] = _numbers_in_full(cells[is_number], number_format)
+    texts[~is_number] = [
+        _date_in_full(cell, format_spec)
+        if isinstance(cell, datetime.date)
+        else format(cell, format_spec)
+        for cell in cells[~is_number]
+    ]
+    return list(texts)
 
 
-def rounded_away(start: Any, value: Any, format_spec: str) -> float:
-    """The nearest number to `value`, on the far side from `start`, that the format shows exactly.
+def _numbers_in_full(numbers: Array, number_format: _Format) -> list[str]:
+    decimals = decimals_of(numbers)
+    hidden_digits = number_format.hidden_digits(decimals).tolist()
+    format_specs = {count: number_format.with_more_digits(count) for count in set(hidden_digits)}
+    return [
+        format(nearest if isinstance(number, np.floating) else number, format_specs[count])
+        for number, nearest, count in zip(
+            numbers, decimals.floats.tolist(), hidden_digits, strict=True
+        )
+    ]
 
-    It is NaN if the format shows `value` itself, or if there is no such direction.
 
-    >>> rounded_away(0.6, 0.2969, ".0%"), rounded_away(0.1, 0.2901, ".0%")
-    (0.29, 0.3)
+def rounded_away(starts: Any, values: Any, format_spec: str) -> Array:
+    """The nearest number to each value, on the far side from its start, that the format shows.
+
+    It is NaN if the format shows the value itself, or if there is no such direction.
+
+    >>> rounded_away([0.6, 0.1, 0.1], [0.2969, 0.2901, 0.3], ".0%").tolist()
+    [0.29, 0.3, nan]
     """
+    rounded = np.full(len(values), np.nan)
     number_format = _parsed(format_spec)
-    if number_format is None or not (_is_finite_number(start) and _is_finite_number(value)):
-        return np.nan
-    number = _as_decimal(value)
-    last_place = number_format.last_place(number)
-    if start == value or last_place <= int(number.as_tuple().exponent):
-        return np.nan
-    direction = ROUND_CEILING if value > start else ROUND_FLOOR
-    return float(number.quantize(Decimal(1).scaleb(last_place), direction)) + 0.0  # never -0.0
+    if number_format is None:
+        return rounded
+    starts = cells_of(starts)
+    values = cells_of(values)
+    moved = np.flatnonzero(are_finite_numbers(starts) & are_finite_numbers(values))
+    moved = moved[starts[moved] != values[moved]]
+    decimals = decimals_of(values[moved])
+    hidden_digits = number_format.hidden_digits(decimals)
+
+    # The hidden digits are never all zero, so rounding up is one more than rounding down.
+    digits = decimals.digits // _powers_of_ten(hidden_digits) + (values[moved] > starts[moved])
+    place = decimals.last_place + hidden_digits
+    nearest = digits * _powers_of_ten(place.clip(0)) / _powers_of_ten((-place).clip(0))
+    rounded[moved] = np.where(hidden_digits > 0, nearest, np.nan)
+    return rounded
+
+
+def _powers_of_ten(exponents: Array) -> Array:
+    """As Python ints, which never overflow, and whose quotient is the nearest float."""
+    powers = [10**exponent for exponent in range(exponents.max(initial=0) + 1)]
+    return np.array(powers, object)[exponents]
 
 
 @lru_cache
@@ -83,16 +113,6 @@ def _parsed(format_spec: str) -> _Format | None:
     if match is None or (match["precision"] is None and match["kind"] in ("", "n")):
         return None
     return _Format(match["layout"], int(match["precision"] or _DEFAULT_PRECISION), match["kind"])
-
-
-def _is_finite_number(value: Any) -> bool:
-    return isinstance(value, float | Real | Decimal) and math.isfinite(value)
-
-
-def _as_decimal(value: Any) -> Decimal:
-    """Without trailing zeros. A float32's 0.1 means 0.1."""
-    text = f"{value:.{_FLOAT_DIGITS}g}" if isinstance(value, float | bool) else str(value)
-    return Decimal(text).normalize()
 
 
 def _date_in_full(date: datetime.date, format_spec: str) -> str:
