@@ -43,7 +43,7 @@ class Clauses(NamedTuple):
     before: Array  # (clauses, state size)
     after: Array  # (clauses, state size)
     # Where taking more units than planned cannot spoil the plan, a target may be rounded onwards.
-    # This takes some clauses and more units for each. It gives the clauses for which that is
+    # This takes some clauses and more units for each. It gives a mask of those for which that is
     # harmless and allowed, and their next states.
     exceeded: Callable[[Array, Array], tuple[Array, Array]] | None = None
 

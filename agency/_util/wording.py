@@ -1,7 +1,6 @@
 """Values, units and odds as a letter would give them."""
 
 import datetime
-import math
 import re
 from decimal import Decimal
 from functools import lru_cache
@@ -13,6 +12,7 @@ import pandas as pd
 
 from agency._util.keys import Array
 
+_FLOATS = (float, np.float32)
 _FEWEST_DIGITS = 7  # of a value that a person starts from
 _LEAST_PLAIN, _MOST_PLAIN = 1e-6, 1e16  # floats beyond these sizes get an exponent
 _LEAST_PLAIN_REPR = 1e-4  # Python itself gives a smaller float an exponent
@@ -53,8 +53,10 @@ def in_words(value: Any, commas: bool = True) -> str:
     """A value in full, since a rounded one may be on the wrong side of a rule."""
     separator = "," if commas else ""
     # The commonest cases come first, since thousands of letters may be written at once.
-    if isinstance(value, float) and _LEAST_PLAIN_REPR <= math.fabs(value) < _MOST_PLAIN:
-        return format(float(value), separator).removesuffix(".0")
+    if isinstance(value, _FLOATS):
+        number = float(value if isinstance(value, float) else str(value))  # float32's 0.1 is 0.1
+        if _LEAST_PLAIN_REPR <= abs(number) < _MOST_PLAIN:
+            return format(number, separator).removesuffix(".0")
     if type(value) in (int, np.int64):
         return format(int(value), separator)
     if type(value) is str:

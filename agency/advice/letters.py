@@ -184,9 +184,9 @@ def _exceeded(
     if allowed.any():
         allowed[allowed.copy()] = mdp.may_take(states[allowed], (action, units[allowed]))
     if not allowed.any():
-        return rows[:0], states[:0]
+        return allowed, states[:0]
     [(_, next_states)] = mdp.outcomes_of(states[allowed], (action, units[allowed]))
-    return rows[allowed], next_states
+    return allowed, next_states
 
 
 def _odds_notes(chances: Array, runs: _Runs) -> list[str]:

@@ -118,7 +118,8 @@ def _check_followed(mdp: MDP, plans: Sequence[Sequence[Step]], path: Array) -> N
     if not is_stuck.any():
         return
     position = int(is_stuck.any(axis=0).argmax())
-    steps = [plans[person][position] for person in np.flatnonzero(is_stuck[:, position])]
+    stuck = np.flatnonzero(is_stuck[:, position]).tolist()
+    steps = [plans[person][position] for person in stuck]
     for step in steps:
         mistake = mistake_in(mdp, step)
         if mistake:

@@ -1,6 +1,6 @@
 """A plan as a table of steps, and the wording of steps that letters and plots share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from agency.advice.replay import replay
 from agency.engine.graph import Graph
 from agency.engine.queries import Queries
 from agency.mdp import MDP, Step, check_mdp
-from agency.table.rules import declarations
 
 Change = tuple[Any, str, str]
 """A column's name, with its old and new values as text."""
@@ -83,25 +82,25 @@ def changes_in_words(
 ) -> list[list[Change]]:
     """For each pair of the graph's states, the columns that differ in what the model sees."""
     layout = graph.mdp.layout_of("observe", "transition")
-    derived = declarations(graph.mdp).get("derived", []) if layout else []
     changes: list[list[Change]] = [[] for _ in range(len(before))]
     for start in range(0, len(before), _STEPS_AT_ONCE):
         batch = slice(start, start + _STEPS_AT_ONCE)
         rows = graph.observe(np.concatenate([before[batch], after[batch]]))
-        for name in rows:
-            if layout and name not in layout.changed and name not in derived:
-                continue
-            for pair, change in _column_changes(rows[name], in_prose, name in derived):
+        for name, column in rows.items():
+            is_derived = layout is not None and name not in layout.changed
+            for pair, change in _column_changes(column, in_prose, is_derived):
                 changes[start + pair].append(change)
     return changes
 
 
 def _column_changes(
     column: pd.Series, in_prose: bool, is_derived: bool
-) -> Iterator[tuple[int, Change]]:
+) -> Iterable[tuple[int, Change]]:
     """The pairs that differ, by position. `column` has all the old values, and then all the new."""
     old_keys, new_keys = row_keys(column.to_frame()).reshape(2, -1)
     differing = np.flatnonzero(old_keys != new_keys)
+    if not len(differing):
+        return []
     # Many people make the same change, which is put into words once.
     numbers, first = first_of_each(mix(old_keys[differing], new_keys[differing]))
     olds = cells_of(column.array.take(differing[first]))

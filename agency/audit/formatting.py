@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from agency._util.keys import Array
+
 # How the names of columns that hold shares begin.
 _SHARES = (
     *("share", "can g", "proven", "first", "in plan", "in cheapest", "helps alone", "allowed"),
@@ -38,13 +40,14 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             shown[name] = values.tolist()
             continue
         is_share = str(name).startswith(_SHARES) and not str(name).endswith(" ratio")
-        ends = table.filter([name, f"{name} low", f"{name} high"])
-        text = partial(_text, is_share, _places(pd.Series(ends.to_numpy(float).ravel())))
+        columns = [column for column in (name, f"{name} low", f"{name} high") if column in table]
+        numbers = np.column_stack([table[column].to_numpy(float) for column in columns])
+        text = partial(_text, is_share, _places(numbers.ravel()))
         shown[name] = [text(value) for value in values]
         if f"{name} low" in table:
             shown[name] = [
                 mean if pd.isna(low) else f"{mean} [{text(low)}, {text(high)}]"
-                for mean, (_, low, high) in zip(shown[name], ends.to_numpy(), strict=True)
+                for mean, (_, low, high) in zip(shown[name], numbers, strict=True)
             ]
         if (most := table.get(f"{name} at most")) is not None:
             shown[name] = [
@@ -54,10 +57,10 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(shown, index=table.index)
 
 
-def _places(values: pd.Series) -> int:
+def _places(values: Array) -> int:
     """The decimal places for a whole column: enough for three digits of a typical value."""
-    sizes = values[np.isfinite(values) & (values != 0)].abs()
-    most = max(0, 2 - int(np.floor(np.log10(sizes.median())))) if len(sizes) else 0
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    most = max(0, 2 - int(np.floor(np.log10(np.median(sizes))))) if len(sizes) else 0
     return next((n for n in range(most) if np.allclose(sizes.round(n), sizes, 1e-9, 0)), most)
 
 

@@ -2,9 +2,10 @@
 
 import math
 import os
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
 import pandas as pd
 
 from agency._util.wording import counted, in_words, odds_in_words
@@ -14,24 +15,33 @@ from agency.audit.formatting import readable, rounded, typical
 from agency.audit.groups import FEWEST_TO_JUDGE
 from agency.audit.results import Results
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.globals.update(
-    counted=counted,
-    in_words=in_words,
-    odds_in_words=odds_in_words,
-    readable=readable,
-    rounded=lambda value: in_words(rounded(value)),
-    typical=typical,
-    fewest=FEWEST_TO_JUDGE,
-    inf=math.inf,
-    most_listed=50,  # of the model's inputs
-    version=VERSION,
-)
+if TYPE_CHECKING:
+    import jinja2
+
+
+@cache
+def _template() -> "jinja2.Template":
+    import jinja2  # slow to import, and most programs never write a report
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        counted=counted,
+        in_words=in_words,
+        odds_in_words=odds_in_words,
+        readable=readable,
+        rounded=lambda value: in_words(rounded(value)),
+        typical=typical,
+        fewest=FEWEST_TO_JUDGE,
+        inf=math.inf,
+        most_listed=50,  # of the model's inputs
+        version=VERSION,
+    )
+    return environment.get_template("report.html")
 
 
 class Report(Results):
@@ -61,7 +71,7 @@ class Report(Results):
     def _page(self, whole: bool) -> str:
         from agency.audit import pictures  # matplotlib is slow to import
 
-        page = _TEMPLATES.get_template("report.html").render(
+        page = _template().render(
             vars(self) | self.about,
             whole=whole,
             findings=self.findings,

@@ -20,7 +20,7 @@ _APPLICATION_ID = 0x41474359  # "AGCY"
 _FORMAT_VERSION = 1
 _LOCK_SECONDS = 60  # the longest wait for another process's write
 _OWNER_ONLY = 0o600  # the file holds people's rows
-_IN_JSON = (str, int, float, type(None), np.number, np.bool_)
+_IN_JSON = (float, int, str, type(None), np.number, np.bool_)
 _PRINTED_WHOLE = (date, time, timedelta, Decimal, pd.Period, pd.Interval)
 
 
@@ -29,11 +29,12 @@ def plain_rows(rows: pd.DataFrame, missing: float | None = None) -> list[list[An
     return rows.astype(object).where(rows.notna(), missing).to_numpy().tolist()
 
 
-def to_json(value: Any) -> str:
-    def plain(cell: Any) -> Any:
-        return cell.tolist() if isinstance(cell, np.generic | np.ndarray) else str(cell)
+def _plain(cell: Any) -> Any:
+    return cell.tolist() if isinstance(cell, np.generic | np.ndarray) else str(cell)
 
-    return json.dumps(value, default=plain, separators=(",", ":"))
+
+# One encoder serves every row, since `json.dumps` would build a new one for each.
+to_json = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
 
 
 class Store:

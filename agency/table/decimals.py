@@ -11,7 +11,7 @@ from agency._util.keys import Array
 
 _FLOAT_DIGITS = 15  # any further digits are rounding error
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # all that a float can hold
-_NUMBER_TYPES = (float, np.integer, Real, Decimal)
+_NUMBER_TYPES = (np.floating, np.integer, float, Real, Decimal)
 _DOUBLE_TYPES = {float, np.float64, int, np.int64}
 
 

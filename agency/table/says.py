@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from string import Formatter
 from typing import Any, NamedTuple
 
@@ -31,7 +32,8 @@ class _Field(NamedTuple):
     conversion: str | None
 
 
-def _parts(template: str) -> list[str | _Field]:
+@lru_cache
+def _parts(template: str) -> tuple[str | _Field, ...]:
     parts: list[str | _Field] = []
     for literal, name, format_spec, conversion in Formatter().parse(template):
         parts.append(literal)
@@ -43,11 +45,11 @@ def _parts(template: str) -> list[str | _Field]:
         # As in Python's own templates, digits alone stand for a number.
         label = int(column) if column.isdigit() else column
         parts.append(_Field(source, label, format_spec or "", conversion))
-    return parts
+    return tuple(parts)
 
 
 def _fields(says: Any) -> list[_Field]:
-    parts = _parts(says) if isinstance(says, str) else []
+    parts = _parts(says) if isinstance(says, str) else ()
     return [part for part in parts if isinstance(part, _Field)]
 
 
@@ -143,19 +145,21 @@ def _reachable_targets(
     rows = np.flatnonzero(~np.isnan(rounded))
     if not len(rows):
         return after
+    start, planned = column.to_numpy(float, na_value=np.nan).reshape(2, -1)[:, rows]
+    change_per_unit = (planned - start) / clauses.amounts[rows]
+    units_short = np.round((rounded[rows] - planned) / change_per_unit, _UNIT_DIGITS)
+
+    # The arrays below have the shape (stretches, rows).
+    more_units = np.ceil(np.outer(_STRETCHES, units_short)).clip(1).astype(np.int64)
+    allowed, states = clauses.exceeded(np.tile(rows, len(_STRETCHES)), more_units.ravel())
+    if not allowed.any():
+        return after
+    reached = np.full(more_units.shape, np.nan)
+    reached.flat[allowed] = read_column(states, field.column).to_numpy(float, na_value=np.nan)
+    units_over = np.round((reached - rounded[rows]) / change_per_unit, _UNIT_DIGITS)
+    # The first stretch that does not fall short decides. It either gets there or is forbidden.
+    deciding = np.argmin(units_over < 0, axis=0)
+    enough = rows[np.choose(deciding, units_over) >= 0]
     targets = cells_of(after)
-    start, planned = column.to_numpy(float, na_value=np.nan).reshape(2, -1)
-    change_per_unit = (planned - start) / clauses.amounts
-    for stretch in _STRETCHES:
-        units_short = np.round((rounded - planned)[rows] / change_per_unit[rows], _UNIT_DIGITS)
-        more_units = np.ceil(stretch * units_short).clip(1).astype(np.int64)
-        rows, states = clauses.exceeded(rows, more_units)
-        if len(rows):
-            reached = read_column(states, field.column).to_numpy(float, na_value=np.nan)
-            units_over = np.round((reached - rounded[rows]) / change_per_unit[rows], _UNIT_DIGITS)
-            enough = rows[units_over >= 0]
-            targets[enough] = rounded[enough]
-            rows = rows[units_over < 0]
-        if not len(rows):
-            break
+    targets[enough] = rounded[enough]
     return targets

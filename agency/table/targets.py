@@ -118,5 +118,5 @@ def _parsed(format_spec: str) -> _Format | None:
 def _date_in_full(date: datetime.date, format_spec: str) -> str:
     """Someone who is told only the month would not know to wait until the 17th."""
     text = format(date, format_spec)
-    hides_the_day = text in (format(date - _DAY, format_spec), format(date + _DAY, format_spec))
+    hides_the_day = any(format(date + shift, format_spec) == text for shift in (-_DAY, _DAY))
     return in_words(date) if hides_the_day else text
