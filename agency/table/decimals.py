@@ -75,7 +75,10 @@ def _by_float_arithmetic(floats: Array) -> tuple[Decimals, Array]:
     is_exact = (is_exact & (shift >= 0)) | (floats == 0)
 
     digits = np.where(is_exact, rounded, 0).astype(np.int64)
-    trailing_zeros = (digits[:, None] % 10 ** np.arange(1, _FLOAT_DIGITS) == 0).sum(axis=1)
-    digits //= 10**trailing_zeros
-    decimals = Decimals(digits.astype(object), first_place, trailing_zeros - shift, rounded / scale)
+    last_place = -shift
+    for zeros in (7, 4, 2, 1):  # any count of trailing zeros, up to 14, is a sum of some of these
+        shortened, remainder = np.divmod(digits, 10**zeros)
+        digits = np.where(remainder == 0, shortened, digits)
+        last_place += zeros * (remainder == 0)
+    decimals = Decimals(digits.astype(object), first_place, last_place, rounded / scale)
     return decimals, is_exact

@@ -100,7 +100,10 @@ class Batch:
 
     def _answer(self, name: Any, part: slice) -> Any:
         def read(own: Any) -> pd.Series:
-            return self.column(own).iloc[part].reset_index(drop=True)
+            values = self.column(own)
+            if part != slice(None):
+                values = values.iloc[part]
+            return values.reset_index(drop=True)
 
         derived, size = self._derived, len(range(self._size)[part])
         return derived.formulas[name](Rows(read, derived.names, size, derived.reads[name]))

@@ -43,6 +43,8 @@ def _widened(values: pd.Series) -> pd.Series:
     """Small or unsigned integers would wrap around in a formula, as in 200 * 200 or 3 - 5."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return _Levels(values, copy=False)
+    if values.dtype == np.int64:
+        return values
     if values.dtype.kind not in "iu" or (values.dtype.kind == "u" and (values >= 2**63).any()):
         return values
     return values.astype(next(to for kind, to in _WIDEST.items() if isinstance(values.dtype, kind)))
