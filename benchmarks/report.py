@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from calls import CROWD
 from measure import RESULTS
 
 from agency import plots
@@ -43,6 +44,20 @@ def by_policy(column: str) -> pd.DataFrame:
     setting = quality["setting"].map(" {:.0f}".format, na_action="ignore").fillna("")
     runs = quality.assign(policy=quality["method"] + setting)
     return runs.pivot_table(column, "problem", "policy", sort=False)[SHOWN].reset_index()
+
+
+def calls_table(group: str, size: int) -> str:
+    """A row for each call, and a column for each setting. A cell says if it has fewer people."""
+    runs = pd.read_csv(RESULTS / "calls.csv")
+    rows: dict[str, dict[str, str]] = {}
+    for run in runs[runs["group"] == group].itertuples():
+        multiple = f"{run.multiple:.1f}" if run.multiple < 10 else f"{run.multiple:.0f}"
+        details = f"{1000 * run.seconds:.0f} ms" if run.seconds < 1 else f"{run.seconds:.1f} s"
+        if run.people < size:
+            details += f", {run.people:,} people"
+        row = rows.setdefault(run.call, {"call": run.call})
+        row[f"{run.actions} actions, budget {run.budget}"] = f"**{multiple}** ({details})"
+    return markdown(pd.DataFrame(rows.values()))
 
 
 def draw() -> str:
@@ -93,6 +108,12 @@ if __name__ == "__main__":
         ),
         "How many seconds does each take?": markdown(by_policy("seconds")),
         "How do the planners cope with a crowd?": markdown(crowds),
+        "How many times the model's time does each call take, for one person?": calls_table(
+            "one person", 1
+        ),
+        f"How many times the model's time does each call take, for {CROWD:,} people?": calls_table(
+            "crowd", CROWD
+        ),
         "What does a proof with no budget cost?": markdown(settled),
         "What does declaring an amount monotone save?": markdown(whole),
         "Does that proof survive a try that may fail?": markdown(
