@@ -205,4 +205,5 @@ def row_max(table: Array) -> Array:
 
 def rank_within(groups: Array) -> Array:
     """0, 1, 2, ... within each run of equal values in a sorted array."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+    positions = np.arange(len(groups))
+    return positions - np.maximum.accumulate(positions * starts_run(groups))

@@ -2,7 +2,7 @@
 
 base                     what a policy is, Eq. 2, and the user's own `Rule` and `Explainer`
 greedy, gradient, lime   local advice, which looks one step ahead; `lime_weights` fits LIME
-curves                   advice from one what-if curve for each action
+curves                   advice from one what-if curve for each action; `allocations` adds them up
 exact, mcts/, beam       planners
 amounts                  a search over actions that have amounts
 default                  a proof where that fits, and else one of the searches

@@ -1,7 +1,7 @@
 """How a tree search begins: with what simpler advice would do, so that it has that to beat."""
 
 from collections.abc import Iterator
-from itertools import combinations, product, zip_longest
+from itertools import combinations, pairwise, product, zip_longest
 
 import numpy as np
 
@@ -9,8 +9,11 @@ from agency._util.keys import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP
 from agency.engine.what_if import what_if
-from agency.policies.curves import best_allocations, next_step
+from agency.policies.allocations import Allocations, best_allocations
+from agency.policies.curves import next_step
 from agency.policies.mcts.tree import SearchTree
+
+Plan = list[int]  # steps of the ladder
 
 _ALLOCATIONS = 30  # that are tried beside the best, in case the curves do not quite add up
 _STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
@@ -26,35 +29,51 @@ def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
     Gives the person of each plan, the plans as (steps, trials), and whether that person can unlock
     an action. The first plans get rows first.
     """
-    best, tops, unlocking, others, budget = {}, {}, [], [], tree.problem.budget
-    for who, curves in enumerate(_curves(tree, tree.roots, limit)):
-        allocations = best_allocations(tree.problem, curves, budget, more=_ALLOCATIONS)
-        best[who], *rest = (_largest_gain_first(curves, counts) for counts in allocations)
-        tops[who] = [np.full(n, action) for action, n in enumerate(curves.argmax(axis=1)) if n]
+    budget = tree.problem.budget
+    curves = _curves(tree, tree.roots, limit)
+    budgets = np.full(len(curves), budget)
+    allocations = best_allocations(tree.problem, curves, budgets, more=_ALLOCATIONS)
+    plans_of: list[list[Plan]] = [[] for _ in curves]
+    for who, plan in zip(allocations.person, _largest_gain_first(curves, allocations), strict=True):
+        plans_of[who].append(plan)
+
+    best: dict[int, Plan] = {}
+    tops: dict[int, list[Plan]] = {}
+    others: list[tuple[int, Plan]] = []
+    unlocking: list[tuple[int, Plan]] = []
+    for who, peaks in enumerate(curves.argmax(axis=2).tolist()):
+        best[who], *rest = plans_of[who]
+        tops[who] = [[action] * tries for action, tries in enumerate(peaks) if tries]
         others += [(who, plan) for plan in rest + tops[who]]
     others += product(best, _splits(tree))
     for who, key, times, action in _unlocked(tree):
-        way, again = [key] * times + [action], np.full(budget // tree.graph.costs[action], action)
-        unlocking += [(who, np.append(way, then)) for then in (best[who], again, *tops[who])]
+        unlock = [key] * times + [action]
+        again = [action] * (budget // tree.graph.costs[action])
+        unlocking += [(who, unlock + then) for then in (best[who], again, *tops[who])]
     plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
     person = np.array([who for who, _ in plans])
     steps = np.array(list(zip_longest(*(plan for _, plan in plans), fillvalue=STOP)), int)
     return person, steps.reshape(-1, len(plans)), np.isin(person, [who for who, _ in unlocking])
 
 
-def _largest_gain_first(curves: Array, counts: Array) -> Array:
-    order = np.argsort(-curves[np.arange(len(counts)), counts], kind="stable")
-    return order.repeat(counts[order])
+def _largest_gain_first(curves: Array, allocations: Allocations) -> list[Plan]:
+    """Each allocation as a plan."""
+    counts = allocations.counts
+    utilities = curves[allocations.person[:, None], np.arange(counts.shape[1]), counts]
+    order = np.argsort(-utilities, axis=1, kind="stable")
+    steps = order.ravel().repeat(np.take_along_axis(counts, order, axis=1).ravel()).tolist()
+    stops = counts.sum(axis=1).cumsum().tolist()
+    return [steps[start:stop] for start, stop in pairwise([0, *stops])]
 
 
-def _splits(tree: SearchTree) -> Iterator[Array]:
+def _splits(tree: SearchTree) -> Iterator[Plan]:
     """Each split of the budget between two actions, if all of them fit in the opening."""
     budget, costs = tree.problem.budget, tree.graph.costs
     # They take fewer steps than the square of this sum.
     if (budget // costs).sum() <= np.sqrt(_STEPS_A_QUERY * tree.queries):
         for one, other in combinations(range(tree.actions), 2):
             for n in range(1, budget // costs[one]):
-                yield np.repeat([one, other], [n, (budget - n * costs[one]) // costs[other]])
+                yield [one] * n + [other] * ((budget - n * costs[one]) // costs[other])
 
 
 def _unlocked(tree: SearchTree) -> Iterator[list[int]]:
