@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from agency._util.keys import Array
 
@@ -35,7 +34,7 @@ def check_probabilities(outputs: Array, rows: int, cure: str) -> None:
     outputs = outputs[~np.isnan(outputs).any(axis=1)]  # a NaN has an error of its own
     if (outputs >= 0).all() and (abs(outputs.sum(axis=1) - 1) <= _TOTAL_ROUNDING).all():
         return
-    if (abs(logsumexp(outputs, axis=1)) <= _TOTAL_ROUNDING).all():
+    if (abs(np.logaddexp.reduce(outputs, axis=1)) <= _TOTAL_ROUNDING).all():
         return
     raise ValueError(
         f"This model's {outputs.shape[1]} outputs are not probabilities that sum to 1. If they are "

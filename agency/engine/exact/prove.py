@@ -9,8 +9,6 @@ to the budget, or to the states.
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from agency._util.keys import Array, grown, joined
 from agency.engine.exact.solve import Values, is_better, solve, terminal_values
@@ -140,11 +138,13 @@ def refuse_endless_tries(walk: Walk) -> None:
     """A gamble that can be taken again and again has no last try to reason back from."""
     if not (walk.problem.is_unlimited and walk.problem.mdp.outcomes > 1 and walk.layers):
         return
+    from scipy.sparse import csgraph, csr_array  # slow to import, and seldom needed
+
     parent, step, child = joined(walk.layers)
     row, outcome = np.nonzero(child != NONE)
     ends, size = (parent[row], child[row, outcome]), len(walk.nodes)
     links = csr_array((np.ones(len(row), bool), ends), shape=(size, size))
-    loop = connected_components(links, connection="strong")[1]
+    loop = csgraph.connected_components(links, connection="strong")[1]
     if len(endless := step[row[(loop[ends[0]] == loop[ends[1]]) & (child[row, 1] != NONE)]]):
         raise ValueError(
             f"Action {walk.problem.space.ladder()[endless[0]]!r} can fail and be tried again "
