@@ -137,18 +137,21 @@ class BlackBox:
         with self._lock:  # held while the model answers, so that no row is paid for twice
             self._save()
             known = self._known_keys()
-            missing = np.flatnonzero(known.find(keys) < 0)
-            missing = missing[first_of_each(keys[missing])[1]]
+            places = known.find(keys)
+            unknown = np.flatnonzero(places < 0)
+            missing = unknown[first_of_each(keys[unknown])[1]]
             size = min(self._batch_size, rows_at_once(self))
             for batch in np.split(missing, range(size, len(missing), size)):
                 if len(batch):
                     self._fetch(known, keys[batch], rows_at(batch).reset_index(drop=True))
                 if SUSPECTS.get() is not None and not self._repeats:  # a plan is being made
                     self._check_repeats(known.find(keys), rows_at)
+            places[unknown] = known.find(keys[unknown])
+            scores = self._scores.take(places)
             if _ASKING_AGAIN.get() and self._max_queries is None:
-                self._confirm(keys, self._scores[known.find(keys)], rows_at)
+                self._confirm(keys, scores, rows_at)
             self._labels.review()
-            return self._scores[known.find(keys)]
+            return scores
 
     def _check_may_be_copied(self) -> None:
         if self._max_queries:
