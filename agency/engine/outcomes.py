@@ -4,19 +4,21 @@ Its probabilities are exact for a proven policy. Another policy can branch witho
 a limit its unlikeliest branches are sampled.
 """
 
-from collections.abc import Sequence
-from itertools import compress
+from functools import cache
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from agency._util.keys import Array, distinct, first_of_each, mix, uniform
+from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
 from agency.engine.asking import RARE
 from agency.engine.graph import LEAST, NONE, Graph
 from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.ticks import spend, total
+from agency.mdp import MDP, Step
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
 _BRANCH_BYTES = 200
@@ -66,6 +68,9 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
         row, outcome = np.nonzero(children != NONE)
         held = len(row) * _BRANCH_BYTES
         graph.hold(held, held if count > 1 else 0)  # a group can be split, and one person cannot
+        if problem.mdp.outcomes == 1:  # each person has one branch, so there is nothing to merge
+            state = children[:, 0]
+            continue
         odds = np.maximum(chance[row] * graph.chances(state, step)[row, outcome], LEAST)
         person, state, budget_left = person[row], children[row, outcome], budget_left[row]
         merged, first = first_of_each(mix(person, state, budget_left))
@@ -84,7 +89,7 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
 
 def _taken(graph: Graph, state: Array, step: Array, budget_left: Array) -> tuple[Array, Array]:
     """The steps as people really take them, and where they lead."""
-    taken = graph.space.as_taken(graph.states[state], step)
+    taken = graph.space.as_taken(graph.states[state], step) if graph.space.has_amounts else step
     children = graph.step(state, np.where(taken == NONE, 0, taken))
     if (forbidden := (taken == NONE) | (children[:, 0] == NONE) | (budget_left < 0)).any():
         name = graph.mdp.actions[graph.space.parts(step[forbidden])[0][0]]
@@ -97,21 +102,22 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
 
     Scores that only this evaluation needs are not counted as queries.
     """
-    space, count, names = problem.space, len(problem.people), problem.mdp.actions
+    space = problem.space
+    count = len(problem.people)
     person, state, chance, plans, units = follow(problem, solution)
     scores = problem.queries.uncounted(np.concatenate([problem.roots, state]))
     problem.queries.check_ties()
-    steps = [space.parts(np.array(plan, int)) for plan in plans]
+    described = _described(space, plans)
     columns: dict[str, Any] = {
         "before": scores[:count],
         "after": _expected(person, chance, scores[count:]),
-        "action": pd.Series([names[a[0]] if len(a) else None for a, _ in steps], dtype=object),
-        "plan": pd.Series([tuple(map(space.named, a, n.tolist())) for a, n in steps], dtype=object),
-        "cost": [total(size * space.unit_prices[action]) for action, size in steps],
+        "action": pd.Series([plan.first_action for plan in described], dtype=object),
+        "plan": pd.Series([plan.steps for plan in described], dtype=object),
+        "cost": [plan.cost for plan in described],
         "proven": solution.proven,
         "queries": problem.queries.counts if solution.queries is None else solution.queries,
     }
-    columns["fallback"] = _fallbacks(names, units, [actions for actions, _ in steps])
+    columns["fallback"] = _fallbacks(problem.mdp, units, described)
     _note_claims(problem, person, state, problem.sign * scores, np.array(columns["cost"]))
     if problem.reach is not None:
         past = 1.0 * problem.is_past(problem.sign * scores[count:])
@@ -124,14 +130,39 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
     return pd.DataFrame(columns).take(problem.person_of_start).reset_index(drop=True)
 
 
-def _fallbacks(names: Sequence[Any], units: Array, planned: list[Array]) -> pd.Series:
+class _Plan(NamedTuple):
+    """A plan as a table of results shows it."""
+
+    first_action: Any
+    steps: tuple[Step, ...]
+    cost: float
+
+
+def _described(space: ActionSpace, plans: list[list[int]]) -> list[_Plan]:
+    """Each distinct step and each distinct plan is worked on once."""
+    numbers = list(set(chain.from_iterable(plans)))
+    actions, units = space.parts(np.array(numbers, int))
+    step_of = dict(zip(numbers, map(space.named, actions.tolist(), units.tolist()), strict=True))
+    cost_of = dict(zip(numbers, (units * space.unit_prices[actions]).tolist(), strict=True))
+
+    @cache
+    def described(plan: tuple[int, ...]) -> _Plan:
+        steps = tuple([step_of[number] for number in plan])
+        first_action = space.mdp.split(steps[0])[0] if steps else None
+        return _Plan(first_action, steps, total([cost_of[number] for number in plan]))
+
+    return [described(tuple(plan)) for plan in plans]
+
+
+def _fallbacks(mdp: MDP, units: Array, plans: list[_Plan]) -> pd.Series:
     """For each person, the actions that their policy takes only after some step has failed."""
-    is_fallback = units > 0
-    for person, actions in enumerate(planned):
-        is_fallback[person, actions] = False
-    fallbacks: list[tuple[Any, ...]] = [()] * len(units)
-    for person in np.flatnonzero(is_fallback.any(axis=1)).tolist():
-        fallbacks[person] = tuple(sorted(compress(names, is_fallback[person]), key=str))
+    fallbacks: list[tuple[Any, ...]] = [()] * len(plans)
+    if mdp.outcomes > 1:
+        for person, is_used in enumerate((units > 0).tolist()):
+            planned = {mdp.split(step)[0] for step in plans[person].steps}
+            fallbacks[person] = tuple(
+                sorted(set(compress(mdp.actions, is_used)) - planned, key=str)
+            )
     return pd.Series(fallbacks, dtype=object)
 
 

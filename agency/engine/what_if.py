@@ -60,8 +60,11 @@ def _try_once(
     graph, action = problem.graph, curve % len(problem.graph.costs)
     children, odds = graph.step(state, action), graph.chances(state, action)
     stuck = children[:, 0] == NONE
+    if problem.mdp.outcomes == 1:  # each curve has one branch, so there is nothing to merge
+        return curve[~stuck], children[~stuck, 0], chance[~stuck]
     children[stuck, 0] = state[stuck]
-    row, outcome = np.nonzero((children != NONE) & np.isin(curve, curve[~stuck])[:, None])
+    is_going = np.bincount(curve, ~stuck)[curve] > 0
+    row, outcome = np.nonzero((children != NONE) & is_going[:, None])
     curve, state = curve[row], children[row, outcome]
     merged, first = first_of_each(mix(curve, state))
     return curve[first], state[first], np.bincount(merged, chance[row] * odds[row, outcome])
