@@ -30,7 +30,7 @@ Each part imports only from those above it, and each folder's `__init__.py` says
     policies/   every way of choosing a step
     advice/     the calls that users make
     plots.py    pictures of their results
-    audit/      a report on a whole population
+    auditing/   a report on a whole population
     studies/    the paper's data, worlds and experiments, which the notebooks use
 
 `advise`, in `advice/calls.py`, runs through `advice/pipeline.py` and `engine/groups.py` to a
@@ -45,7 +45,7 @@ from agency.advice.letters import describe
 from agency.advice.replay import apply, assess
 from agency.advice.summary import summarize
 from agency.advice.words import steps
-from agency.audit import audit
+from agency.auditing import audit
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox
 from agency.models.remote import remote

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from agency import plots
 from agency._util.checks import is_count, is_number
-from agency.audit.formatting import readable
+from agency.auditing.formatting import readable
 from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 from agency.studies.data.results import CHANGES_READ, write_changes
 from agency.studies.data.results import result as result

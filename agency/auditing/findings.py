@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from agency._util.wording import counted, in_words, odds_in_words
-from agency.audit.formatting import readable, typical
-from agency.audit.groups import FEWEST_TO_JUDGE
-from agency.audit.results import Results
-from agency.audit.tables import VERDICTS
+from agency.auditing.formatting import readable, typical
+from agency.auditing.groups import FEWEST_TO_JUDGE
+from agency.auditing.results import Results
+from agency.auditing.tables import VERDICTS
 
 _MOST_NAMED = 3  # actions or groups in one finding. The tables have the rest.
 _ENOUGH = 0.95  # of the optimal gain

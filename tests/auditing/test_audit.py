@@ -16,7 +16,7 @@ from worlds import Spy
 import agency as ag
 from agency import plots
 from agency.advice.summary import interval, share
-from agency.audit.formatting import readable
+from agency.auditing.formatting import readable
 
 ODD_ACTION, ODD_GROUP = "<b>x</b>", "$5 & up_$"
 # The score is x. Anyone may gain 1 a step, up to 10; the odd group starts near that bound.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from agency._util.keys import Array
 from agency.advice.summary import interval
-from agency.audit.tables import VERDICTS, table_of
+from agency.auditing.tables import VERDICTS, table_of
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits, by_action

@@ -10,7 +10,7 @@ from pandas.api.types import is_hashable
 
 from agency._util.checks import unknown
 from agency.advice.summary import Interval, interval, share
-from agency.audit.tables import VERDICTS, everyone_and_groups, largest_first, table_of
+from agency.auditing.tables import VERDICTS, everyone_and_groups, largest_first, table_of
 
 _MOST_GROUPS = 50
 FEWEST_TO_JUDGE = 30  # people; with a threshold, people who are not past it

@@ -25,12 +25,12 @@ from agency._util.keys import Array, mix, row_keys
 from agency.advice.calls import advise
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided
-from agency.audit import tables
-from agency.audit.actions import actions_table
-from agency.audit.checks import checks_of
-from agency.audit.groups import group_names, groups_table, reference_name, without_table
-from agency.audit.report import Report
-from agency.audit.rivals import rival_of
+from agency.auditing import tables
+from agency.auditing.actions import actions_table
+from agency.auditing.checks import checks_of
+from agency.auditing.groups import group_names, groups_table, reference_name, without_table
+from agency.auditing.report import Report
+from agency.auditing.rivals import rival_of
 from agency.engine.exact.monotone import monotone_amounts, why_unused
 from agency.mdp import MDP
 from agency.models.black_box import as_black_box

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from agency._util.wording import counted
-from agency.audit.formatting import rounded
+from agency.auditing.formatting import rounded
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from agency._util.wording import counted, in_words, odds_in_words
 from agency._version import VERSION
-from agency.audit.findings import findings_of
-from agency.audit.formatting import readable, rounded, typical
-from agency.audit.groups import FEWEST_TO_JUDGE
-from agency.audit.results import Results
+from agency.auditing.findings import findings_of
+from agency.auditing.formatting import readable, rounded, typical
+from agency.auditing.groups import FEWEST_TO_JUDGE
+from agency.auditing.results import Results
 
 if TYPE_CHECKING:
     import jinja2
@@ -69,7 +69,7 @@ class Report(Results):
         return self._page(whole=False)
 
     def _page(self, whole: bool) -> str:
-        from agency.audit import pictures  # matplotlib is slow to import
+        from agency.auditing import pictures  # matplotlib is slow to import
 
         page = _template().render(
             vars(self) | self.about,

@@ -9,7 +9,7 @@ import pandas as pd
 from agency._util.checks import is_number
 from agency._util.keys import Array
 from agency.advice.replay import apply, assess
-from agency.audit.scales import check_direction, check_threshold
+from agency.auditing.scales import check_direction, check_threshold
 from agency.engine.answers import sample_rows
 from agency.engine.problem import outscores
 from agency.mdp import MDP

@@ -8,8 +8,8 @@ import pandas as pd
 from agency._util.keys import Array, as_category, row_keys
 from agency.advice.replay import apply
 from agency.advice.summary import Interval, interval
-from agency.audit.rivals import Rivals, approvals, gains_under
-from agency.audit.tables import VERDICTS, table_of
+from agency.auditing.rivals import Rivals, approvals, gains_under
+from agency.auditing.tables import VERDICTS, table_of
 from agency.mdp import MDP
 
 
