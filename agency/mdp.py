@@ -24,8 +24,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, check_flags, is_number
-from agency._util.keys import Array
 from agency.models.scores import Decision
 
 Outcomes = Array | Sequence[tuple[Array | float, Array]]

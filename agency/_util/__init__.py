@@ -1,5 +1,6 @@
 """Small tools that know nothing of planning.
 
+arrays             names for what arrays hold, and operations that NumPy lacks
 keys               64-bit keys for states and rows, and keyed random numbers
 key_table          a hash table over those keys
 checks             checks of arguments, and the wording of their errors

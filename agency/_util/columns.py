@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import is_number
-from agency._util.keys import Array, as_category, is_dictionary
+from agency._util.keys import as_category, is_dictionary
 
 # What pandas adds to and compares, though floats cannot stand for it exactly.
 _QUANTITIES = {"datetime64", "datetime", "date", "period", "timedelta64", "timedelta", "decimal"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array, grown
+from agency._util.arrays import Array, grown
 
 _EMPTY = -1
 _FIRST_SLOTS = 4096

@@ -1,24 +1,20 @@
-"""64-bit keys for states and rows, keyed random numbers, and helpers for arrays of them.
+"""64-bit keys for states and rows, and random numbers that are drawn from keys.
 
 Two things with one key are treated as one. Among ten million states, the chance that
 any two collide is about three in a million.
 """
 
-import math
-from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Record = TypeVar("Record", bound=tuple[Array, ...])
+from agency._util.arrays import Array, Draws, Keys, States, first_of_each
 
 # Cells that `repr` shows in full. A subclass of a built-in type may show less, so it is left out.
 _PLAIN_TYPES = {str, bytes, int, float, bool, Decimal, type(None), type(pd.NA)}
@@ -30,11 +26,9 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _CACHED_CELLS = 30_000  # hashed at once, so that they stay in the processor's cache
 _SHIFTS = np.uint64(32), np.uint64(29)
-# An array that grows reserves so many times its size, within these bytes, and at least twice it.
-_RESERVE, _RESERVE_BYTES = 16, 2**27
 
 
-def mix(*parts: Array | int) -> Array:
+def mix(*parts: Array | int) -> Keys:
     """Combine integers or integer arrays, element by element, into well-spread keys."""
     key = np.zeros(1, np.uint64)
     for part in parts:
@@ -44,7 +38,7 @@ def mix(*parts: Array | int) -> Array:
     return key
 
 
-def salted(keys: Array, numbers: Array) -> Array:
+def salted(keys: Keys, numbers: Array) -> Keys:
     """A key for each pair of a well-spread key and an integer. It is far quicker than `mix`."""
     return keys + _as_unsigned(numbers) * _GOLDEN
 
@@ -56,7 +50,7 @@ def _as_unsigned(numbers: Array | int) -> Array:
     return numbers.astype(np.uint64, copy=False)
 
 
-def _scrambled(keys: Array, multiplier: np.uint64 = _MULTIPLIERS[0]) -> Array:
+def _scrambled(keys: Keys, multiplier: np.uint64 = _MULTIPLIERS[0]) -> Keys:
     """Each bit is spread over the whole key. `keys` is overwritten."""
     keys ^= keys >> _SHIFTS[0]
     keys *= multiplier
@@ -65,17 +59,17 @@ def _scrambled(keys: Array, multiplier: np.uint64 = _MULTIPLIERS[0]) -> Array:
 
 
 @lru_cache
-def _column_keys(count: int) -> Array:
+def _column_keys(count: int) -> Keys:
     return mix(np.arange(count))
 
 
-def uniform(keys: Array, count: int) -> Array:
+def uniform(keys: Keys, count: int) -> Draws:
     """`count` numbers in [0, 1) for each key, whatever else is in the batch: (keys, count)."""
     bits = mix(_column_keys(count)[:, None] ^ keys)  # NumPy is quicker with the long axis last
     return ((bits >> np.uint64(11)).view(np.int64) * 2.0**-53).T
 
 
-def state_keys(states: Array) -> Array:
+def state_keys(states: States) -> Keys:
     """Each key is a sum with a term for each column, which `effects.py` relies on."""
     weights = _column_keys(states.shape[1]) | np.uint64(1)
     keys = np.empty(len(states), np.uint64)
@@ -99,7 +93,7 @@ def is_dictionary(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type")
 
 
-def row_keys(rows: pd.DataFrame) -> Array:
+def row_keys(rows: pd.DataFrame) -> Keys:
     """A key for each row's cells. People's random draws come from it, so it must stay as it is."""
     key = np.zeros(len(rows), np.uint64)
     for _, column in rows.items():
@@ -121,7 +115,7 @@ def row_keys(rows: pd.DataFrame) -> Array:
     return mix(key)
 
 
-def _cell_keys(cells: Any, codes: Array) -> Array:
+def _cell_keys(cells: Any, codes: Array) -> Keys:
     """The keys of `cells[codes]`, where a code of -1 is a gap."""
     texts = np.array([*map(_full_text, cells), ""], dtype=object)
     return pd.util.hash_array(texts, categorize=False)[codes]
@@ -138,72 +132,3 @@ def _full_text(cell: Any) -> str:
     except Exception:  # a cell that cannot be pickled may raise anything
         _KEPT_ALIVE[id(cell)] = cell
         return f"object at {id(cell)}"
-
-
-def grown(array: Array, size: int, fill: float) -> Array:
-    """`array` with at least `size` entries, of which the new ones are `fill`.
-
-    The result is the start of a larger block, into which it can grow without being copied. The
-    rest of the block is never written, so the system need not supply that memory.
-    """
-    if size <= len(array):
-        return array
-    size += size // 16  # so that small additions seldom come here
-    block = array.base
-    if not isinstance(block, np.ndarray) or block.shape[1:] != array.shape[1:] or len(block) < size:
-        entry_bytes = max(1, array.itemsize * math.prod(array.shape[1:]))
-        capacity = max(2 * size, min(_RESERVE * size, _RESERVE_BYTES // entry_bytes))
-        block = np.empty((capacity, *array.shape[1:]), array.dtype)
-        block[: len(array)] = array
-    block[len(array) : size] = fill
-    return block[:size]
-
-
-def joined(records: Sequence[Record]) -> Record:
-    """Named tuples of parallel arrays, end to end."""
-    if len(records) == 1:
-        return records[0]
-    return type(records[0])(*map(np.concatenate, zip(*records, strict=True)))
-
-
-def first_of_each(keys: Array) -> tuple[Array, Array]:
-    """Number the distinct keys by first appearance: each key's number, each number's position."""
-    codes, uniques = pd.factorize(keys)
-    first = np.empty(len(uniques), np.intp)
-    first[codes[::-1]] = np.arange(len(keys))[::-1]
-    return codes, first
-
-
-def starts_run(values: Array) -> Array:
-    """Whether each value differs from the one before it."""
-    is_first = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=is_first[1:])
-    return is_first
-
-
-def distinct(numbers: Array) -> Array:
-    """Each of these numbers once, in order. Quicker than hashing them."""
-    if (numbers[1:] > numbers[:-1]).all():
-        return numbers
-    numbers = np.sort(numbers)
-    return numbers[starts_run(numbers)]
-
-
-def in_sorted_order(numbers: Array) -> tuple[Array, Array]:
-    """A position of each distinct number, smallest first, and each number's rank among those."""
-    order = numbers.argsort()
-    is_first = starts_run(numbers.take(order))
-    ranks = np.empty(len(numbers), np.intp)
-    ranks[order] = is_first.cumsum() - 1
-    return order[is_first], ranks
-
-
-def row_max(table: Array) -> Array:
-    """The largest number in each row, ignoring NaN. Short rows reduce far quicker as columns."""
-    return np.fmax.reduce(np.ascontiguousarray(table.T))
-
-
-def rank_within(groups: Array) -> Array:
-    """0, 1, 2, ... within each run of equal values in a sorted array."""
-    positions = np.arange(len(groups))
-    return positions - np.maximum.accumulate(positions * starts_run(groups))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _ROUNDING = 1e-6  # as a share of a value: float32's changes with the size of the batch
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _FLOATS = (float, np.float32)
 _FEWEST_DIGITS = 7  # of a value that a person starts from

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count
-from agency._util.keys import Array
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.plans import numbered
 from agency.advice.proofs import warn_if_undecided

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each
+from agency._util.arrays import Array, first_of_each
 from agency.advice.plan_arrays import PlanArrays
 from agency.advice.replay import Replay, follow
 from agency.engine.graph import NONE

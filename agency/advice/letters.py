@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import checked_table
-from agency._util.keys import Array
 from agency._util.wording import odds_in_words
 from agency.advice.gather import gathered
 from agency.advice.plan_arrays import PlanArrays

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, checked_table, is_number, shown
-from agency._util.keys import Array
 from agency._util.row_independence import check_row_independence, effects
 from agency.advice.proofs import upheld
 from agency.engine.action_space import ActionSpace

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agency._util.arrays import Array
 from agency._util.checks import is_count, unknown
-from agency._util.keys import Array
 from agency.engine.graph import NONE
 from agency.engine.ticks import total
 from agency.mdp import MDP, Step

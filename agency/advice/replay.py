@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import checked_table
-from agency._util.keys import Array
 from agency.advice.pipeline import checked
 from agency.advice.plan_arrays import PlanArrays, as_arrays, mistake_in
 from agency.advice.plans import GivenPlans, paired_plans

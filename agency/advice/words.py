@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, first_of_each
 from agency._util.checks import checked_table
-from agency._util.keys import Array, first_of_each, mix, row_keys
+from agency._util.keys import mix, row_keys
 from agency._util.wording import cells_of, change_in_words, counted, times
 from agency.advice.gather import gathered
 from agency.advice.plans import as_plan

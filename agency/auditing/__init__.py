@@ -20,8 +20,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, checked_table, unknown
-from agency._util.keys import Array, mix, row_keys
+from agency._util.keys import mix, row_keys
 from agency.advice.calls import advise
 from agency.advice.pipeline import checked, result_tables
 from agency.advice.proofs import as_ways_in, upheld, warn_if_undecided

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.advice.summary import interval
 from agency.auditing.tables import VERDICTS, table_of
 from agency.engine.action_space import ActionSpace

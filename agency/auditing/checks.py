@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, as_category, row_keys
+from agency._util.arrays import Array
+from agency._util.keys import as_category, row_keys
 from agency.advice.replay import apply
 from agency.advice.summary import Interval, interval
 from agency.auditing.rivals import Rivals, approvals, gains_under

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import is_number
-from agency._util.keys import Array
 from agency.advice.replay import apply, assess
 from agency.auditing.scales import check_direction, check_threshold
 from agency.engine.answers import sample_rows

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.advice.replay import assess
 from agency.mdp import MDP
 from agency.models.classifiers import classifier_of

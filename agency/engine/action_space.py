@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.ticks import MOST_STEPS, UNLIMITED, Ticks, spend
 from agency.mdp import MDP, Step
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, first_of_each, joined, state_keys
+from agency._util.arrays import Array, first_of_each, joined
+from agency._util.keys import state_keys
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
 from agency.models.classifiers import Classifier, classifier_of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, grown
+from agency._util.arrays import Array, grown
 from agency.engine.action_space import ActionSpace
 
 RARE = 1e-6  # a smaller chance loses its digits if it is worked out as 1 less the others

@@ -8,8 +8,9 @@ in place of a call to the MDP for each action. Such a step is called *local*. On
 
 import numpy as np
 
+from agency._util.arrays import Array, distinct, grown
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, distinct, grown, mix, state_keys
+from agency._util.keys import mix, state_keys
 from agency.engine.action_space import NONE, ActionSpace
 from agency.engine.asking import ChanceTable, are_allowed, outcomes_of
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.columns import Column
-from agency._util.keys import Array
 from agency.mdp import MDP
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, distinct, grown, in_sorted_order
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, distinct, grown, in_sorted_order, row_keys, state_keys
+from agency._util.keys import row_keys, state_keys
 from agency.engine.action_space import NONE as NONE
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims, check_claims
 from agency.engine.graph import Graph, TooLargeError

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Problem, Solution, beats, either
 

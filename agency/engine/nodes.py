@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agency._util.arrays import Array, grown
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, grown, mix, salted
+from agency._util.keys import mix, salted
 from agency.engine.graph import LEAST, NONE
 from agency.engine.problem import UNKNOWN, Choose, Problem, Situations
 from agency.engine.ticks import spend

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, distinct, first_of_each, mix, uniform
+from agency._util.arrays import Array, distinct, first_of_each
+from agency._util.keys import mix, uniform
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
 from agency.engine.asking import RARE

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, mix
+from agency._util.arrays import Array, first_of_each
+from agency._util.keys import mix
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.engine.ticks import UNLIMITED

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, first_of_each, rank_within
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, first_of_each, mix, rank_within, row_keys
+from agency._util.keys import mix, row_keys
 from agency.engine.answers import check_labels
 from agency.engine.companions import companions_of
 from agency.engine.graph import Graph

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 MOST_STEPS = 1000  # of a plan
 UNLIMITED = 2**62  # more than any budget that has an end, and no less than any cost

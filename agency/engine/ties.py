@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.answers import just_short_of, sample_rows
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox, is_single

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array, grown
+from agency._util.arrays import Array, grown
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem

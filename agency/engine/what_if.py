@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, mix
+from agency._util.arrays import Array, first_of_each
+from agency._util.keys import mix
 from agency.engine.graph import NONE
 from agency.engine.outcomes import thinned
 from agency.engine.problem import Problem, Situations

@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.models.scores import agree
 
 Companions = Callable[[], pd.DataFrame | None]

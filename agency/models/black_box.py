@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, first_of_each, grown
 from agency._util.checks import check_count, in_row_order
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, first_of_each, grown, row_keys
+from agency._util.keys import row_keys
 from agency.models.arrays import check_takes_tables
 from agency.models.batches import Companions, agrees_in_other_batches, companions_like
 from agency.models.labels import SUSPECTS, LabelWatch, label_cure

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.models.arrays import check_takes_tables
 from agency.models.black_box import unboxed
 from agency.models.scores import Decision

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _TOTAL_ROUNDING = 5e-3  # of a sum of probabilities, which may be in half precision
 

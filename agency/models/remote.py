@@ -16,8 +16,8 @@ import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, check_positive
-from agency._util.keys import Array
 from agency.models.labels import LabelWatch
 from agency.models.scores import Decision, ScoreError, all_finite, as_scores
 from agency.models.store import plain_rows, to_json

@@ -14,7 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _APPLICATION_ID = 0x41474359  # "AGCY"
 _FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, joined, rank_within, starts_run
+from agency._util.arrays import Array, joined, rank_within, starts_run
 from agency.engine.problem import Problem, beats
 
 _MOST_PAIRS = 500_000  # of an allocation and a way to extend it, roughly, that are held at once

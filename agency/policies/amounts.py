@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, mix, rank_within, uniform
+from agency._util.arrays import Array, first_of_each, rank_within
+from agency._util.keys import mix, uniform
 from agency.engine.action_space import ActionSpace
 from agency.engine.exact.known import best_policy
 from agency.engine.graph import NONE

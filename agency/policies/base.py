@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import in_row_order, unknown
-from agency._util.keys import Array, mix, uniform
+from agency._util.keys import mix, uniform
 from agency.engine.action_space import LADDER_RUNGS, ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits, Job, by_action, in_groups

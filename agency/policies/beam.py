@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, first_of_each, rank_within
 from agency._util.checks import check_count
-from agency._util.keys import Array, first_of_each, mix, rank_within
+from agency._util.keys import mix
 from agency.engine.exact.known import best_known, best_policy, states_of
 from agency.engine.graph import NONE
 from agency.engine.groups import GroupLimits

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agency._util.keys import Array, starts_run
+from agency._util.arrays import Array, starts_run
 from agency.engine.problem import Problem, Situations, Solution
 from agency.engine.what_if import what_if
 from agency.policies.allocations import best_allocations

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.regions import branch_and_bound

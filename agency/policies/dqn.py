@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, optional_import
-from agency._util.keys import Array
 from agency.engine.action_space import ActionSpace
 from agency.engine.features import Features, background
 from agency.engine.graph import Graph, draw_outcomes

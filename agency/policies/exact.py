@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from agency._util.arrays import Array
 from agency._util.checks import check_positive
-from agency._util.keys import Array
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.steps_table import StepsTable, suits_table

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each
+from agency._util.arrays import Array, first_of_each
 from agency.engine.features import Features, background, same
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps
 

@@ -14,8 +14,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, check_flags, check_positive
-from agency._util.keys import Array
 from agency.engine.graph import Graph
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Choose, Problem, Solution

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, first_of_each
 from agency._util.checks import optional_import
-from agency._util.keys import Array, first_of_each, mix, row_keys
+from agency._util.keys import mix, row_keys
 from agency.engine.features import Features, background
 from agency.engine.graph import Graph
 from agency.engine.queries import Queries

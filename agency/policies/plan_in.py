@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array, grown
 from agency._util.key_table import KeyTable
-from agency._util.keys import Array, grown, mix
+from agency._util.keys import mix
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits

@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import as_whole, check_count, checked_table
 from agency._util.columns import Column
-from agency._util.keys import Array
 from agency._util.row_independence import check_row_independence, effects
 from agency.mdp import MDP, Bounds
 from agency.models.decisions import as_decision

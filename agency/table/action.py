@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from agency._util.arrays import Array
 from agency._util.checks import as_whole, is_count, is_number, shown
-from agency._util.keys import Array
 from agency.mdp import Terms
 from agency.table.says import is_template, wording
 

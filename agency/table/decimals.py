@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _FLOAT_DIGITS = 15  # any further digits are rounding error
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # all that a float can hold

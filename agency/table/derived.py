@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import in_row_order
 from agency._util.columns import same_values_as
-from agency._util.keys import Array
 from agency.table.formulas import Rows, as_numbers
 
 _CLOSE = 1e-5  # the share by which a value may be out after a trip through float32 or a CSV file

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import unknown
-from agency._util.keys import Array
 
 _WIDEST = {np.dtype: "int64", pd.ArrowDtype: "int64[pyarrow]", object: "Int64"}
 

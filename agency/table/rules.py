@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import in_row_order, is_number, shown, unknown
 from agency._util.columns import Column
-from agency._util.keys import Array
 from agency.mdp import MDP, Bounds, Clauses, Outcomes, Step
 from agency.table.action import Action, has_function
 from agency.table.derived import Derived

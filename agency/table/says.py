@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, first_of_each, row_keys
+from agency._util.arrays import Array, first_of_each
+from agency._util.keys import row_keys
 from agency._util.wording import cells_of, in_words, times
 from agency.mdp import Clauses
 from agency.table.targets import in_full, rounded_away

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agency._util.arrays import Array
 from agency._util.checks import unknown
 from agency._util.columns import Column, Lock, same_values_as
-from agency._util.keys import Array, as_category, is_dictionary, row_keys
+from agency._util.keys import as_category, is_dictionary, row_keys
 from agency.table.derived import Batch, Derived
 from agency.table.formulas import as_numbers
 

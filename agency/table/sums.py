@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _DIGITS = 14  # that are kept of the column's size
 _STEP_DIGITS = 6  # that are kept of the smallest step, at least

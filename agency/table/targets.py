@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency._util.wording import cells_of, in_words
 from agency.table.decimals import Decimals, are_finite_numbers, decimals_of
 

@@ -9,8 +9,9 @@ from recursion import Mixed
 from worlds import bumpy
 
 import agency as ag
+from agency._util.arrays import grown
 from agency._util.key_table import KeyTable
-from agency._util.keys import grown, mix
+from agency._util.keys import mix
 
 
 def always_asked(mdp):

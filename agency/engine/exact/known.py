@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.exact.solve import solve, terminal_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE

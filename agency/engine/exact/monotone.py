@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, mix, uniform
+from agency._util.arrays import Array
+from agency._util.keys import mix, uniform
 from agency.engine.nodes import Nodes
 from agency.engine.problem import Problem
 from agency.engine.ticks import UNLIMITED

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from agency._util.keys import Array, grown, joined
+from agency._util.arrays import Array, grown, joined
 from agency.engine.exact.solve import Values, is_better, solve, terminal_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, joined, rank_within
+from agency._util.arrays import Array, first_of_each, joined, rank_within
 from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, scans
 from agency.engine.exact.prove import refuse_endless_tries
 from agency.engine.exact.solve import solve, terminal_values

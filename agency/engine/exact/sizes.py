@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, mix, rank_within, uniform
+from agency._util.arrays import Array, first_of_each, rank_within
+from agency._util.keys import mix, uniform
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes
 from agency.engine.problem import Problem

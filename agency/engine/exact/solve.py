@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, starts_run
+from agency._util.arrays import Array, starts_run
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import STOP, UNKNOWN, Problem, beats
 

@@ -13,7 +13,7 @@ transition is worked out once for all of them. Otherwise shapes are whole states
 
 import numpy as np
 
-from agency._util.keys import Array, distinct
+from agency._util.arrays import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Choose, Problem, beats
 from agency.models.black_box import rows_at_once

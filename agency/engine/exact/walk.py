@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, grown, rank_within
+from agency._util.arrays import Array, grown, rank_within
 from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem

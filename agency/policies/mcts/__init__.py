@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agency._util.arrays import Array
 from agency._util.checks import check_count, shown
-from agency._util.keys import Array
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.groups import GroupLimits

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise, product, zip_longest
 
 import numpy as np
 
-from agency._util.keys import Array, distinct
+from agency._util.arrays import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP
 from agency.engine.what_if import what_if

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.engine.problem import STOP
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.keys import Array, first_of_each, grown, row_max
+from agency._util.arrays import Array, first_of_each, grown, row_max
 from agency.engine.exact.known import best_known, best_policy
 from agency.engine.graph import NONE, draw_outcomes
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem

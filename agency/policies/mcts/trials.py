@@ -28,7 +28,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.keys import Array, distinct
+from agency._util.arrays import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Problem
 from agency.policies.mcts.opening import first_plans, follow_curves

@@ -6,7 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from agency._util.keys import Array, mix, rank_within, uniform
+from agency._util.arrays import Array, rank_within
+from agency._util.keys import mix, uniform
 from agency.policies.mcts.tree import SearchTree
 
 _WAVES = 16  # each is one call to the model

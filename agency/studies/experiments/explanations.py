@@ -27,7 +27,7 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import first_of_each, rank_within
+from agency._util.arrays import first_of_each, rank_within
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
 from agency.policies.base import Local, Steps

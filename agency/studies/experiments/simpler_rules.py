@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from agency._util.keys import Array, mix, uniform
+from agency._util.arrays import Array
+from agency._util.keys import mix, uniform
 from agency.engine.exact.known import best_policy
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes, Transitions

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import Array
+from agency._util.arrays import Array
 from agency.studies.worlds.fit import Fit
 
 Score = Callable[[Array, Array], Any]

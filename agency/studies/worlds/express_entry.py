@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 SKILLS = ["reading", "writing", "listening", "speaking"]
 LANGUAGES = {name: [f"{name} {skill}" for skill in SKILLS] for name in ("English", "French")}
