@@ -39,6 +39,7 @@ returns a *solution*, which names the next step from anywhere. `engine/outcomes.
 make the table.
 """
 
+from agency._version import VERSION as __version__  # noqa: F401
 from agency.advice.alternatives import alternatives
 from agency.advice.calls import advise, compare, incentives
 from agency.advice.letters import describe

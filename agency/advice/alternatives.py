@@ -12,7 +12,7 @@ from agency.advice.pipeline import result_tables
 from agency.advice.plans import numbered
 from agency.advice.proofs import upheld, warn_if_undecided
 from agency.engine.outcomes import COLUMNS
-from agency.mdp import MDP, check_mdp
+from agency.mdp import MDP, check_mdp, without_actions
 from agency.models.black_box import as_black_box
 from agency.policies.base import Policy
 
@@ -59,7 +59,7 @@ def alternatives(
     tables = []
     while asking:
         for banned, who in asking.items():
-            fewer, rows = replace(mdp, banned=mdp.banned | banned), people.take(who)
+            fewer, rows = without_actions(mdp, banned), people.take(who)
             [table] = result_tables(fewer, rows, [policy], [budget], reach, seed, n_jobs)
             tables.append(table.set_axis(who))
             for person, way in zip(who, table.to_dict("records"), strict=True):

@@ -16,8 +16,9 @@ from agency.advice.plan_arrays import PlanArrays
 from agency.advice.plans import GivenPlans, as_plan, paired
 from agency.advice.replay import Replay, replay
 from agency.advice.words import changes_in_words, phrase, unit_of
+from agency.declarations import Clauses, Terms
 from agency.engine.graph import NONE
-from agency.mdp import MDP, Clauses, Terms, check_mdp
+from agency.mdp import MDP, check_mdp
 
 _MOST_CHANGES = 2  # a sentence spells out a step's changes only if they are this few
 _ODDS_DIGITS = 12  # any further digits of a probability are rounding error

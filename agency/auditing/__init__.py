@@ -33,7 +33,7 @@ from agency.auditing.groups import group_names, groups_table, reference_name, wi
 from agency.auditing.report import Report
 from agency.auditing.rivals import rival_of
 from agency.engine.exact.monotone import monotone_amounts, why_unused
-from agency.mdp import MDP
+from agency.mdp import MDP, without_actions
 from agency.models.black_box import as_black_box
 from agency.models.classifiers import classifier_of
 from agency.models.decisions import description
@@ -133,7 +133,7 @@ def audit(
         examples = tables.examples(mdp, people, plans)
         found["examples"] = examples.set_axis(labels.to_flat_index().take(examples.index))
         if without:
-            honest = replace(mdp, banned=mdp.banned.union(without))
+            honest = without_actions(mdp, without)
             fewer, _ = _plans(honest, plan, [budget], reach)
             found["without"] = without_table(plans, fewer, groups, limited)
             plans = plans.join(fewer.filter(["verdict"]).add_suffix(" without"))

@@ -7,7 +7,6 @@ the score, negated where lower is better.
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from agency._util.keys import mix
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.engine.ticks import UNLIMITED
+from agency.mdp import without_actions
 from agency.models.black_box import BlackBox, is_single
 
 STOP, UNKNOWN = NONE, -2  # in place of a step: the plan ends here, or says nothing of this place
@@ -90,7 +90,7 @@ class Problem:
     def without(self, actions: list[str]) -> "Problem":
         """The same problem and accounts, with an action space in which these amounts are banned."""
         fewer = copy.copy(self)
-        fewer.space = self.space.of(replace(self.mdp, banned=self.mdp.banned.union(actions)))
+        fewer.space = self.space.of(without_actions(self.mdp, actions))
         return fewer
 
     def pooled(self) -> "Problem":

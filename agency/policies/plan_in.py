@@ -12,7 +12,7 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem, Solution
-from agency.mdp import MDP, check_mdp
+from agency.mdp import MDP, check_mdp, without_actions
 from agency.models.black_box import answers_for, as_black_box
 from agency.policies.base import Policy, check_policy
 from agency.policies.default import Default
@@ -61,7 +61,7 @@ class PlanIn(Policy):
         for name, theirs in _terms(self.other_mdp).items():
             if theirs != _terms(mdp)[name]:
                 raise ValueError(f"PlanIn needs two MDPs with the same {name}.")
-        other = replace(self.other_mdp, actions=mdp.actions, banned=mdp.banned)
+        other = without_actions(replace(self.other_mdp, actions=mdp.actions), mdp.banned)
         real, believed = mdp.states_of(people), other.states_of(people)
         real = _adopted(real, mdp, other)
         if not np.array_equal(real[:, 1:], believed[:, 1:], equal_nan=True):

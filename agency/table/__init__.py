@@ -23,7 +23,7 @@ from agency._util.arrays import Array
 from agency._util.checks import as_whole, check_count, checked_table
 from agency._util.columns import Column
 from agency._util.row_independence import check_row_independence, effects
-from agency.mdp import MDP, Bounds
+from agency.mdp import MDP, Bounds, DeclaredMDP
 from agency.models.decisions import as_decision
 from agency.models.fitted_columns import seen_columns
 from agency.table.action import Action, has_function, terms_of
@@ -80,7 +80,7 @@ def from_table(
         people[name] = batch.column(name).set_axis(people.index)
     features = seen_columns(model, people, features)
     rules = Rules(people, features, actions, bounds or {}, max_actions, follows)
-    mdp = MDP(
+    mdp = DeclaredMDP(
         actions=[action.name for action in actions],
         costs={action.name: action.cost for action in actions},
         outcomes=1 + any(action.chance != 1 for action in actions),

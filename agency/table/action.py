@@ -9,7 +9,7 @@ import numpy as np
 
 from agency._util.arrays import Array
 from agency._util.checks import as_whole, is_count, is_number, shown
-from agency.mdp import Terms
+from agency.declarations import Terms
 from agency.table.says import is_template, wording
 
 _MOST_UNITS = 10**12  # so that floats count them exactly

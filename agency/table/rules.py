@@ -12,7 +12,8 @@ import pandas as pd
 from agency._util.arrays import Array
 from agency._util.checks import in_row_order, is_number, shown, unknown
 from agency._util.columns import Column
-from agency.mdp import MDP, Bounds, Clauses, Outcomes, Step
+from agency.declarations import Clauses
+from agency.mdp import MDP, Bounds, Outcomes, Step
 from agency.table.action import Action, has_function
 from agency.table.derived import Derived
 from agency.table.formulas import Rows, as_numbers

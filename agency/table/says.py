@@ -12,7 +12,7 @@ import pandas as pd
 from agency._util.arrays import Array, first_of_each
 from agency._util.keys import row_keys
 from agency._util.wording import cells_of, in_words, times
-from agency.mdp import Clauses
+from agency.declarations import Clauses
 from agency.table.targets import in_full, rounded_away
 
 ReadColumn = Callable[[Array, Any], pd.Series]  # (states, a column's name) -> its values
