@@ -115,11 +115,11 @@ def incentives(
     """
     check_count("seed", seed, least=0)
     [policy] = checked(mdp, people, [policy], [budget], None)
-    space = ActionSpace(mdp, budget, policy.rungs)
+    space = ActionSpace(mdp, budget, policy.grid_size)
     ready = policy.prepare(space, people, seed) if len(people) else policy
 
     def first_step_values(graph: Graph, roots: Array) -> Array:
-        problem = Problem(graph, roots, space.ticks_of(budget), seed)
+        problem = Problem(graph, roots, space.integer_budget(budget), seed)
         return problem.sign * ready.first_step_values(problem)[problem.person_of_start]
 
     return by_action(space, people, first_step_values, ready.group_limits(), n_jobs)

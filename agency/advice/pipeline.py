@@ -46,7 +46,7 @@ def result_tables(
     sharing = [[budget] for budget in budgets] if mdp.amounts else [budgets]
     jobs = []
     for policy, own in product(policies, sharing):
-        space = ActionSpace(mdp, max(own), policy.rungs)
+        space = ActionSpace(mdp, max(own), policy.grid_size)
         ready = policy.prepare(space, people, seed)
         # Only a search needs small groups. Large ones share their calls to the model.
         wide = ready.group_limits()._replace(people=len(people), states=1)
@@ -66,7 +66,7 @@ def _group_table(
 ) -> pd.DataFrame:
     tables = []
     for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
-        problem = Problem(graph, roots, graph.space.ticks_of(budget), seed, reach)
+        problem = Problem(graph, roots, graph.space.integer_budget(budget), seed, reach)
         table = results(problem, policy.plan(problem))
         # A total is rounded in its last digit, which must not lift it over the budget.
         tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))

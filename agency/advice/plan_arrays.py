@@ -8,8 +8,8 @@ import numpy as np
 
 from agency._util.arrays import Array
 from agency._util.checks import is_count, unknown
+from agency.engine.cost_units import total
 from agency.engine.graph import NONE
-from agency.engine.ticks import total
 from agency.mdp import MDP, Step
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from agency.engine.exact.monotone import CURE, monotone_amounts, why_unused
-from agency.engine.graph import LEAST
-from agency.engine.handover import is_better_way
+from agency.engine.graph import LEAST_CHANCE
+from agency.engine.handover import is_better_recourse
 from agency.mdp import MDP
 
 
@@ -23,7 +23,7 @@ def upheld(mdp: MDP, answers: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFram
         spare = answers["budget"].to_numpy() - own["cost" if mdp.outcomes == 1 else "budget"]
         is_same = own["budget"].to_numpy() == answers["budget"].to_numpy()
         is_affordable = is_same | (mdp.can_stop & (spare.to_numpy() >= 0))
-        is_beaten |= is_affordable & is_better_way(own, answers) & answers["proven"].to_numpy()
+        is_beaten |= is_affordable & is_better_recourse(own, answers) & answers["proven"].to_numpy()
     # Under chance a rival's odds may come from a sample, but any way in refutes a lock-out.
     is_refuted = is_beaten & ((mdp.outcomes == 1) | ~answers["reached"].to_numpy())
     if is_refuted.any() and monotone_amounts(mdp, reach=0):  # then no proof can be trusted
@@ -36,7 +36,7 @@ def upheld(mdp: MDP, answers: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFram
 
 def as_ways_in(mdp: MDP, best: pd.DataFrame, reach: float) -> pd.DataFrame:
     """Plans for the best score, as `rivals`. A mean score that is past shows only some chance."""
-    chance = (mdp.sign * (best["after"] - reach) > 0) * (1 if mdp.outcomes == 1 else LEAST)
+    chance = (mdp.sign * (best["after"] - reach) > 0) * (1 if mdp.outcomes == 1 else LEAST_CHANCE)
     return best.assign(probability=chance, **{"expected cost": best["cost"]})
 
 

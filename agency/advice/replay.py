@@ -12,7 +12,7 @@ from agency.advice.pipeline import checked
 from agency.advice.plan_arrays import PlanArrays, as_arrays, mistake_in
 from agency.advice.plans import GivenPlans, paired_plans
 from agency.engine.action_space import ActionSpace
-from agency.engine.answers import check_ways_in
+from agency.engine.answers import check_recourse
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
 from agency.mdp import MDP, Step, check_mdp
@@ -74,7 +74,7 @@ def assess(
     table = pd.DataFrame({"allowed": allowed, **columns}, people.index)
     if reach is not None:
         table["reached"] = mdp.sign * (table["after"] - reach) > 0
-        check_ways_in(mdp, graph.box, graph.states[path[table["reached"], -1]])
+        check_recourse(mdp, graph.box, graph.states[path[table["reached"], -1]])
     return table
 
 

@@ -35,10 +35,10 @@ def marked_curves(
     replayed = replay(mdp, person, [plan])
     if beats(replayed.plans.costs(mdp), budget).item():
         raise ValueError(f"The plan costs more than the budget of {budget:g}.")
-    space = ActionSpace(mdp, budget, rungs=1)
+    space = ActionSpace(mdp, budget, grid_size=1)
     start = replayed.graph.states[replayed.path[:, 0]]
     graph = Graph(space, replayed.graph.box, start.shape[1])
-    budget_left = np.array([space.ticks_of(budget)])
+    budget_left = np.array([space.integer_budget(budget)])
     problem = Problem(graph, graph.add(start), budget_left[0], seed=0)
     [counts] = replayed.plans.units_by_action(mdp)
     curves = {}
@@ -48,7 +48,7 @@ def marked_curves(
         curves[name] = pd.Series(curve.take(np.arange(most_tries + 1), mode="clip"))
         wish = space.affordable(budget_left)[:, action] * space.is_amount[action]
         if top := space.most(start, action, wish).item():  # the plan's own amount is a point too
-            units = np.unique([*spaced(top, Curves.rungs), np.clip(counts[action], 1, top)])
+            units = np.unique([*spaced(top, Curves.grid_size), np.clip(counts[action], 1, top)])
             # A bound on a derived column may forbid some of the amounts below the largest.
             units = units[mdp.may_take(start.repeat(len(units), axis=0), (name, units))]
             after = graph.step(problem.roots.repeat(len(units)), space.number(action, units))[:, 0]

@@ -26,8 +26,8 @@ def actions_table(
     An action that only loses to a better one is in no plan, but the model still rewards it. Of an
     action that nobody may take, or can afford, the audit has learned nothing.
     """
-    space = ActionSpace(mdp, budget, Curves.rungs)
-    is_affordable = space.affordable(np.array(space.ticks_of(budget))) > 0
+    space = ActionSpace(mdp, budget, Curves.grid_size)
+    is_affordable = space.affordable(np.array(space.integer_budget(budget))) > 0
     utility = mdp.sign * plans["before"].to_numpy()
     best_gains = mdp.sign * Greedy().best_changes(space, people, seed=0).to_numpy()
     drops = by_action(ActionSpace(mdp), people, _drops, GroupLimits(), n_jobs=1).to_numpy()

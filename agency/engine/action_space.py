@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from agency._util.arrays import Array
-from agency.engine.ticks import MOST_STEPS, UNLIMITED, Ticks, spend
+from agency.engine.cost_units import MOST_STEPS, UNLIMITED, CostUnits, spend
 from agency.mdp import MDP, Step
 
 NONE = -1  # no such step, state or node
-LADDER_RUNGS = 8
+GRID_SIZE = 8
 _MOST_UNITS = 10**15  # that a budget may pay for
 _NO_BUDGET_UNITS = 10**12  # of the cheapest, which ticks can still count where there is no budget
 _MOST_RUNGS = 100  # that a budget pays for: cheaper ones are overrated, since work grows with steps
@@ -31,19 +31,21 @@ class ActionSpace:
     Someone whom a bound stops short of a rung takes as much as they may, at the rung's cost.
     """
 
-    def __init__(self, mdp: MDP, budget: float = 0, rungs: int = LADDER_RUNGS) -> None:
+    def __init__(self, mdp: MDP, budget: float = 0, grid_size: int = GRID_SIZE) -> None:
         self.mdp, self.budget = mdp, budget
         self.is_amount = np.array([name in mdp.amounts for name in mdp.actions])
         self.has_amounts = bool(self.is_amount.any())
         self.up_to = np.array([mdp.amounts.get(name, 1) for name in mdp.actions], np.int64)
         self.unit_prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
         span = self._span(budget) if self.has_amounts else MOST_STEPS
-        self.ticks = Ticks(self.unit_prices, span)
-        self._unit_costs = np.array([*map(self.ticks.of_price, self.unit_prices, self.is_amount)])
+        self.cost_units = CostUnits(self.unit_prices, span)
+        self._unit_costs = np.array(
+            [*map(self.cost_units.of_price, self.unit_prices, self.is_amount)]
+        )
 
-        budget_left = self.ticks_of(budget)
+        budget_left = self.integer_budget(budget)
         tops = enumerate(self.affordable(np.array(budget_left)).clip(1))
-        ladder = [(action, units) for action, top in tops for units in spaced(top, rungs)]
+        ladder = [(action, units) for action, top in tops for units in spaced(top, grid_size)]
         self.action, self.units = np.array(ladder).T
         least = self.is_amount[self.action] * (budget_left < UNLIMITED) / _MOST_RUNGS
         costs = [min(units * int(self._unit_costs[action]), UNLIMITED) for action, units in ladder]
@@ -70,14 +72,14 @@ class ActionSpace:
             raise ValueError(f"A budget may buy at most 10**15 of the cheapest unit, not {span:g}.")
         return span
 
-    def ticks_of(self, budget: float) -> int:
+    def integer_budget(self, budget: float) -> int:
         cheapest = self.unit_prices[~self.is_amount].min(initial=math.inf)
         if budget < math.inf and float(f"{budget / cheapest:.14g}") > MOST_STEPS:
             raise ValueError(
                 f"A budget of {budget:g} buys the cheapest action {budget / cheapest:.0f} times; "
                 f"the limit is {MOST_STEPS}. Use larger steps or a smaller budget."
             )
-        return self.ticks.of_budget(budget)
+        return self.cost_units.of_budget(budget)
 
     def number(self, action: Array | int, units: Array) -> Array:
         beyond = len(self.action) + action + len(self.up_to) * (units - 1)
@@ -96,19 +98,19 @@ class ActionSpace:
     def price(self, step: Array) -> Array:
         return self._of_steps(step, self.prices, self.unit_prices)
 
-    def _of_steps(self, step: Array, on_ladder: Array, of_unit: Array) -> Array:
+    def _of_steps(self, step: Array, on_grid: Array, of_unit: Array) -> Array:
         if not self.has_amounts:
-            return on_ladder.take(step)
+            return on_grid.take(step)
         action, units = self.parts(step)
-        is_rung = step < len(on_ladder)
-        return np.where(is_rung, on_ladder.take(step, mode="clip"), units * of_unit[action])
+        is_rung = step < len(on_grid)
+        return np.where(is_rung, on_grid.take(step, mode="clip"), units * of_unit[action])
 
     def named(self, action: int, units: Any) -> Step:
         """A step as the MDP's functions take it, and as a plan shows it."""
         name = self.mdp.actions[action]
         return (name, units) if self.is_amount[action] else name
 
-    def ladder(self) -> list[Step]:
+    def grid(self) -> list[Step]:
         return list(map(self.named, self.action.tolist(), self.units.tolist()))
 
     def best_by_action(self, values: Array) -> Array:

@@ -36,10 +36,10 @@ def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
     doubted = order[first_of_each(state_keys(start[order]))[1][:_DOUBTED]]
     if len(doubted):
         ask_again(box, mdp.observe(np.vstack([end[doubted], start[doubted]])))
-    check_ways_in(mdp, box, ways_in)
+    check_recourse(mdp, box, ways_in)
 
 
-def check_ways_in(mdp: MDP, box: BlackBox, states: Array) -> None:
+def check_recourse(mdp: MDP, box: BlackBox, states: Array) -> None:
     """Refuse if a classifier with a rule of its own rejects states that are past the threshold.
 
     One that just predicts the likeliest label leaves the cut-off to its user.

@@ -13,11 +13,13 @@ from agency.engine.action_space import NONE as NONE
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
 from agency.engine.asking import ChanceTable, are_allowed, outcomes_of
+from agency.engine.cost_units import UNLIMITED
 from agency.engine.effects import Effects
-from agency.engine.ticks import UNLIMITED
 from agency.models.black_box import BlackBox, check_columns, rows_at_once
 
-LEAST = np.finfo(float).smallest_subnormal  # stands for any chance that is too small for floats
+LEAST_CHANCE = np.finfo(
+    float
+).smallest_subnormal  # stands for any chance that is too small for floats
 _UNCHECKED, _ALLOWED = -2, -3  # a move that has not been worked out, and one that is known to exist
 _BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
 _NO_ROWS = pd.DataFrame()
@@ -52,7 +54,7 @@ class Graph:
     def __len__(self) -> int:
         return self._table.size
 
-    def empty_twin(self) -> "Graph":
+    def empty_copy(self) -> "Graph":
         return Graph(self.space, self.box, self.states.shape[1], self._most_megabytes)
 
     def hold(self, used_bytes: int = 0, charged_bytes: int = 0) -> None:

@@ -41,11 +41,11 @@ def handed_on(
 def _unless_worse(problem: Problem, solution: Solution, earlier: Solution) -> Solution:
     if not (ways := results(problem, earlier))["reached"].any():
         return solution
-    is_worse = is_better_way(ways, results(problem, solution))
+    is_worse = is_better_recourse(ways, results(problem, solution))
     return Solution(either(is_worse, earlier.choose, solution.choose), solution.proven & ~is_worse)
 
 
-def is_better_way(one: pd.DataFrame, other: pd.DataFrame) -> Array:
+def is_better_recourse(one: pd.DataFrame, other: pd.DataFrame) -> Array:
     """Row by row, in tables of results: `one` is likelier, or as likely and cheaper."""
     columns = ["probability", "expected cost"]
     (chance, cost), (other_chance, other_cost) = (own[columns].to_numpy().T for own in (one, other))

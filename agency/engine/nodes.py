@@ -7,9 +7,9 @@ import numpy as np
 from agency._util.arrays import Array, grown
 from agency._util.key_table import KeyTable
 from agency._util.keys import mix, salted
-from agency.engine.graph import LEAST, NONE
+from agency.engine.cost_units import spend
+from agency.engine.graph import LEAST_CHANCE, NONE
 from agency.engine.problem import UNKNOWN, Choose, Problem, Situations
-from agency.engine.ticks import spend
 
 _NODE_BYTES = 150  # a node's own entries, its transitions, and a planner's values for it
 # A group that is too large is only split, but one person is refused. `Exact(megabytes=)` is a
@@ -132,7 +132,7 @@ class Nodes:
             total += np.where(known, own * chance, 0)
             weight += known * chance
             if self.problem.reach is not None:  # a way in must not underflow to none
-                total[(own * chance == 0) & (own > 0) & (chance > 0)] += LEAST
+                total[(own * chance == 0) & (own > 0) & (chance > 0)] += LEAST_CHANCE
         return total / np.where(weight > 0, weight, np.nan)
 
     def looked_up(self, best: Array, otherwise: int = UNKNOWN) -> Choose:

@@ -16,9 +16,9 @@ from agency._util.keys import mix, uniform
 from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims
 from agency.engine.asking import RARE
-from agency.engine.graph import LEAST, NONE, Graph
+from agency.engine.cost_units import spend, total
+from agency.engine.graph import LEAST_CHANCE, NONE, Graph
 from agency.engine.problem import STOP, Problem, Solution
-from agency.engine.ticks import spend, total
 from agency.mdp import MDP, Step
 
 _MOST_BRANCHES = 2000  # a person's live branches; past this the unlikely ones are sampled
@@ -72,7 +72,7 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
         if problem.mdp.outcomes == 1:  # each person has one branch, so there is nothing to merge
             state = children[:, 0]
             continue
-        odds = np.maximum(chance[row] * graph.chances(state, step)[row, outcome], LEAST)
+        odds = np.maximum(chance[row] * graph.chances(state, step)[row, outcome], LEAST_CHANCE)
         person, state, budget_left = person[row], children[row, outcome], budget_left[row]
         merged, first = first_of_each(mix(person, state, budget_left))
         chance = np.bincount(merged, odds)
@@ -121,7 +121,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
     columns["fallback"] = _fallbacks(problem.mdp, units, described)
     _note_claims(problem, person, state, problem.sign * scores, np.array(columns["cost"]))
     if problem.reach is not None:
-        past = 1.0 * problem.is_past(problem.sign * scores[count:])
+        past = 1.0 * problem.is_approved(problem.sign * scores[count:])
         summed = np.bincount(person, chance * past)
         probability = np.where(summed < RARE, summed, _expected(person, chance, past))
         # Ways that are all too rare for floats cannot be ranked.
@@ -177,7 +177,7 @@ def _note_claims(problem: Problem, person: Array, end: Array, utility: Array, co
     order = np.argsort(-promise, kind="stable")
     order = order[first_of_each(person[gained[order]])[1]]
     starts, ends = states[problem.roots[person[gained[order]]]], states[end[gained[order]]]
-    ways_in = states[distinct(end[problem.is_past(after)])]
+    ways_in = states[distinct(end[problem.is_approved(after)])]
     problem.graph.claims.append(Claims(promise[order], starts, ends, ways_in))
 
 

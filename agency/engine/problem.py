@@ -13,9 +13,9 @@ import numpy as np
 
 from agency._util.arrays import Array, first_of_each
 from agency._util.keys import mix
+from agency.engine.cost_units import UNLIMITED
 from agency.engine.graph import NONE, Graph
 from agency.engine.queries import Queries
-from agency.engine.ticks import UNLIMITED
 from agency.mdp import without_actions
 from agency.models.black_box import BlackBox, is_single
 
@@ -69,8 +69,8 @@ class Problem:
         self.is_unlimited = budget == UNLIMITED
         # Without chance, and free to stop, nobody gains from reaching a state by a dearer way.
         self.cheapest_is_enough = self.mdp.outcomes == 1 and self.mdp.can_stop
-        self.wants_way_in = reach is not None and self.mdp.can_stop
-        self.wants_sure_way = self.wants_way_in and self.mdp.outcomes == 1
+        self.wants_recourse = reach is not None and self.mdp.can_stop
+        self.wants_certain_recourse = self.wants_recourse and self.mdp.outcomes == 1
         self.person_of_start, first = first_of_each(starts)
         self.people, self.roots = np.arange(len(first)), starts[first]
         # A person's randomness comes from their own row, so it does not depend on the group.
@@ -110,6 +110,6 @@ class Problem:
     def outscores(self, utility: Array, other: Array | float) -> Array:
         return outscores(self.graph.box, utility, other)
 
-    def is_past(self, utility: Array) -> Array:
+    def is_approved(self, utility: Array) -> Array:
         """Strictly past the threshold; never, if there is none."""
         return utility > self.threshold

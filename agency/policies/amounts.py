@@ -38,13 +38,13 @@ class Trials(NamedTuple):
     order: Array  # (places, trials, actions): the actions as they are taken
 
 
-def search_amounts(problem: Problem, on_ladder: Policy) -> Solution:
-    """`on_ladder` gives a rough plan, with the ordinary actions. The waves settle the amounts."""
+def search_amounts(problem: Problem, on_grid: Policy) -> Solution:
+    """`on_grid` gives a rough plan, with the ordinary actions. The waves settle the amounts."""
     if not problem.mdp.can_stop:  # a trial would have to fill the whole budget
-        return on_ladder.plan(problem)
+        return on_grid.plan(problem)
     nodes = Nodes(problem)
     roots, only_amounts = nodes.add_roots(), problem.space.is_amount.all()
-    rough = [] if only_amounts else _steps_of(nodes, on_ladder.plan(problem).choose)
+    rough = [] if only_amounts else _steps_of(nodes, on_grid.plan(problem).choose)
     gambles = _gambles(nodes, roots)
     place = _places(nodes, roots, rough, gambles)
     best = _searched(nodes, place, _first_trials(nodes, place, rough))
@@ -54,9 +54,9 @@ def search_amounts(problem: Problem, on_ladder: Policy) -> Solution:
     return Solution(best_policy(nodes, layers, utility))
 
 
-def search_step_values(problem: Problem, on_ladder: Policy) -> Array:
+def search_step_values(problem: Problem, on_grid: Policy) -> Array:
     """The same for `Policy.first_step_values`, with a search for each first action."""
-    values, nodes = on_ladder.first_step_values(problem), Nodes(problem)
+    values, nodes = on_grid.first_step_values(problem), Nodes(problem)
     roots = nodes.add_roots()
     for action in np.flatnonzero(_is_sure(problem.space) & problem.mdp.can_stop).tolist():
         none = _first_trials(nodes, roots, [])
@@ -136,7 +136,7 @@ def _searched(nodes: Nodes, place: Array, best: Trials, first: int = NONE) -> Tr
         most = space.most(states, action, tops[:, action])
         tops[:, action] = np.where(most > 0, most, tops[:, action])
     for wave, spread in enumerate(_SPREADS):
-        ceiling = np.minimum(budget_left, space.ticks.covering(_cheapest_way(problem, best)))
+        ceiling = np.minimum(budget_left, space.cost_units.covering(_cheapest_way(problem, best)))
         keys = mix(problem.seeds[person[who]], wave, rank_within(who))
         spreads = spread * np.minimum(tops, space.affordable(ceiling))[who]
         wishes = _drawn(space, best.units, who, spreads, keys, roams=spread == _ROAMING)
@@ -154,7 +154,7 @@ def _searched(nodes: Nodes, place: Array, best: Trials, first: int = NONE) -> Tr
 
 def _cheapest_way(problem: Problem, trials: Trials) -> Array:
     cost = trials.units @ problem.space.unit_prices
-    return np.where(problem.is_past(trials.utility), cost, np.inf).min(axis=1)
+    return np.where(problem.is_approved(trials.utility), cost, np.inf).min(axis=1)
 
 
 @np.errstate(invalid="ignore")
@@ -163,7 +163,7 @@ def _fittest(problem: Problem, trials: Trials) -> Trials:
     cost = trials.units @ problem.space.unit_prices
     top = trials.utility.max(axis=1, keepdims=True)
     merit = np.where(problem.outscores(top, trials.utility), trials.utility, top)
-    merit[problem.is_past(trials.utility)] = np.inf
+    merit[problem.is_approved(trials.utility)] = np.inf
     merit[cost > _cheapest_way(problem, trials)[:, None]] = -np.inf
     kept = np.arange(len(cost))[:, None], np.lexsort((cost, -merit))[:, :_KEPT]
     return Trials(*(column[kept] for column in trials))

@@ -21,7 +21,7 @@ import pandas as pd
 from agency._util.arrays import Array
 from agency._util.checks import in_row_order, unknown
 from agency._util.keys import mix, uniform
-from agency.engine.action_space import LADDER_RUNGS, ActionSpace
+from agency.engine.action_space import GRID_SIZE, ActionSpace
 from agency.engine.graph import NONE, Graph
 from agency.engine.groups import GroupLimits, Job, by_action, in_groups
 from agency.engine.outcomes import results
@@ -39,7 +39,7 @@ class Policy:
     `Rule` or an `Explainer`, and only one inside the library is a new subclass.
     """
 
-    rungs = LADDER_RUNGS  # of each amount, on the ladder that it chooses from
+    grid_size = GRID_SIZE  # of each amount, on the ladder that it chooses from
     tries_to_prove = False  # whatever its settings; it then needs no budget, and uses `monotone`
 
     def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> "Policy":
@@ -117,13 +117,13 @@ class Rule(Policy):
             raise TypeError("Rule needs a function: choose(rows, left, allowed).")
 
     def plan(self, problem: Problem) -> Solution:
-        graph, names = problem.graph, pd.Index(problem.space.ladder(), tupleize_cols=False)
+        graph, names = problem.graph, pd.Index(problem.space.grid(), tupleize_cols=False)
 
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
             action, allowed = np.full(len(state), STOP), graph.allowed(state, budget_left)
             if len(able := np.flatnonzero(allowed.any(axis=1))):
                 options = pd.DataFrame(allowed[able], columns=names)
-                amounts = graph.space.ticks.as_budgets(budget_left[able])
+                amounts = graph.space.cost_units.as_budgets(budget_left[able])
                 answer = _answer(self.choose, graph.observe(state[able]), amounts, options)
                 action[able] = _numbered(answer, len(able), problem.space)
             return action
@@ -144,7 +144,7 @@ def _answer(function: Callable[..., Any], *tables: pd.DataFrame | Array) -> Any:
 
 def _numbered(answer: Any, rows: int, space: ActionSpace) -> Array:
     """A rule's answer as the steps' numbers."""
-    numbers = {name: number for number, name in enumerate(space.ladder())}
+    numbers = {name: number for number, name in enumerate(space.grid())}
     if not pd.api.types.is_list_like(answer) or len(names := list(answer)) != rows:
         raise ValueError(
             f"choose must return a name or None for each of {rows} rows: {answer!r:.80}"
@@ -284,7 +284,7 @@ def until_reached(problem: Problem, choose: Choose) -> Solution:
 
     def choose_or_stop(person: Array, state: Array, budget_left: Array) -> Array:
         action = np.full(len(person), STOP)
-        if len(short := np.flatnonzero(~problem.is_past(problem.ask(person, state)))):
+        if len(short := np.flatnonzero(~problem.is_approved(problem.ask(person, state)))):
             action[short] = choose(person[short], state[short], budget_left[short])
         return action
 

@@ -29,7 +29,7 @@ class Curves(Policy):
     ('right', 'right', 'right', 'right')
     """
 
-    rungs = 50  # the points on the curve of an amount
+    grid_size = 50  # the points on the curve of an amount
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from agency._util.arrays import Array
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.regions import branch_and_bound
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
 from agency.engine.outcomes import results
@@ -28,20 +28,20 @@ _SURE = 1 - 1e-12  # a chance above this differs from 1 by rounding
 
 @dataclass(frozen=True)
 class Default(Policy):
-    """Prove it, or else search. `on_ladder` keeps to a few sizes of each amount."""
+    """Prove it, or else search. `on_grid` keeps to a few sizes of each amount."""
 
-    on_ladder: bool = False
+    on_grid: bool = False
     tries_to_prove = True
 
     def plan(self, problem: Problem) -> Solution:
         if (limits := self._proof_limits(problem)).every_amount:
             return best_amounts(problem, limits)
-        proof = prove(Walk(problem, limits))
+        proof = prove(ExhaustiveSearch(problem, limits))
         return or_search(problem, proof, _needs_search(problem, proof), _SEARCH_ROWS, _PROOF_ROWS)
 
     def first_step_values(self, problem: Problem) -> Array:
         if (limits := self._proof_limits(problem)).every_amount:
-            search = partial(search_step_values, on_ladder=Default(on_ladder=True))
+            search = partial(search_step_values, on_grid=Default(on_grid=True))
             return proven_step_values(problem, limits, search)
         return proven_step_values(problem, limits, super().first_step_values)
 
@@ -54,8 +54,8 @@ class Default(Policy):
         It must leave enough for a search, if there can be one.
         """
         reserved = 0 if problem.is_unlimited else _SEARCH_ROWS // 2
-        early_rows = _PROOF_ROWS - reserved if problem.wants_way_in else 0
-        every_amount = problem.space.has_amounts and not self.on_ladder
+        early_rows = _PROOF_ROWS - reserved if problem.wants_recourse else 0
+        every_amount = problem.space.has_amounts and not self.on_grid
         megabytes = self.group_limits().most_megabytes
         return ProofLimits(_PROOF_ROWS, early_rows, megabytes, every_amount)
 
@@ -73,26 +73,28 @@ def best_amounts(problem: Problem, limits: ProofLimits) -> Solution:
     """Prove it, or else search, over every size of each amount."""
     budgets = np.full(len(problem.people), problem.budget)
     if limits.early_rows:  # someone who is already past needs no walk
-        budgets[problem.is_past(problem.ask(problem.people, problem.roots))] = 0
+        budgets[problem.is_approved(problem.ask(problem.people, problem.roots))] = 0
     proof = _prove_amounts(problem, limits, budgets)
     return handed_on(problem, proof, np.logical_not(proof.proven), partial(_search, limits=limits))
 
 
 def _search(problem: Problem, limits: ProofLimits) -> Solution:
     """A sure way in caps the cost, so that a proof of the cheapest may now fit after all."""
-    found = search_amounts(problem, Default(on_ladder=True))
-    if not problem.wants_sure_way:
+    found = search_amounts(problem, Default(on_grid=True))
+    if not problem.wants_certain_recourse:
         return found
     ways = results(problem, found)
     has_way, costs = ways["reached"].to_numpy(), ways["cost"].to_numpy()
-    budgets = np.minimum(problem.space.ticks.covering(costs[has_way]), problem.budget)
+    budgets = np.minimum(problem.space.cost_units.covering(costs[has_way]), problem.budget)
     return handed_on(problem, found, has_way, lambda rest: _prove_amounts(rest, limits, budgets))
 
 
 def _prove_amounts(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
     """By branch and bound where amounts are monotone, and otherwise by trying every amount."""
     if not monotone_amounts(problem.mdp, problem.reach):
-        return prove(Walk(problem, limits, budgets=budgets))
+        return prove(ExhaustiveSearch(problem, limits, budgets=budgets))
     bounded = branch_and_bound(problem, limits, budgets)
     who = np.logical_not(bounded.proven)
-    return handed_on(problem, bounded, who, lambda r: prove(Walk(r, limits, budgets=budgets[who])))
+    return handed_on(
+        problem, bounded, who, lambda r: prove(ExhaustiveSearch(r, limits, budgets=budgets[who]))
+    )

@@ -141,7 +141,7 @@ class Trained(Policy):
     _charge: float = 0
 
     def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> Policy:
-        if space.budget > self.budget or space.ladder() != self._inputs.steps:
+        if space.budget > self.budget or space.grid() != self._inputs.steps:
             raise ValueError(
                 f"This network was trained for other actions, or budgets up to {self.budget}."
             )
@@ -176,7 +176,7 @@ def _explore(
     policy: Trained, graph: Graph, state: Array, epsilon: float, rng: Generator, queries: Queries
 ) -> list[Array]:
     """Epsilon-greedy episodes, as columns: input, action, utilities, next input, next actions."""
-    budget_left = np.full(len(state), graph.space.ticks_of(policy.budget))
+    budget_left = np.full(len(state), graph.space.integer_budget(policy.budget))
     cheapest = graph.costs.min()  # half of the episodes start with less than the whole budget
     steps_paid_for, half = max(1, budget_left[0] // cheapest), len(budget_left[::2])
     budget_left[::2] -= cheapest * rng.integers(steps_paid_for, size=half)
@@ -206,7 +206,7 @@ class _Inputs:
     """Each column as a standard score and as steps at its quantiles, and the budget as steps."""
 
     def __init__(self, space: ActionSpace, budget: float) -> None:
-        self.steps, self._budget = space.ladder(), budget
+        self.steps, self._budget = space.grid(), budget
         self._features = Features(space.mdp, space.mdp.observe(background(space.mdp, "DQN")))
         sample = _finite(self._features.sample)
         self._mean = sample.mean(axis=0)
@@ -220,7 +220,7 @@ class _Inputs:
     def __call__(self, graph: Graph, state: Array, budget_left: Array) -> tuple[Array, Array]:
         """The network's inputs, and the steps that are allowed."""
         points = _finite(self._features.encode(graph.observe(state)))
-        share_left = budget_left / max(1, graph.space.ticks_of(self._budget))
+        share_left = budget_left / max(1, graph.space.integer_budget(self._budget))
         budget = (_LEVELS * share_left[:, None] - np.arange(_LEVELS)).clip(0, 1)
         standard = ((points - self._mean) / self._spread).clip(-5, 5)
         is_above = points[:, self._column] > self._cuts

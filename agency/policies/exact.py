@@ -17,10 +17,10 @@ import numpy as np
 
 from agency._util.arrays import Array
 from agency._util.checks import check_positive
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.exact.prove import prove, proven_step_values
 from agency.engine.exact.steps_table import StepsTable, suits_table
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import TooLargeError
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem, Solution
@@ -57,17 +57,19 @@ class Exact(Policy):
         return GroupLimits(usual_megabytes=usual, most_megabytes=self.megabytes)
 
     def plan(self, problem: Problem) -> Solution:
-        early_rows = np.inf if problem.wants_sure_way or problem.is_unlimited else 0
+        early_rows = np.inf if problem.wants_certain_recourse or problem.is_unlimited else 0
         if problem.space.has_amounts:
             return self._with_amounts(problem, early_rows)
         if problem.is_unlimited:  # the states may have no end, so this walk may be given up
-            return prove(Walk(problem, ProofLimits(np.inf, early_rows, self.megabytes)))
+            return prove(ExhaustiveSearch(problem, ProofLimits(np.inf, early_rows, self.megabytes)))
         if suits_table(problem):
             table = _table_for(problem)
             choose, rows = table.policy(problem), table.rows(problem.budget)
         else:
             pooled = problem.pooled()
-            choose = prove(Walk(pooled, ProofLimits(early_rows=early_rows), shared=True)).choose
+            choose = prove(
+                ExhaustiveSearch(pooled, ProofLimits(early_rows=early_rows), shared=True)
+            ).choose
             rows = pooled.queries.counts[0]
         return Solution(choose, proven=True, queries=rows / len(problem.person_of_start))
 
@@ -77,7 +79,7 @@ class Exact(Policy):
         if early_rows or monotone_amounts(problem.mdp, problem.reach):
             solution = best_amounts(problem, limits)
         else:
-            solution = prove(Walk(problem, limits))
+            solution = prove(ExhaustiveSearch(problem, limits))
         if not (np.all(solution.proven) or problem.is_unlimited):
             _refuse(problem)
         return solution

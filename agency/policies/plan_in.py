@@ -53,8 +53,8 @@ class PlanIn(Policy):
         check_policy(self.policy)
 
     @property
-    def rungs(self) -> int:  # type: ignore[override]
-        return (self.policy or Default()).rungs
+    def grid_size(self) -> int:  # type: ignore[override]
+        return (self.policy or Default()).grid_size
 
     def prepare(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> Policy:
         mdp = space.mdp

@@ -8,7 +8,7 @@ from recursion import Mixed
 
 import agency as ag
 from agency.engine.action_space import ActionSpace
-from agency.engine.exact.walk import ProofLimits, Walk
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
 
@@ -77,7 +77,7 @@ def test_a_walk_that_clearly_cannot_fit_is_hardly_begun(actions, up_to, budget):
     mdp, people = counters(actions, up_to=up_to)
     states = mdp.start(people)
     graph = Graph(ActionSpace(mdp, budget), ag.BlackBox(len), states.shape[1])
-    problem = Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
-    walk = Walk(problem, ProofLimits(rows=20_000, every_amount=bool(up_to)))
+    problem = Problem(graph, graph.add(states), graph.space.integer_budget(budget), seed=0)
+    walk = ExhaustiveSearch(problem, ProofLimits(rows=20_000, every_amount=bool(up_to)))
     walk.run()
     assert len(walk.nodes) <= 101 and not walk.fits.any() and len(graph) <= 101

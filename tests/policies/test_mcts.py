@@ -11,8 +11,8 @@ import agency as ag
 from agency.engine.action_space import ActionSpace
 from agency.engine.graph import Graph
 from agency.engine.problem import Problem
+from agency.policies.mcts.simulations import searched
 from agency.policies.mcts.tree import SearchTree
-from agency.policies.mcts.trials import searched
 from agency.studies import advice_map
 from agency.studies.experiments import planner_needed
 from agency.studies.worlds.counts import rules
@@ -32,7 +32,7 @@ def counters(columns, model, **options):
 def problem_of(mdp, people, budget):
     states = mdp.start(people)
     graph = Graph(ActionSpace(mdp), ag.BlackBox(mdp.decision), states.shape[1])
-    return Problem(graph, graph.add(states), graph.space.ticks_of(budget), seed=0)
+    return Problem(graph, graph.add(states), graph.space.integer_budget(budget), seed=0)
 
 
 @pytest.mark.parametrize("chance", [1.0, 0.6])

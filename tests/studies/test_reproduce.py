@@ -160,7 +160,7 @@ def test_an_out_that_cannot_be_written_is_refused_before_anything_runs(paper, ca
 CLAIMING = """
 from agency.studies import figures, paper
 paper.accept(globals(), size=(1, 8))
-paper.claim(size > LEAST, "the size is large")
+paper.claim(size > LEAST_CHANCE, "the size is large")
 paper.save("picture", figures.panels("The size is large")[0], __import__("pandas").DataFrame())
 """
 
@@ -169,7 +169,7 @@ def with_claim(paper, least):
     path = paper / "notebooks" / "00_index.ipynb"
     notebook = nbformat.read(path, 4)
     notebook.cells[1:] = [
-        new_code_cell(CLAIMING.replace("LEAST", least)),
+        new_code_cell(CLAIMING.replace("LEAST_CHANCE", least)),
         new_markdown_cell("Big."),
     ]
     nbformat.write(notebook, path)

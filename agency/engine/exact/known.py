@@ -3,8 +3,8 @@
 import numpy as np
 
 from agency._util.arrays import Array
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.solve import solve, terminal_values
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Choose, either
@@ -32,7 +32,7 @@ def best_known(tree: Tree, explored: Array) -> Choose:
     return widest if walk.fits.all() else either(walk.fits, widest, in_the_tree())
 
 
-class _WalkWithin(Walk):
+class _WalkWithin(ExhaustiveSearch):
     """Takes only the steps that start in one of the known states, and succeed into another.
 
     `known` has one node a state, so it is found there whatever budget is left.

@@ -7,9 +7,9 @@ import numpy as np
 
 from agency._util.arrays import Array
 from agency._util.keys import mix, uniform
+from agency.engine.cost_units import UNLIMITED
 from agency.engine.nodes import Nodes
 from agency.engine.problem import Problem
-from agency.engine.ticks import UNLIMITED
 from agency.mdp import MDP
 
 _SCANS, _SCANS_A_BASE, _POINTS = 64, 4, 32  # the most scans of each amount, and their points
@@ -69,7 +69,7 @@ def scans(problem: Problem, nodes: Nodes, base: Array, tops: Array) -> Points:
 def check_monotone(problem: Problem, points: Points) -> None:
     """Refuse if a point scores worse than another that has no more of any amount."""
     points = Points(*(column[np.argsort(points.base, kind="stable")] for column in points))
-    (_, units, utility), is_past = points, problem.is_past(points.utility)
+    (_, units, utility), is_past = points, problem.is_approved(points.utility)
     noise = _NOISE * abs(utility).max(initial=0)
     for pairs in _pairs(problem, points):
         better, worse = np.where(utility[pairs[0]] > utility[pairs[1]], pairs, pairs[::-1])
@@ -86,7 +86,7 @@ def _pairs(problem: Problem, points: Points) -> Iterator[Array]:
     """
     base, first = points.base, np.arange(len(points.base))
     costs = points.units @ problem.space.unit_prices
-    costs[~problem.is_past(points.utility)] = np.inf
+    costs[~problem.is_approved(points.utility)] = np.inf
     yield np.stack([first, np.lexsort((costs, base))[base.searchsorted(base)]])
     for gap in range(1, _NEIGHBOURS + 1):
         first = first[first + gap < len(base)]

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from agency._util.arrays import Array, grown, joined
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.solve import Values, is_better, solve, terminal_values
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.graph import NONE
 from agency.engine.outcomes import results
 from agency.engine.problem import STOP, Problem, Solution
@@ -22,7 +22,7 @@ _CHECKS = set(np.geomspace(1, 1001, 20).round().astype(int) - 1)  # 0, 1, 2, 3, 
 _BANDS = 0.5 ** np.arange(6, 0, -1)  # shares of the budget, by which amounts are scored
 
 
-def prove(walk: Walk) -> Solution:
+def prove(walk: ExhaustiveSearch) -> Solution:
     """The optimum for all who are `proven`. The others get the best way in that was seen."""
     best, _, proven = _Proof(walk).run()
     return Solution(walk.nodes.looked_up(best, otherwise=STOP), proven)
@@ -35,7 +35,7 @@ def proven_step_values(
 
     A first step may be a detour, so the walk keeps the dearer ways to a state as well.
     """
-    walk = Walk(problem, limits, detours=True)
+    walk = ExhaustiveSearch(problem, limits, detours=True)
     best, values, proven = _Proof(walk).run()
     if problem.mdp.can_stop or proven.all():  # so that the best plans' promises are checked
         results(problem, Solution(walk.nodes.looked_up(best, otherwise=STOP), proven))
@@ -52,7 +52,7 @@ def proven_step_values(
 class _Proof:
     """A walk, and the scores that are known of its nodes."""
 
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: ExhaustiveSearch) -> None:
         self._walk, self._nodes, self._problem = walk, walk.nodes, walk.problem
         self._utility, self._unscored = np.zeros(0), [np.zeros(0, int)]
         self._may_end_early = walk.limits.early_rows > 0
@@ -101,7 +101,7 @@ class _Proof:
         self._utility = grown(self._utility, len(self._nodes), np.nan)
         self._utility[node] = self._problem.ask(*self._nodes.situations(node)[:2])
         if self._may_end_early:  # nobody need go on from a node that is past
-            self._walk.close(node[self._problem.is_past(self._utility[node])])
+            self._walk.close(node[self._problem.is_approved(self._utility[node])])
 
     def _terminal_values(self) -> Values:
         """Where a walk may end early, a node that is not scored counts as just short."""
@@ -113,7 +113,7 @@ class _Proof:
         """Which of these people have a way in that no unwalked or unscored node could better."""
         walk, person = self._walk, self._nodes.person[: len(self._nodes)]
         has_way = np.zeros_like(among)
-        has_way[person[self._problem.is_past(self._utility[: len(person)])]] = True
+        has_way[person[self._problem.is_approved(self._utility[: len(person)])]] = True
         has_way &= among & ~walk.finished
         if self._first_is_best or not has_way.any():
             return has_way
@@ -134,7 +134,7 @@ class _Proof:
         return solve(self._nodes, self._walk.layers, terminals)
 
 
-def refuse_endless_tries(walk: Walk) -> None:
+def refuse_endless_tries(walk: ExhaustiveSearch) -> None:
     """A gamble that can be taken again and again has no last try to reason back from."""
     if not (walk.problem.is_unlimited and walk.problem.mdp.outcomes > 1 and walk.layers):
         return
@@ -147,6 +147,6 @@ def refuse_endless_tries(walk: Walk) -> None:
     loop = csgraph.connected_components(links, connection="strong")[1]
     if len(endless := step[row[(loop[ends[0]] == loop[ends[1]]) & (child[row, 1] != NONE)]]):
         raise ValueError(
-            f"Action {walk.problem.space.ladder()[endless[0]]!r} can fail and be tried again "
+            f"Action {walk.problem.space.grid()[endless[0]]!r} can fail and be tried again "
             "without end. With no budget, limit its tries, as in Action(..., tries=1)."
         )

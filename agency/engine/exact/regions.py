@@ -16,12 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.arrays import Array, first_of_each, joined, rank_within
+from agency.engine.cost_units import UNLIMITED
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.monotone import Points, check_monotone, monotone_amounts, scans
 from agency.engine.exact.prove import refuse_endless_tries
 from agency.engine.exact.solve import solve, terminal_values
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.problem import STOP, Choose, Problem, Solution, beats
-from agency.engine.ticks import UNLIMITED
 
 _ROUNDING = 1e-12  # the share by which a cost may be out; a region that ties with a way in is kept
 _REGIONS_A_ROW = 0.25  # of the limit on rows; a search that needs more seldom ends at all
@@ -41,7 +41,9 @@ class Regions(NamedTuple):
 def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> Solution:
     """It gives up on someone who needs too many regions, as when countless ways in all but tie."""
     amounts = monotone_amounts(problem.mdp, problem.reach)
-    walk = Walk(problem.without(amounts), limits._replace(early_rows=0), budgets=budgets)
+    walk = ExhaustiveSearch(
+        problem.without(amounts), limits._replace(early_rows=0), budgets=budgets
+    )
     walk.run()
     refuse_endless_tries(walk)
     search = _Search(problem, walk, amounts)
@@ -58,7 +60,7 @@ def branch_and_bound(problem: Problem, limits: ProofLimits, budgets: Array) -> S
 
 
 class _Search:
-    def __init__(self, problem: Problem, walk: Walk, amounts: list[str]) -> None:
+    def __init__(self, problem: Problem, walk: ExhaustiveSearch, amounts: list[str]) -> None:
         self._problem, self._walk, self._nodes = problem, walk, walk.nodes
         self._space, self._relaxed = problem.space, problem.space.relaxed()
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
@@ -149,7 +151,7 @@ class _Search:
         scores, _ = problem.queries.of_rows(person, problem.mdp.observe(ends))
         self.scored.append(corners := Points(regions.base, regions.high, problem.sign * scores))
         np.minimum.at(self._ceilings, self._contest[regions.base], self._costs_of_ways(corners))
-        return problem.is_past(corners.utility)
+        return problem.is_approved(corners.utility)
 
     def _costs(self, base: Array, units: Array) -> Array:
         return np.asarray(self._base_costs[base] + units @ self._prices)
@@ -157,7 +159,7 @@ class _Search:
     def _costs_of_ways(self, points: Points) -> Array:
         """Infinite where a point is not past, or is beyond the budget."""
         is_paid = self._space.left_after(self._nodes.budget_left[points.base], points.units) >= 0
-        is_way = self._problem.is_past(points.utility) & is_paid
+        is_way = self._problem.is_approved(points.utility) & is_paid
         return np.where(is_way, self._costs(points.base, points.units), np.inf)
 
     def policy(self, scored: Points) -> Choose:
@@ -175,7 +177,7 @@ class _Search:
         return nodes.looked_up(best, otherwise=STOP)
 
 
-def _least_costs(walk: Walk) -> Array:
+def _least_costs(walk: ExhaustiveSearch) -> Array:
     """Of getting to each node. Its budget does not tell, since that may have no end."""
     costs, before = np.full(len(walk.nodes), np.inf), np.zeros(0)
     costs[walk.roots] = 0

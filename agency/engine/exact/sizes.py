@@ -6,10 +6,10 @@ import numpy as np
 
 from agency._util.arrays import Array, first_of_each, rank_within
 from agency._util.keys import mix, uniform
+from agency.engine.cost_units import spend
 from agency.engine.graph import NONE
 from agency.engine.nodes import Nodes
 from agency.engine.problem import Problem
-from agency.engine.ticks import spend
 
 # Among n rows, 8 sqrt(n) random draws repeat a row 32 times on average, or more if some rows are
 # likelier than others. So the chance of at most 8 repeats is under one in a million.
@@ -24,7 +24,7 @@ def too_many_rows(nodes: Nodes, layer: Array, before: Array, rows: float, only_n
     `layer` is sorted by person, and `before` has the size of each one's last. A walk that may end
     early is judged on `only_next` step.
     """
-    problem, graph = nodes.problem, nodes.graph.empty_twin()  # so that the draws are not kept
+    problem, graph = nodes.problem, nodes.graph.empty_copy()  # so that the draws are not kept
     layer = layer[nodes.budget_left[layer] >= graph.costs.min()]
     sizes = np.bincount(nodes.person[layer], minlength=len(problem.people))
     ahead, draws = 1 if only_next else _STEPS_AHEAD, _DRAWS_A_ROOT * rows**0.5

@@ -35,7 +35,7 @@ class Values(NamedTuple):
 def terminal_values(nodes: Nodes, utility: Array) -> Values:
     """Eq. 1: the reward for ending at each node. `utility` is NaN if impossible or unknown."""
     problem, utility = nodes.problem, np.append(utility[: len(nodes)], np.nan)
-    past, zero_or_nan = problem.is_past(utility), 0 * utility
+    past, zero_or_nan = problem.is_approved(utility), 0 * utility
     goal = utility if problem.reach is None else past + zero_or_nan
     return Values(goal, zero_or_nan, past * utility, utility)
 
@@ -77,7 +77,7 @@ def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Ar
     values = Values(*map(np.copy, terminal))
     best = np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
     # Someone who may stop and only wants to get past has no use for a node that cannot.
-    has_changed = terminal.goal > 0 if nodes.problem.wants_way_in else best == STOP
+    has_changed = terminal.goal > 0 if nodes.problem.wants_recourse else best == STOP
     while has_changed.any():
         layers = layers[::-1]
         was_read, changed_late = np.zeros((2, len(best)), bool)  # late: after it was read

@@ -34,7 +34,7 @@ class StepsTable:
 
     def __init__(self, problem: Problem) -> None:
         self.roots, self.budget = problem.roots, problem.budget
-        self._shapes, self._cost = problem.graph.empty_twin(), problem.graph.costs[0]
+        self._shapes, self._cost = problem.graph.empty_copy(), problem.graph.costs[0]
         starts = problem.graph.states[problem.roots]
         self._kinds = np.unique(starts[:, 0]) if _is_worth_sharing(problem, starts) else None
         distance = self._walk(problem, *self._cells(starts))

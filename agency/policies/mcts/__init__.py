@@ -14,13 +14,13 @@ import numpy as np
 
 from agency._util.arrays import Array
 from agency._util.checks import check_count, shown
+from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.prove import prove, proven_step_values
-from agency.engine.exact.walk import ProofLimits, Walk
 from agency.engine.groups import GroupLimits
 from agency.engine.handover import handed_on
 from agency.engine.problem import Problem, Solution
 from agency.policies.base import Policy
-from agency.policies.mcts.trials import searched
+from agency.policies.mcts.simulations import searched
 
 _ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
 _STATES_A_ROW = 3  # a trial passes through states that are never scored
@@ -59,7 +59,7 @@ class MCTS(Policy):
     def plan(self, problem: Problem) -> Solution:
         if not self.prove:
             return _search(problem, self.queries, np.inf)
-        proof = prove(Walk(problem, self._proof_limits(problem)))
+        proof = prove(ExhaustiveSearch(problem, self._proof_limits(problem)))
         return or_search(problem, proof, np.logical_not(proof.proven), self.queries, self.queries)
 
     def first_step_values(self, problem: Problem) -> Array:
@@ -69,7 +69,7 @@ class MCTS(Policy):
 
     def _proof_limits(self, problem: Problem) -> ProofLimits:
         """If the proof fails, at least half of the queries must be left for the search."""
-        early_rows = self.queries - self.queries // 2 if problem.wants_sure_way else 0
+        early_rows = self.queries - self.queries // 2 if problem.wants_certain_recourse else 0
         return ProofLimits(self.queries, early_rows, self.group_limits().most_megabytes)
 
 

@@ -79,7 +79,7 @@ class SearchTree(Tree):
         gain, spent = utility - self._start[person], 1 - budget_left / max(1, problem.budget)
         if problem.reach is not None:
             # Getting past is worth more than any gain short of it, and the cheaper the better.
-            past = problem.is_past(utility)
+            past = problem.is_approved(utility)
             needed = np.abs(problem.threshold - self._start[person])
             gain = np.where(past, np.where(needed > 0, needed, 1) * (_PAST - spent), gain)
             if problem.cheapest_is_enough:  # from now on, only a cheaper way is of interest

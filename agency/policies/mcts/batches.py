@@ -29,7 +29,7 @@ _MIXING_COOLING = np.geomspace(0.7, 0.02, _WAVES)  # with rows to spare, it can 
 _COLD = 1e-12  # only the best plan is selected
 
 
-class Wave(NamedTuple):
+class Batch(NamedTuple):
     """Trials that run side by side. A trial's random draws do not depend on who else is advised."""
 
     person: Array  # of each trial
@@ -52,12 +52,12 @@ def _keys(tree: SearchTree, number: int, person: Array) -> Array:
     return mix(tree.problem.seeds[person], number, rank_within(person))
 
 
-def opening_wave(tree: SearchTree, person: Array, limit: Array, hopeful: Array) -> Wave:
+def opening_wave(tree: SearchTree, person: Array, limit: Array, hopeful: Array) -> Batch:
     """For trials that are given their plans, and so select nothing."""
-    return Wave(person, _keys(tree, _WAVES + _TRIMMING_WAVES, person), limit, hopeful=hopeful)
+    return Batch(person, _keys(tree, _WAVES + _TRIMMING_WAVES, person), limit, hopeful=hopeful)
 
 
-def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
+def waves(tree: SearchTree, limit: Array) -> Iterator[Batch]:
     """The waves of one search. Each is drawn up when the last has been backed up in `tree`."""
     problem, spent = tree.problem, tree.problem.queries.counts
     must_go_on = not problem.mdp.can_stop
@@ -77,7 +77,7 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         mixing = (has_spare & searching)[person]
         cooling = np.where(mixing, _MIXING_COOLING[number], _COOLING[number])
         temperature = np.where(searching[person], cooling, _COLD)
-        yield Wave(person, _keys(tree, number, person), rows, temperature, mixing, improvising)
+        yield Batch(person, _keys(tree, number, person), rows, temperature, mixing, improvising)
 
         stalled = np.isclose(tree.value[tree.roots], best, rtol=_PROGRESS, atol=0)
         idle = np.where(stalled, idle + count, 0)
@@ -90,5 +90,5 @@ def waves(tree: SearchTree, limit: Array) -> Iterator[Wave]:
         if not len(person := problem.people[going].repeat(_TRIMMING_TRIALS)):
             break
         best, temperature = tree.value[tree.roots], np.full(len(person), _COLD)
-        yield Wave(person, _keys(tree, number, person), limit, temperature, trimming=True)
+        yield Batch(person, _keys(tree, number, person), limit, temperature, trimming=True)
         going &= tree.value[tree.roots] != best

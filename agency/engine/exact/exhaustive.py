@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agency._util.arrays import Array, grown, rank_within
+from agency.engine.cost_units import MOST_STEPS
 from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem
 from agency.engine.queries import Queries
-from agency.engine.ticks import MOST_STEPS
 
 _NODES_A_ROW = 20  # hidden state, or many orders of amounts, can stand behind one row
 _HEADROOM = 3  # a walk that is given up must leave memory for a search, and for another walk
@@ -26,7 +26,7 @@ class ProofLimits(NamedTuple):
     every_amount: bool = False  # or else only the ladder
 
 
-class Walk:
+class ExhaustiveSearch:
     """Grows the nodes outwards, one *layer* of spending at a time.
 
     A layer is as wide as the cheapest step, so no node of a layer leads to another of the same

@@ -31,10 +31,10 @@ import numpy as np
 from agency._util.arrays import Array, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Problem
+from agency.policies.mcts.batches import Batch, opening_wave, waves
 from agency.policies.mcts.opening import first_plans, follow_curves
 from agency.policies.mcts.plan_queue import PlanQueue
 from agency.policies.mcts.tree import SearchTree
-from agency.policies.mcts.waves import Wave, opening_wave, waves
 
 # These shares of the trials were chosen on other seeds than those that we report.
 _AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
@@ -86,7 +86,7 @@ def open_with_curves(tree: SearchTree, limit: Array) -> None:
         follow_curves(tree, limit)
 
 
-def select(tree: SearchTree, wave: Wave) -> Trajectory:
+def select(tree: SearchTree, wave: Batch) -> Trajectory:
     """From the root, draw each action by a softmax of its value, until STOP or a new node."""
     nodes: list[Array] = []
     actions: list[Array] = []
@@ -104,7 +104,7 @@ def select(tree: SearchTree, wave: Wave) -> Trajectory:
     return Trajectory(np.array(nodes), np.array(actions))
 
 
-def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajectory, Array]:
+def expand(tree: SearchTree, wave: Batch, trajectory: Trajectory) -> tuple[Trajectory, Array]:
     """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
     The plan is a *run* of one new action, then the tail of the old trajectory, and then a random
@@ -137,7 +137,7 @@ def expand(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> tuple[Trajec
     return head, np.vstack([run, tail, rest.astype(int)])
 
 
-def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Trajectory:
+def roll_out(tree: SearchTree, wave: Batch, head: Trajectory, plan: Array) -> Trajectory:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
     A step is struck from the plan as it is tried. An action that is too dear or not allowed is
@@ -179,7 +179,7 @@ def roll_out(tree: SearchTree, wave: Wave, head: Trajectory, plan: Array) -> Tra
     return Trajectory(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
 
 
-def back_up(tree: SearchTree, wave: Wave, trajectory: Trajectory) -> None:
+def back_up(tree: SearchTree, wave: Batch, trajectory: Trajectory) -> None:
     """Score the end, and carry that to the root: the mean over chance, then the best action."""
     tree.score(trajectory.nodes, wave.limit, whole=wave.hopeful)
     tree.update_values(trajectory.nodes[-1])

@@ -20,7 +20,7 @@ _SIMPLE = 10**6  # the largest denominator of a simple fraction
 _SUM_ROUNDING = 1e-12  # the share by which a plan's cost may be out, once it is a float
 
 
-class Ticks:
+class CostUnits:
     """A scale for these prices, on which a budget of `span` times the cheapest still fits."""
 
     def __init__(self, prices: Array, span: float) -> None:
@@ -51,7 +51,7 @@ class Ticks:
         return np.minimum(ticks, UNLIMITED).astype(np.int64)
 
     def as_budgets(self, ticks: Array) -> Array:
-        """Ticks in the units of the budget, without the slack for rounding."""
+        """CostUnits in the units of the budget, without the slack for rounding."""
         amounts = np.round(ticks / self._per_cheapest, 11) * self._cheapest
         return np.array([float(f"{amount:.11g}") for amount in amounts])
 
