@@ -1,8 +1,9 @@
-"""The action space: the steps that people can take, by number. A step is an action and its units.
+"""The steps that people can take, by number. A *step* is an action and a number of its units.
 
-An ordinary action comes in one unit. An *amount* may come in millions, which is more than most
-policies can weigh. So they choose from the *ladder*: the ordinary actions, and a few evenly spaced
-*rungs* of each amount. The ladder's steps are numbered first, and then come all other amounts.
+An ordinary action comes in one unit. An action with an *amount* may come in millions, which is more
+than most policies can weigh. So they choose from the *grid*, which has each ordinary action and a
+few evenly spaced sizes of each amount. The grid's steps are numbered first, and all other sizes
+follow. With no amounts, a step's number is simply its action's.
 """
 
 import copy
@@ -12,47 +13,68 @@ from typing import Any
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import ActionIds, Array, Costs, IntegerCosts, States, StepIds, Units
 from agency.engine.cost_units import MOST_STEPS, UNLIMITED, CostUnits, spend
 from agency.mdp import MDP, Step
 
 NONE = -1  # no such step, state or node
-GRID_SIZE = 8
-_MOST_UNITS = 10**15  # that a budget may pay for
-_NO_BUDGET_UNITS = 10**12  # of the cheapest, which ticks can still count where there is no budget
-_MOST_RUNGS = 100  # that a budget pays for: cheaper ones are overrated, since work grows with steps
+GRID_SIZE = 8  # sizes of each amount, unless a policy asks for more
+_MOST_UNITS = 10**15  # of the cheapest kind, that a budget may pay for
+_UNITS_WITH_NO_BUDGET = 10**12  # of the cheapest kind, that costs must still be able to count
+# A size on the grid costs at least the budget divided by this, since work grows with the steps.
+_MOST_GRID_STEPS = 100
 
 
 class ActionSpace:
-    """The ladder goes as far as `budget` pays. By default it has one unit of each action.
+    """The steps of an MDP. The grid goes as far as `budget` pays, or to one unit by default.
 
-    For each action: `is_amount`, `up_to`, and the `unit_prices`.
-    For each step of the ladder: its `action`, its `units`, its `costs` in ticks and its `prices`.
-    Someone whom a bound stops short of a rung takes as much as they may, at the rung's cost.
+    Attributes
+    ----------
+    is_amount, up_to, unit_prices : (actions,)
+        Whether each action has an amount, its most units, and the price of one unit.
+    action, units : (steps on the grid,)
+        What each step on the grid is.
+    costs, prices : (steps on the grid,)
+        What each costs, in integer units and in the user's. If a bound stops someone short of a
+        size, they take as much as they may, and pay for the whole size.
     """
 
     def __init__(self, mdp: MDP, budget: float = 0, grid_size: int = GRID_SIZE) -> None:
-        self.mdp, self.budget = mdp, budget
+        self.mdp = mdp
+        self.budget = budget
         self.is_amount = np.array([name in mdp.amounts for name in mdp.actions])
         self.has_amounts = bool(self.is_amount.any())
         self.up_to = np.array([mdp.amounts.get(name, 1) for name in mdp.actions], np.int64)
         self.unit_prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
         span = self._span(budget) if self.has_amounts else MOST_STEPS
         self.cost_units = CostUnits(self.unit_prices, span)
-        self._unit_costs = np.array(
-            [*map(self.cost_units.of_price, self.unit_prices, self.is_amount)]
-        )
+        unit_costs = map(self.cost_units.of_price, self.unit_prices, self.is_amount)
+        self._unit_costs = np.array(list(unit_costs))
+        self._lay_out_grid(grid_size)
 
-        budget_left = self.integer_budget(budget)
-        tops = enumerate(self.affordable(np.array(budget_left)).clip(1))
-        ladder = [(action, units) for action, top in tops for units in spaced(top, grid_size)]
-        self.action, self.units = np.array(ladder).T
-        least = self.is_amount[self.action] * (budget_left < UNLIMITED) / _MOST_RUNGS
-        costs = [min(units * int(self._unit_costs[action]), UNLIMITED) for action, units in ladder]
-        self.costs = np.maximum(costs, (least > 0) * (budget_left // _MOST_RUNGS))
+    def _span(self, budget: float) -> float:
+        """How many of the cheapest units the integer costs must be able to count."""
+        span = budget / self.unit_prices.min() if budget < math.inf else _UNITS_WITH_NO_BUDGET
+        if span > _MOST_UNITS:
+            raise ValueError(f"A budget may buy at most 10**15 of the cheapest unit, not {span:g}.")
+        return span
+
+    def _lay_out_grid(self, grid_size: int) -> None:
+        budget = self.integer_budget(self.budget)
+        most_units = self.affordable(np.array(budget)).clip(1)
+        grid = [
+            (action, units)
+            for action, most in enumerate(most_units)
+            for units in spaced(most, grid_size)
+        ]
+        self.action, self.units = np.array(grid).T
+        costs = [units * int(self._unit_costs[action]) for action, units in grid]
+        self.costs = np.array([min(cost, UNLIMITED) for cost in costs])
         self.prices = self.units * self.unit_prices[self.action]
-        whole = budget if 0 < budget_left < UNLIMITED else 0
-        self.prices = np.maximum(self.prices, least * whole)
+        if 0 < budget < UNLIMITED:
+            is_amount = self.is_amount[self.action]
+            self.costs = np.maximum(self.costs, is_amount * (budget // _MOST_GRID_STEPS))
+            self.prices = np.maximum(self.prices, is_amount / _MOST_GRID_STEPS * self.budget)
 
     def of(self, mdp: MDP) -> "ActionSpace":
         """The same steps, in another MDP with the same actions and costs."""
@@ -65,14 +87,40 @@ class ActionSpace:
         allowed = getattr(self.mdp.layout_of("allowed"), "relaxed", None)
         return self.of(replace(self.mdp, allowed=allowed)) if allowed else self
 
-    def _span(self, budget: float) -> float:
-        """How many of the cheapest units the ticks must be able to count."""
-        span = budget / self.unit_prices.min() if budget < math.inf else _NO_BUDGET_UNITS
-        if span > _MOST_UNITS:
-            raise ValueError(f"A budget may buy at most 10**15 of the cheapest unit, not {span:g}.")
-        return span
+    # Steps and their numbers
+
+    def number(self, action: ActionIds | int, units: Units) -> StepIds:
+        """The number of the step that takes exactly so many units. An amount's is off the grid."""
+        off_grid = len(self.action) + action + len(self.up_to) * (units - 1)
+        return np.where(self.is_amount[action], off_grid, self.action.searchsorted(action))
+
+    def parts(self, step: StepIds) -> tuple[ActionIds, Units]:
+        """Each step's action, and its units."""
+        is_on_grid = step < len(self.action)
+        further_units, off_grid_action = np.divmod(step - len(self.action), len(self.up_to))
+        grid_step = np.minimum(step, len(self.action) - 1)
+        action = np.where(is_on_grid, self.action[grid_step], off_grid_action)
+        units = np.where(is_on_grid, self.units[grid_step], further_units + 1)
+        return action, units
+
+    def named(self, action: int, units: Any) -> Step:
+        """A step as the MDP's functions take it, and as a plan shows it."""
+        name = self.mdp.actions[action]
+        return (name, units) if self.is_amount[action] else name
+
+    def grid(self) -> list[Step]:
+        """Each step on the grid, as a plan shows it."""
+        return list(map(self.named, self.action.tolist(), self.units.tolist()))
+
+    def best_by_action(self, values: Array) -> Array:
+        """From (n, steps on the grid) to (n, actions): the largest value, ignoring NaN."""
+        first_steps = self.action.searchsorted(np.arange(len(self.up_to)))
+        return np.fmax.reduceat(values, first_steps, axis=1)
+
+    # Costs and budgets
 
     def integer_budget(self, budget: float) -> int:
+        """A user's budget in integer cost units."""
         cheapest = self.unit_prices[~self.is_amount].min(initial=math.inf)
         if budget < math.inf and float(f"{budget / cheapest:.14g}") > MOST_STEPS:
             raise ValueError(
@@ -81,101 +129,97 @@ class ActionSpace:
             )
         return self.cost_units.of_budget(budget)
 
-    def number(self, action: Array | int, units: Array) -> Array:
-        beyond = len(self.action) + action + len(self.up_to) * (units - 1)
-        return np.where(self.is_amount[action], beyond, self.action.searchsorted(action))
-
-    def parts(self, step: Array) -> tuple[Array, Array]:
-        """Each step's action, and its units."""
-        more, action = np.divmod(step - len(self.action), len(self.up_to))
-        rung = np.minimum(step, len(self.action) - 1)
-        units = np.where(more < 0, self.units[rung], more + 1)
-        return np.where(more < 0, self.action[rung], action), units
-
-    def cost(self, step: Array) -> Array:
+    def cost(self, step: StepIds) -> IntegerCosts:
         return self._of_steps(step, self.costs, self._unit_costs)
 
-    def price(self, step: Array) -> Array:
+    def price(self, step: StepIds) -> Costs:
         return self._of_steps(step, self.prices, self.unit_prices)
 
-    def _of_steps(self, step: Array, on_grid: Array, of_unit: Array) -> Array:
+    def _of_steps(self, step: StepIds, on_grid: Array, for_one_unit: Array) -> Array:
         if not self.has_amounts:
             return on_grid.take(step)
         action, units = self.parts(step)
-        is_rung = step < len(on_grid)
-        return np.where(is_rung, on_grid.take(step, mode="clip"), units * of_unit[action])
+        is_on_grid = step < len(on_grid)
+        return np.where(is_on_grid, on_grid.take(step, mode="clip"), units * for_one_unit[action])
 
-    def named(self, action: int, units: Any) -> Step:
-        """A step as the MDP's functions take it, and as a plan shows it."""
-        name = self.mdp.actions[action]
-        return (name, units) if self.is_amount[action] else name
-
-    def grid(self) -> list[Step]:
-        return list(map(self.named, self.action.tolist(), self.units.tolist()))
-
-    def best_by_action(self, values: Array) -> Array:
-        """From (n, steps of the ladder) to (n, actions), ignoring NaN."""
-        first_rungs = self.action.searchsorted(np.arange(len(self.up_to)))
-        return np.fmax.reduceat(values, first_rungs, axis=1)
-
-    def affordable(self, budget_left: Array) -> Array:
-        """The most units of each action that `budget_left` pays for: (..., actions)."""
+    def affordable(self, budget_left: IntegerCosts) -> Units:
+        """(..., actions): the most units of each action that `budget_left` pays for."""
         paid_for = np.minimum(budget_left[..., None] // self._unit_costs, self.up_to)
         return np.where(budget_left[..., None] == UNLIMITED, self.up_to, paid_for)
 
-    def left_after(self, budget_left: Array, units: Array) -> Array:
-        """Negative if these units of each action, of which each is affordable, are not together."""
-        for own, cost in zip(units.T, self._unit_costs, strict=True):
-            budget_left = np.maximum(spend(budget_left, own * cost), -1)
+    def left_after(self, budget_left: IntegerCosts, units: Units) -> IntegerCosts:
+        """What is left after so many units, (n, actions), or -1. Each alone must be affordable."""
+        for action_units, unit_cost in zip(units.T, self._unit_costs, strict=True):
+            budget_left = np.maximum(spend(budget_left, action_units * unit_cost), -1)
         return budget_left
 
-    def most(self, states: Array, action: int, wish: Array) -> Array:
-        """The most units, up to `wish`, that are allowed. It supposes that fewer then are too."""
-        low, high, probe = np.zeros_like(wish), wish.copy(), wish
-        while len(open_ := np.flatnonzero(low < high)):
-            allowed = self.mdp.may_take(states[open_], self.named(action, probe[open_]))
-            low[open_[allowed]] = probe[open_[allowed]]
-            high[open_[~allowed]] = probe[open_[~allowed]] - 1
-            probe = np.where(low > 0, (low + high + 1) // 2, 1)
-        return low
+    # Taking amounts
 
-    def as_taken(self, states: Array, step: Array) -> Array:
-        """Each amount, cut to what is allowed in its state. NONE if that is nothing."""
+    def most(self, states: States, action: int, wish: Units) -> Units:
+        """The most units, up to `wish`, that are allowed. It supposes that fewer then are too.
+
+        This is a binary search. It tries the whole wish first and one unit second, since those
+        settle most cases.
+        """
+        known_allowed = np.zeros_like(wish)
+        at_most = wish.copy()
+        probe = wish
+        while True:
+            unsettled = np.flatnonzero(known_allowed < at_most)
+            if not len(unsettled):
+                return known_allowed
+            is_allowed = self.mdp.may_take(states[unsettled], self.named(action, probe[unsettled]))
+            passed = unsettled[is_allowed]
+            failed = unsettled[~is_allowed]
+            known_allowed[passed] = probe[passed]
+            at_most[failed] = probe[failed] - 1
+            probe = np.where(known_allowed > 0, (known_allowed + at_most + 1) // 2, 1)
+
+    def as_taken(self, states: States, step: StepIds) -> StepIds:
+        """Each step, with any amount cut to what its state allows. NONE if that is nothing."""
         action, units = self.parts(step)
         for amount in np.flatnonzero(self.is_amount).tolist():
-            own = action == amount
-            units[own] = self.most(states[own], amount, units[own])
+            takes_it = action == amount
+            units[takes_it] = self.most(states[takes_it], amount, units[takes_it])
         return np.where(units > 0, self.number(action, units), NONE)
 
-    def advance(self, states: Array, action: int, units: Array) -> Array:
+    def advance(self, states: States, action: int, units: Units) -> States:
         """The states after an allowed step, if it succeeds."""
-        return self.mdp.outcomes_of(states, self.named(action, units))[0][1]
+        _, on_success = self.mdp.outcomes_of(states, self.named(action, units))[0]
+        return on_success
 
     def play(
-        self, states: Array, wishes: Array, budget_left: Array, order: Array
-    ) -> tuple[Array, Array]:
-        """Take each action in this order, as far as it is wished for, allowed and paid for.
+        self, states: States, wishes: Units, budget_left: IntegerCosts, order: ActionIds
+    ) -> tuple[States, Units]:
+        """Take each action in this order, as far as it is wished for, allowed and affordable.
 
-        Gives the states at the end, and the units that were taken: (states, actions).
+        `wishes` is (states, actions). Returns the last states, and the units that were taken.
         """
-        states, taken = states.copy(), np.zeros_like(wishes)
+        states = states.copy()
+        taken = np.zeros_like(wishes)
         for action in order:
-            for _ in range(1 if self.is_amount[action] else wishes[:, action].max()):
+            steps = 1 if self.is_amount[action] else wishes[:, action].max()
+            for _ in range(steps):
                 wish = wishes[:, action] - taken[:, action]
                 units, budget_left = self.take(states, budget_left, action, wish)
                 taken[:, action] += units
         return states, taken
 
     def take(
-        self, states: Array, budget_left: Array, action: int, wish: Array
-    ) -> tuple[Array, Array]:
-        """Move `states`, in place, by one step of at most `wish`. Gives units and budget left."""
-        units = self.most(states, action, np.minimum(wish, self.affordable(budget_left)[:, action]))
-        if len(who := np.flatnonzero(units)):
-            states[who] = self.advance(states[who], action, units[who])
+        self, states: States, budget_left: IntegerCosts, action: int, wish: Units
+    ) -> tuple[Units, IntegerCosts]:
+        """Move `states`, in place, by one step of at most `wish` units.
+
+        Returns the units that were taken, and the budget that is left.
+        """
+        affordable = np.minimum(wish, self.affordable(budget_left)[:, action])
+        units = self.most(states, action, affordable)
+        moving = np.flatnonzero(units)
+        if len(moving):
+            states[moving] = self.advance(states[moving], action, units[moving])
         return units, spend(budget_left, units * self._unit_costs[action])
 
 
-def spaced(top: int, count: int) -> list[int]:
-    """At most so many whole numbers, evenly spaced up to `top`."""
-    return sorted({-(-int(top) * rung // count) for rung in range(1, count + 1)})
+def spaced(most: int, count: int) -> list[int]:
+    """Up to `count` whole numbers, evenly spaced up to `most`. Each is rounded up."""
+    return sorted({(int(most) * number + count - 1) // count for number in range(1, count + 1)})

@@ -6,45 +6,51 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array, first_of_each, joined
+from agency._util.arrays import Array, States, first_positions, joined
 from agency._util.keys import state_keys
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
 from agency.models.classifiers import Classifier, classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
 
-_DOUBTED = 8  # people, whose first and last rows are asked about again
+_RECHECKED_PEOPLE = 8  # whose first and last rows are asked about again
 _ROWS_AT_ONCE = 2000
 
 
 class Claims(NamedTuple):
     """What some people's plans rest on."""
 
-    promise: Array  # (plans,): the largest gain or, with a threshold, that gain for its cost
-    start: Array  # (plans, state size)
-    end: Array  # (plans, state size)
-    ways_in: Array  # (ends, state size): all the ends that are past the threshold
+    promise: Array  # each plan's largest gain or, with a threshold, that gain for its cost
+    start: States  # of each plan
+    end: States  # of each plan, where it has that gain
+    approved: States  # every end that counts as approved
 
 
 def check_claims(mdp: MDP, box: BlackBox, claims: list[Claims]) -> None:
-    """A search picks out the best draws of a noisy model, so the largest promises show noise."""
+    """Check the model's answers behind a call's plans.
+
+    A search picks out the best draws of a noisy model, so the plans that promise most are the ones
+    to score again.
+    """
     check_labels(mdp, box)
     if not claims:
         return
-    promise, start, end, ways_in = joined(claims)
+    promise, start, end, approved = joined(claims)
     order = np.argsort(-promise, kind="stable")
-    doubted = order[first_of_each(state_keys(start[order]))[1][:_DOUBTED]]
+    best_of_each_person = order[first_positions(state_keys(start[order]))]
+    doubted = best_of_each_person[:_RECHECKED_PEOPLE]
     if len(doubted):
         ask_again(box, mdp.observe(np.vstack([end[doubted], start[doubted]])))
-    check_recourse(mdp, box, ways_in)
+    check_recourse(mdp, box, approved)
 
 
-def check_recourse(mdp: MDP, box: BlackBox, states: Array) -> None:
-    """Refuse if a classifier with a rule of its own rejects states that are past the threshold.
+def check_recourse(mdp: MDP, box: BlackBox, states: States) -> None:
+    """Raise an error if a classifier's own rule denies states that count as approved.
 
-    One that just predicts the likeliest label leaves the cut-off to its user.
+    A classifier that just predicts the likeliest label leaves the threshold to its user.
     """
-    if (classifier := classifier_of(mdp.decision)) is None:
+    classifier = classifier_of(mdp.decision)
+    if classifier is None:
         return
     for start in range(0, len(states), _ROWS_AT_ONCE):
         rows = mdp.observe(states[start : start + _ROWS_AT_ONCE])
@@ -53,7 +59,7 @@ def check_recourse(mdp: MDP, box: BlackBox, states: Array) -> None:
             best = mdp.sign * (mdp.sign * scores_of(box, rejected)).max()
             raise ValueError(
                 "The classifier decides by a threshold or rule of its own: its predict rejects "
-                f"rows that are past reach, with scores as good as {best}. "
+                f"rows that are beyond reach, with scores as good as {best}. "
                 f"{_better_reach(mdp, classifier, [rows, *sample_rows(mdp)])} "
                 "To go by its scores alone, pass a function of them."
             )
@@ -78,7 +84,7 @@ def _better_reach(mdp: MDP, classifier: Classifier, tables: list[pd.DataFrame]) 
 
 
 def just_short_of(mdp: MDP, score: float) -> float:
-    """The strictest `reach` that this score is past."""
+    """The strictest `reach` at which this score counts as approved."""
     return float(np.nextafter(score, -mdp.sign * np.inf))
 
 
@@ -91,11 +97,13 @@ def sample_rows(mdp: MDP) -> list[pd.DataFrame]:
 
 
 def check_labels(mdp: MDP, box: BlackBox) -> None:
-    """Refuse answers that look like labels, unless some of the table's rows get other scores."""
+    """Raise an error for answers that look like labels, unless the table has other scores."""
     for rows in sample_rows(mdp) if suspects(box) else []:
         start = 0
         with suppress(QueryLimitError):  # the batches grow, so that a limit allows the first few
             while start < len(rows) and suspects(box):
-                scores_of(box, rows[start : (start := 2 * start + 1)])
+                stop = 2 * start + 1
+                scores_of(box, rows[start:stop])
+                start = stop
     for watch in suspects(box):
         watch.review()

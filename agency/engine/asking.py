@@ -1,11 +1,11 @@
-"""Asks the MDP whether steps of the ladder are allowed, and where they lead."""
+"""Asks the MDP whether steps on the grid are allowed, and where they lead."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, grown
+from agency._util.arrays import Mask, Positions, Probabilities, States, StepIds, grown
 from agency.engine.action_space import ActionSpace
 
 RARE = 1e-6  # a smaller chance loses its digits if it is worked out as 1 less the others
@@ -18,12 +18,12 @@ class Outcomes(NamedTuple):
     allowed has none.
     """
 
-    chances: Array  # (moves, outcomes)
-    cells: Array  # (possible outcomes,): flat positions in `chances`
-    next_states: Array  # (possible outcomes, state size)
+    chances: Probabilities  # (moves, outcomes)
+    cells: Positions  # (possible outcomes,): flat positions in `chances`
+    next_states: States  # (possible outcomes, state size)
 
 
-def in_runs(steps: Array) -> Iterator[tuple[int, int, int]]:
+def in_runs(steps: StepIds) -> Iterator[tuple[int, int, int]]:
     """Each step in a sorted array, with the start and the stop of its run."""
     start = 0
     for step, count in enumerate(np.bincount(steps).tolist()):
@@ -32,8 +32,8 @@ def in_runs(steps: Array) -> Iterator[tuple[int, int, int]]:
         start += count
 
 
-def are_allowed(space: ActionSpace, states: Array, steps: Array) -> Array:
-    """(moves,) bool. `steps` is sorted, so that the MDP is asked once about each."""
+def are_allowed(space: ActionSpace, states: States, steps: StepIds) -> Mask:
+    """Whether each move is allowed. `steps` is sorted, so that the MDP is asked once about each."""
     allowed = np.zeros(len(steps), bool)
     for step, start, stop in in_runs(steps):
         one_unit = space.named(space.action[step], 1)  # of an amount, that is enough
@@ -41,7 +41,7 @@ def are_allowed(space: ActionSpace, states: Array, steps: Array) -> Array:
     return allowed
 
 
-def outcomes_of(space: ActionSpace, states: Array, steps: Array, allowed: Array) -> Outcomes:
+def outcomes_of(space: ActionSpace, states: States, steps: StepIds, allowed: Mask) -> Outcomes:
     """Where the `allowed` moves lead. `steps` is sorted."""
     width = space.mdp.outcomes
     moves = allowed.nonzero()[0]
@@ -88,12 +88,13 @@ class ChanceTable:
         self.rows = np.eye(1, outcomes)
         self._count = 1
 
-    def add(self, chances: Array) -> Array:
+    def add(self, chances: Probabilities) -> Positions:
         """The row that holds each of these (moves, outcomes)."""
         numbers = np.zeros(len(chances), np.int32)
         if chances.shape[1] > 1:
             can_fail = chances[:, 1].nonzero()[0]
-            numbers[can_fail] = added = self._count + np.arange(len(can_fail))
+            added = self._count + np.arange(len(can_fail))
+            numbers[can_fail] = added
             self._count += len(can_fail)
             self.rows = grown(self.rows, self._count, 0)
             self.rows[added] = chances.take(can_fail, axis=0)

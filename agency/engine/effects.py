@@ -8,7 +8,7 @@ in place of a call to the MDP for each action. Such a step is called *local*. On
 
 import numpy as np
 
-from agency._util.arrays import Array, distinct, grown
+from agency._util.arrays import Positions, StateIds, States, StepIds, distinct, grown
 from agency._util.key_table import KeyTable
 from agency._util.keys import mix, state_keys
 from agency.engine.action_space import NONE, ActionSpace
@@ -49,7 +49,7 @@ class Effects:
         self.key_changes = np.zeros((0, outcomes), np.uint64)
         self._new_values = np.zeros((0, outcomes, width))
 
-    def find(self, states: Array, ids: Array, steps: Array) -> Array:
+    def find(self, states: States, ids: StateIds, steps: StepIds) -> Positions:
         """The effect of each step in the state `states[id]`, or NONE if the step is not local."""
         if not self.is_local.all():
             effects = np.full(len(ids), NONE)
@@ -59,17 +59,19 @@ class Effects:
             return effects
         return self._find_local(states, ids, steps)
 
-    def apply(self, states: Array, steps: Array, effects: Array, outcomes: Array) -> None:
+    def apply(
+        self, states: States, steps: StepIds, effects: Positions, outcomes: Positions
+    ) -> None:
         """Turn each of these states, in place, into its next state."""
         values = self._new_values.reshape(-1, self._columns.shape[1])
         values = values.take(effects * self.is_possible.shape[1] + outcomes, axis=0)
         states.reshape(-1)[self._cells(states, np.arange(len(states)), steps)] = values
 
-    def _cells(self, states: Array, ids: Array, steps: Array) -> Array:
+    def _cells(self, states: States, ids: StateIds, steps: StepIds) -> Positions:
         """(ids, columns): the flat positions in `states` on which each step depends."""
         return self._columns.take(steps, axis=0) + (ids * states.shape[1])[:, None]
 
-    def _find_local(self, states: Array, ids: Array, steps: Array) -> Array:
+    def _find_local(self, states: States, ids: StateIds, steps: StepIds) -> Positions:
         values = states.take(self._cells(states, ids, steps))
         effects, new = self._table.add(state_keys(values) + self._step_keys.take(steps))
         if not len(new):
@@ -82,7 +84,7 @@ class Effects:
                 effects[steps == step] = NONE
         return effects
 
-    def _work_out(self, effects: Array, states: Array, steps: Array) -> None:
+    def _work_out(self, effects: Positions, states: States, steps: StepIds) -> None:
         """Ask the MDP about one example of each new effect. `steps` is sorted."""
         self.is_possible = grown(self.is_possible, self._table.size, False)
         self.chance_rows = grown(self.chance_rows, self._table.size, 0)

@@ -1,4 +1,8 @@
-"""The states met so far, numbered, with their transitions worked out on demand."""
+"""The states that have been met so far, numbered, with their transitions worked out on demand.
+
+A *move* is a step from a state. Its *children* are the states that it can lead to, one for each
+outcome of chance.
+"""
 
 from math import inf
 from typing import Any
@@ -6,7 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array, distinct, grown, in_sorted_order
+from agency._util.arrays import (
+    Array,
+    Draws,
+    IntegerCosts,
+    Keys,
+    Mask,
+    Positions,
+    Probabilities,
+    StateIds,
+    States,
+    StepIds,
+    distinct,
+    grown,
+    in_sorted_order,
+)
 from agency._util.key_table import KeyTable
 from agency._util.keys import row_keys, state_keys
 from agency.engine.action_space import NONE as NONE
@@ -17,12 +35,14 @@ from agency.engine.cost_units import UNLIMITED
 from agency.engine.effects import Effects
 from agency.models.black_box import BlackBox, check_columns, rows_at_once
 
-LEAST_CHANCE = np.finfo(
-    float
-).smallest_subnormal  # stands for any chance that is too small for floats
-_UNCHECKED, _ALLOWED = -2, -3  # a move that has not been worked out, and one that is known to exist
-_BLOCK = 50_000  # states worked on at once: keeps temporaries small and in the processor's cache
+LEAST_CHANCE = np.finfo(float).smallest_subnormal  # stands for any that is too small for floats
+# In place of a child, beside NONE for a move that is not allowed:
+_UNCHECKED = -2  # nothing is known of the move
+_ALLOWED = -3  # it is allowed, but has not been worked out
+_BLOCK = 50_000  # moves or states worked on at once, so that temporary arrays stay small
 _NO_ROWS = pd.DataFrame()
+
+Explored = tuple[StateIds, Positions]  # children as (moves, outcomes), and rows of a `ChanceTable`
 
 
 class TooLargeError(ValueError):
@@ -30,26 +50,54 @@ class TooLargeError(ValueError):
 
 
 class Graph:
-    """Shared by a group of people. It remembers where the steps of the ladder lead."""
+    """The states of a group of people. It remembers where the steps on the grid lead.
+
+    Parameters
+    ----------
+    width : int
+        How many numbers a state has.
+    megabytes : float
+        The most memory that the states, and what a planner holds beside them, may fill.
+
+    Attributes
+    ----------
+    states : (at least as many as there are states, width)
+        Each state, by its number.
+    costs : (steps on the grid,)
+        The integer cost of each step.
+    memo : dict
+        What a policy has worked out, and can reuse for another budget.
+    claims : list of Claims
+        What each solution that has been followed rests on, for `answers.py` to check.
+    """
 
     def __init__(
         self, space: ActionSpace, box: BlackBox, width: int, megabytes: float = inf
     ) -> None:
-        self.space, self.mdp, self.box, self.costs = space, space.mdp, box, space.costs
-        steps, outcomes = len(space.costs), space.mdp.outcomes
+        self.space = space
+        self.mdp = space.mdp
+        self.box = box
+        self.costs = space.costs
         self.states = np.zeros((0, width))
-        self.memo: dict[object, Any] = {}  # what a policy worked out and can reuse
-        self.claims: list[Claims] = []  # of each solution that has been followed
+        self.memo: dict[object, Any] = {}
+        self.claims: list[Claims] = []
+
+        steps = len(space.costs)
+        outcomes = space.mdp.outcomes
         self._table = KeyTable()
-        self._row_keys = np.zeros(0, np.uint64)
-        self._children = np.zeros((0, steps, outcomes), np.int32)
+        self._children = np.zeros((0, steps, outcomes), np.int32)  # by state
         self._chances = ChanceTable(outcomes)
-        self._chance_rows = np.zeros((0, steps if outcomes > 1 else 0), np.int32)
+        self._chance_rows = np.zeros((0, steps if outcomes > 1 else 0), np.int32)  # by state
         self._effects = Effects(space, self._chances)
-        self._last_built = np.zeros(0, int), _NO_ROWS  # sorted states, and their rows
-        self._next_check = 0  # the memory is checked each time that the states have doubled
+        self._row_keys = np.zeros(0, np.uint64)  # by state, with 0 where it is not known
+        self._last_built = (np.zeros(0, int), _NO_ROWS)  # sorted states, and their rows
+
+        # A generous count: a state's numbers, its keys, and each step's children and chances.
         self.state_bytes = 8 * width + 48 + steps * (12 * outcomes - 8)
-        self._most_megabytes, self._extra_bytes, self._charged_bytes = megabytes, 0, 0
+        self._most_megabytes = megabytes
+        self._planner_bytes = 0
+        self._charged_bytes = 0
+        self._next_check = 0  # the memory is checked each time that the states have doubled
 
     def __len__(self) -> int:
         return self._table.size
@@ -57,9 +105,16 @@ class Graph:
     def empty_copy(self) -> "Graph":
         return Graph(self.space, self.box, self.states.shape[1], self._most_megabytes)
 
+    # Memory
+
+    @property
+    def megabytes(self) -> float:
+        """What the states and the planner use, by which the next group of people is sized."""
+        return (len(self) * self.state_bytes + self._planner_bytes) / 2**20
+
     def hold(self, used_bytes: int = 0, charged_bytes: int = 0) -> None:
-        """Note what a planner holds beside the states, and refuse if it is charged too much."""
-        self._extra_bytes = max(self._extra_bytes, used_bytes)
+        """Note what a planner uses beside the states, and how much of that counts for the limit."""
+        self._planner_bytes = max(self._planner_bytes, used_bytes)
         self._charged_bytes = max(self._charged_bytes, charged_bytes)
         if len(self) * self.state_bytes + self._charged_bytes > self._most_megabytes * 2**20:
             raise TooLargeError(
@@ -68,18 +123,20 @@ class Graph:
                 "or raise Exact(megabytes=)."
             )
 
-    @property
-    def megabytes(self) -> float:
-        return (len(self) * self.state_bytes + self._extra_bytes) / 2**20
+    def hold_for_group(self, used_bytes: int, people: int) -> None:
+        """As `hold`, for memory that is a reason to split a group, but not to fail one person."""
+        self.hold(used_bytes, used_bytes if people > 1 else 0)
 
-    def add(self, states: Array) -> Array:
-        """The states' numbers; equal states get the same one."""
+    # States
+
+    def add(self, states: States) -> StateIds:
+        """The states' numbers. Equal states get the same one."""
         states = np.ascontiguousarray(states, float)
         ids, new = self._table.add(state_keys(states))
         self._store(states.take(new, axis=0))
         return ids
 
-    def _store(self, states: Array) -> None:
+    def _store(self, states: States) -> None:
         """Keep the states whose keys have just been added."""
         count = len(self)
         if count > self._next_check:
@@ -90,93 +147,104 @@ class Graph:
             self._row_keys = grown(self._row_keys, count, 0)
         self.states[count - len(states) : count] = states
 
-    def step(self, ids: Array, steps: Array | int) -> Array:
-        """The next states, (n, outcomes). NONE where a step of the ladder is not allowed.
+    # Transitions
 
-        The caller knows that any other amount is allowed.
+    def step(self, ids: StateIds, steps: StepIds | int) -> StateIds:
+        """Each move's children, (moves, outcomes). NONE where a step on the grid is not allowed.
+
+        The caller must know that any amount off the grid is allowed.
         """
         if not self.space.has_amounts:
-            return self._on_ladder(ids, steps)
+            return self._step_on_grid(ids, steps)
         steps = np.broadcast_to(steps, len(ids))
+        is_on_grid = steps < len(self.costs)
         children = np.full((len(ids), self.mdp.outcomes), NONE, np.int32)
-        is_rung, (action, units) = steps < len(self.costs), self.space.parts(steps)
-        children[is_rung] = self._on_ladder(ids[is_rung], steps[is_rung])
-        for amount in np.flatnonzero(np.bincount(action[~is_rung])).tolist():
-            own = np.flatnonzero(~is_rung & (action == amount))
-            after = self.space.advance(self.states[ids[own]], amount, units[own])
-            children[own, 0] = self.add(after)
+        children[is_on_grid] = self._step_on_grid(ids[is_on_grid], steps[is_on_grid])
+        action, units = self.space.parts(steps)
+        for amount in np.flatnonzero(np.bincount(action[~is_on_grid])).tolist():
+            moves = np.flatnonzero(~is_on_grid & (action == amount))
+            next_states = self.space.advance(self.states[ids[moves]], amount, units[moves])
+            children[moves, 0] = self.add(next_states)
         return children
 
-    def _on_ladder(self, ids: Array, steps: Array | int) -> Array:
-        self._make_room(ids)
-        moves = ids.astype(np.int64, copy=False) * len(self.costs) + steps
-        children = self._by_move(self._children).take(moves, axis=0)
-        unexplored = (children[:, 0] < NONE).nonzero()[0]
-        for start in range(0, len(unexplored), _BLOCK):
-            block = unexplored[start : start + _BLOCK]
-            new_moves = moves.take(block)
-            sources, new_steps = np.divmod(new_moves, len(self.costs))
-            is_known_allowed = children[:, 0].take(block) == _ALLOWED
-            found, chance_rows = self.explore(sources, new_steps, is_known_allowed)
-            self._note_children(new_moves, found)
-            if self.mdp.outcomes > 1:
-                self._chance_rows.reshape(-1)[new_moves] = chance_rows
-        return self._by_move(self._children).take(moves, axis=0) if len(unexplored) else children
+    def chances(self, ids: StateIds, steps: StepIds | int) -> Probabilities:
+        """(moves, outcomes): the probabilities of the children that `step` has given."""
+        if self.mdp.outcomes == 1:
+            return np.ones((len(ids), 1))
+        moves = self._move_numbers(ids, steps)
+        if self.space.has_amounts:  # an amount off the grid is deterministic, which is row 0
+            is_on_grid = np.less(steps, len(self.costs))
+            rows = self._chance_rows.take(moves * is_on_grid) * is_on_grid
+        else:
+            rows = self._chance_rows.take(moves)
+        return self._chances.rows.take(rows, axis=0)
 
-    def _make_room(self, ids: Array) -> None:
+    def moves(self, ids: StateIds, budget_left: IntegerCosts) -> tuple[StateIds, Probabilities]:
+        """`step` and `chances` for each affordable step on the grid, as (ids, steps, outcomes)."""
+        children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
+        chances = np.zeros(children.shape)
+        row, step = np.nonzero(self.costs <= budget_left[:, None])
+        children[row, step] = self.step(ids[row], step)
+        chances[row, step] = self.chances(ids[row], step)
+        return children, np.where(children == NONE, 0, chances)
+
+    def allowed(self, ids: StateIds, budget_left: IntegerCosts) -> Mask:
+        """(ids, steps): which steps on the grid are allowed and affordable. It adds no state."""
+        self._make_room(ids)
+        self._check_all(distinct(ids))
+        first_children = self._children.take(ids, axis=0)[:, :, 0]
+        return (first_children != NONE) & (self.costs <= budget_left[:, None])
+
+    def can_act(self, ids: StateIds, budget_left: IntegerCosts) -> Mask:
+        """Where at least one unit of some action is allowed and affordable."""
+        is_affordable = self.space.affordable(budget_left)[:, self.space.action] > 0
+        is_allowed = self.allowed(ids, np.full(len(ids), UNLIMITED))
+        return np.asarray((is_allowed & is_affordable).any(axis=1))
+
+    def _move_numbers(self, ids: StateIds, steps: StepIds | int) -> Positions:
+        """One index for (state, step), which is quicker to look up than two."""
+        return ids.astype(np.int64, copy=False) * len(self.costs) + steps
+
+    def _children_by_move(self) -> StateIds:
+        return self._children.reshape(-1, self.mdp.outcomes)
+
+    def _make_room(self, ids: StateIds) -> None:
         """Most states are ends, from which no step is taken, so they get no room until one is."""
         count = ids.max(initial=0) + 1
         self._children = grown(self._children, count, _UNCHECKED)
         self._chance_rows = grown(self._chance_rows, count, 0)
 
-    def _note_children(self, moves: Array, children: Array) -> None:
+    def _note_children(self, moves: Positions, children: StateIds) -> None:
         for outcome, column in enumerate(children.T):
-            self._by_move(self._children)[:, outcome][moves] = column
+            self._children_by_move()[:, outcome][moves] = column
 
-    def _by_move(self, table: Array) -> Array:
-        """A (states, steps, outcomes) table with one index for a *move*, which is quicker."""
-        return table.reshape(-1, self.mdp.outcomes)
-
-    def chances(self, ids: Array, steps: Array | int) -> Array:
-        """The probabilities of the next states that `step` has given, (n, outcomes)."""
-        if self.mdp.outcomes == 1:
-            return np.ones((len(ids), 1))
-        moves = ids.astype(np.int64) * len(self.costs) + steps
-        if not self.space.has_amounts:
-            return self._chances.rows.take(self._chance_rows.take(moves), axis=0)
-        is_rung = np.less(steps, len(self.costs))  # any other amount is sure
-        rows = self._chance_rows.take(moves * is_rung) * is_rung
-        return self._chances.rows.take(rows, axis=0)
-
-    def moves(self, ids: Array, budget_left: Array) -> tuple[Array, Array]:
-        """`step` and `chances` for the ladder, as far as the budget pays: (n, steps, outcomes)."""
-        children = np.full((len(ids), len(self.costs), self.mdp.outcomes), NONE)
-        chances = np.zeros(children.shape)
-        who, step = np.nonzero(self.costs <= budget_left[:, None])
-        children[who, step] = self.step(ids[who], step)
-        chances[who, step] = self.chances(ids[who], step)
-        return children, np.where(children == NONE, 0, chances)
-
-    def allowed(self, ids: Array, budget_left: Array) -> Array:
-        """(n, steps) bool: what `moves` would permit, without working out where it leads."""
+    def _step_on_grid(self, ids: StateIds, steps: StepIds | int) -> StateIds:
         self._make_room(ids)
-        self._check_all(distinct(ids))
-        first_outcomes = self._children.take(ids, axis=0)[:, :, 0]
-        return (first_outcomes != NONE) & (self.costs <= budget_left[:, None])
+        moves = self._move_numbers(ids, steps)
+        children = self._children_by_move().take(moves, axis=0)
+        unexplored = (children[:, 0] < NONE).nonzero()[0]
+        if not len(unexplored):
+            return children
+        for start in range(0, len(unexplored), _BLOCK):
+            block = unexplored[start : start + _BLOCK]
+            new_moves = moves.take(block)
+            new_ids, new_steps = np.divmod(new_moves, len(self.costs))
+            is_known_allowed = children[:, 0].take(block) == _ALLOWED
+            found, chance_rows = self.explore(new_ids, new_steps, is_known_allowed)
+            self._note_children(new_moves, found)
+            if self.mdp.outcomes > 1:
+                self._chance_rows.reshape(-1)[new_moves] = chance_rows
+        return self._children_by_move().take(moves, axis=0)
 
-    def can_act(self, ids: Array, budget_left: Array) -> Array:
-        """(n,) bool: at least one unit of some action is allowed, and paid for."""
-        is_paid = self.space.affordable(budget_left)[:, self.space.action] > 0
-        return np.asarray((self.allowed(ids, np.full(len(ids), UNLIMITED)) & is_paid).any(axis=1))
-
-    def _check_all(self, ids: Array) -> None:
-        """Note which steps may be taken in these distinct states, unless that is known."""
+    def _check_all(self, ids: StateIds) -> None:
+        """Note which steps are allowed in these distinct states, unless that is known."""
         at_once = max(1, _BLOCK // len(self.costs))
         for start in range(0, len(ids), at_once):
             block = ids[start : start + at_once]
             is_unchecked = self._children.take(block, axis=0)[:, :, 0].T == _UNCHECKED
-            steps, rows = np.divmod(is_unchecked.ravel().nonzero()[0], len(block))
+            steps, rows = np.divmod(is_unchecked.ravel().nonzero()[0], len(block))  # sorted by step
             sources = block.take(rows).astype(np.int64)
+
             effects = self._effects.find(self.states, sources, steps)
             is_local = effects != NONE
             is_allowed = np.zeros(len(steps), bool)
@@ -184,12 +252,13 @@ class Graph:
             if not is_local.all():
                 states = self.states.take(sources[~is_local], axis=0)
                 is_allowed[~is_local] = are_allowed(self.space, states, steps[~is_local])
+
             children = np.full((len(steps), self.mdp.outcomes), NONE, np.int32)
             children[is_allowed, 0] = _ALLOWED
-            self._note_children(sources * len(self.costs) + steps, children)
+            self._note_children(self._move_numbers(sources, steps), children)
 
-    def explore(self, ids: Array, steps: Array, is_known_allowed: Array) -> tuple[Array, Array]:
-        """Work out `step` for the ladder, and do not remember it. Also gives the chances' rows."""
+    def explore(self, ids: StateIds, steps: StepIds, is_known_allowed: Mask) -> Explored:
+        """Work out moves on the grid, and add their children. The moves are not remembered."""
         effects = self._effects.find(self.states, ids, steps)
         is_local = effects != NONE
         if is_local.all():
@@ -199,16 +268,15 @@ class Graph:
         children = np.empty((len(ids), self.mdp.outcomes), np.int32)
         chance_rows = np.empty(len(ids), np.int32)
         local = is_local.nonzero()[0]
-        children[local], chance_rows[local] = self._by_effect(
-            ids[local], steps[local], effects[local]
-        )
-        rest = (~is_local).nonzero()[0]
-        asked = self._by_asking(ids[rest], steps[rest], is_known_allowed[rest])
-        children[rest], chance_rows[rest] = asked
+        remembered = self._by_effect(ids[local], steps[local], effects[local])
+        children[local], chance_rows[local] = remembered
+        others = (~is_local).nonzero()[0]
+        asked = self._by_asking(ids[others], steps[others], is_known_allowed[others])
+        children[others], chance_rows[others] = asked
         return children, chance_rows
 
-    def _by_effect(self, ids: Array, steps: Array, effects: Array) -> tuple[Array, Array]:
-        """Only the next states that are new are ever built."""
+    def _by_effect(self, ids: StateIds, steps: StepIds, effects: Positions) -> Explored:
+        """Find each child by its key. Only the children that are new are ever built."""
         keys = self._effects.key_changes.take(effects, axis=0)
         keys += self._table.keys_of(ids)[:, None]
         cells = self._effects.is_possible.take(effects, axis=0).ravel().nonzero()[0]
@@ -219,7 +287,7 @@ class Graph:
         self._store(next_states)
         return _placed(arrivals, cells, keys.shape), self._effects.chance_rows.take(effects)
 
-    def _by_asking(self, ids: Array, steps: Array, is_known_allowed: Array) -> tuple[Array, Array]:
+    def _by_asking(self, ids: StateIds, steps: StepIds, is_known_allowed: Mask) -> Explored:
         """The MDP is asked about each distinct move once, in the order of the steps."""
         keys = steps * len(self) + ids
         if (keys[1:] <= keys[:-1]).any():
@@ -236,7 +304,9 @@ class Graph:
         chances, cells, next_states = outcomes_of(self.space, states, steps, allowed)
         return _placed(self.add(next_states), cells, chances.shape), self._chances.add(chances)
 
-    def observe(self, ids: Array) -> pd.DataFrame:
+    # What the model sees
+
+    def observe(self, ids: StateIds) -> pd.DataFrame:
         """The rows that the model sees. Those that were just built for their keys are reused."""
         built_ids, built_rows = self._last_built
         positions = built_ids.searchsorted(ids)
@@ -247,8 +317,8 @@ class Graph:
             raise ValueError("observe must return a DataFrame with one row for each state.")
         return rows
 
-    def row_keys(self, ids: Array) -> Array:
-        """What the model would see, as keys. Nothing is scored."""
+    def row_keys(self, ids: StateIds) -> Keys:
+        """A key for the row that the model would see in each state. It makes no query."""
         unseen = distinct(ids[self._row_keys[ids] == 0])
         size = min(_BLOCK, rows_at_once(self.box))
         for start in range(0, len(unseen), size):
@@ -260,15 +330,15 @@ class Graph:
         return self._row_keys[ids]
 
 
-def _placed(children: Array, cells: Array, shape: tuple[int, ...]) -> Array:
+def _placed(children: StateIds, cells: Positions, shape: tuple[int, ...]) -> StateIds:
     """A table with these children in these flat positions, and NONE elsewhere."""
     table = np.full(shape, NONE, np.int32)
     table.reshape(-1)[cells] = children
     return table
 
 
-def draw_outcomes(children: Array, weights: Array, draws: Array) -> Array:
-    """One child from each row, in proportion to `weights`. `draws` is uniform on [0, 1)."""
+def draw_outcomes(children: Array, weights: Array, draws: Draws) -> Array:
+    """One child from each row, in proportion to `weights`."""
     totals = np.ascontiguousarray(weights.T).cumsum(axis=0)  # quicker with the long axis last
     drawn = (totals[:-1] <= draws * totals[-1]).sum(axis=0)
     return children[np.arange(len(children)), drawn]

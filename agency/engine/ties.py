@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Keys, Mask, Positions, Scores
 from agency.engine.answers import just_short_of, sample_rows
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox, is_single
@@ -34,7 +34,9 @@ class TieWatch:
         self._nearest: list[pd.DataFrame] = []  # the best rows that are short of a tie
         self._is_margin = False
 
-    def note(self, keys: Array, scores: Array, rows_at: Callable[[Array], pd.DataFrame]) -> None:
+    def note(
+        self, keys: Keys, scores: Scores, rows_at: Callable[[Positions], pd.DataFrame]
+    ) -> None:
         """Rows are built only if there is a new tie, so most calls cost one comparison."""
         room = _MOST_TIES - len(self._seen)
         if self._is_margin or not room:
@@ -69,8 +71,9 @@ class TieWatch:
         worst = sign * min(sign * self._reach, float((sign * self._classifier(approved)).min()))
         raise ValueError(
             f"The classifier's predict approves rows that score exactly {self._reach}, but a plan "
-            f"must get strictly past reach. Pass reach={just_short_of(self._mdp, worst)}, which is "
-            f"just {'below' if sign > 0 else 'above'} it, so that those rows count. If you mean to "
+            f"must get strictly beyond reach. Pass reach={just_short_of(self._mdp, worst)}, which "
+            f"is just {'below' if sign > 0 else 'above'} it, so that those rows count. "
+            f"If you mean to "
             "leave them out, pass a slightly stricter reach, such as "
             f"{self._reach + sign * 1e-6 * max(abs(self._reach), 1):.9g}."
         )
@@ -88,10 +91,10 @@ class TieWatch:
         is_own_threshold = classifier.has_setting(self._reach) or classifier.has_own_rule([rows])
         return not (is_usual_threshold or is_own_threshold)
 
-    def _approves(self, rows: pd.DataFrame) -> Array:
+    def _approves(self, rows: pd.DataFrame) -> Mask:
         return np.asarray(self._classifier.predicts_target(rows) == self._mdp.maximize)
 
-    def _shortfall(self, scores: Array) -> Array:
+    def _shortfall(self, scores: Scores) -> Scores:
         return self._mdp.sign * (self._reach - np.asarray(scores, float))
 
     def _rounding(self) -> float:

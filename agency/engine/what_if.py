@@ -1,71 +1,108 @@
-"""What-if curves: a person's expected score after trying one action once, twice, and so on."""
+"""What-if curves: a person's expected score after trying one step once, twice, and so on."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, first_of_each
+from agency._util.arrays import (
+    Counts,
+    PersonIds,
+    Positions,
+    Probabilities,
+    StateIds,
+    Utilities,
+    first_of_each,
+    joined,
+)
 from agency._util.keys import mix
+from agency.engine.following import thinned
 from agency.engine.graph import NONE
-from agency.engine.outcomes import thinned
 from agency.engine.problem import Problem, Situations
 
-_MOST_BRANCHES = 200  # of one curve under chance; past this the unlikely ones are sampled
+_MOST_BRANCHES = 200  # of one curve of a stochastic action. Beyond this they are sampled.
 _POINT_BYTES = 100
 
 
+class _Points(NamedTuple):
+    """States that curves may be in. Curve i * steps + j is that of step j, from situation i."""
+
+    curve: Positions
+    repeats: Counts
+    state: StateIds
+    chance: Probabilities
+
+    def take(self, which: Positions) -> "_Points":
+        return _Points(*(field[which] for field in self))
+
+
 def what_if(
-    problem: Problem, at: Situations, *, most_tries: int | None = None, limit: Array | None = None
-) -> Array:
-    """The expected utility, as (situations, actions, tries). Zero tries is the utility now.
+    problem: Problem,
+    situations: Situations,
+    *,
+    most_repeats: int | None = None,
+    query_limit: Counts | None = None,
+) -> Utilities:
+    """The expected utility, as (situations, steps, repeats). Zero repeats gives the utility now.
 
-    A curve stays flat from where its action is forbidden, or the budget no longer pays for it. So
-    it does where it would take its person past their `limit` of rows.
+    A curve stays flat from where its step is forbidden or no longer affordable, or from where
+    scoring it would exceed its person's `query_limit`.
     """
-    (person, state, budget_left), actions = at, len(problem.graph.costs)
-    owner = person.repeat(actions)
-    paid_for = budget_left[:, None] // problem.graph.costs
-    lengths = paid_for.clip(max=most_tries or budget_left.max()).ravel()
-    curve, tries, states, chance = _points(problem, owner, state.repeat(actions), lengths)
-    utility = problem.ask(owner[curve], states, limit)
-    # Sums of changes, so that an action that changes nothing gains exactly nothing.
-    now, gains = utility[: len(owner)], np.zeros((len(owner), tries.max() + 1))
-    np.add.at(gains, (curve, tries), chance * (utility - now[curve]))
-    last_known = np.zeros(gains.shape, int)
-    last_known[curve, tries] = tries * ~np.isnan(gains[curve, tries])
-    gains = np.take_along_axis(gains, np.maximum.accumulate(last_known, axis=1), axis=1)
-    return (now[:, None] + gains).reshape(len(person), actions, -1)
+    person, state, budget_left = situations
+    steps = len(problem.graph.costs)
+    person_of_curve = person.repeat(steps)
+    affordable = budget_left[:, None] // problem.graph.costs
+    lengths = affordable.clip(max=most_repeats or budget_left.max()).ravel()
+    points = _points(problem, person_of_curve, state.repeat(steps), lengths)
+    utility = problem.ask(person_of_curve[points.curve], points.state, query_limit)
+
+    # These are sums of changes, so that a step that changes nothing gains exactly nothing.
+    utility_now = utility[: len(person_of_curve)]
+    gains = np.zeros((len(person_of_curve), points.repeats.max() + 1))
+    cells = (points.curve, points.repeats)
+    np.add.at(gains, cells, points.chance * (utility - utility_now[points.curve]))
+
+    known_repeats = np.zeros(gains.shape, int)
+    known_repeats[cells] = np.where(np.isnan(gains[cells]), 0, points.repeats)
+    last_known = np.maximum.accumulate(known_repeats, axis=1)
+    gains = np.take_along_axis(gains, last_known, axis=1)
+    return (utility_now[:, None] + gains).reshape(len(person), steps, -1)
 
 
-def _points(problem: Problem, owner: Array, state: Array, lengths: Array) -> list[Array]:
-    """Where each curve may be after each number of tries: (curve, tries, state, chance)."""
-    graph, curve, chance = problem.graph, np.arange(len(state)), np.ones(len(state))
-    held = 0
-    points: list[tuple[Array, ...]] = []
-    while len(curve):
-        tries = len(points)
-        points.append((curve, np.full(len(curve), tries), state, chance))
-        held += len(curve) * _POINT_BYTES
-        graph.hold(held, held)
-        paid = lengths[curve] > tries
-        curve, state, chance = _try_once(problem, curve[paid], state[paid], chance[paid])
+def _points(
+    problem: Problem, person_of_curve: PersonIds, start: StateIds, lengths: Counts
+) -> _Points:
+    """Where each curve may be after each number of repeats. The curves' starts come first."""
+    curves = len(start)
+    points = _Points(np.arange(curves), np.zeros(curves, int), start, np.ones(curves))
+    found: list[_Points] = []
+    used_bytes = 0
+    while len(points.curve):
+        repeats = len(found)
+        found.append(points)
+        used_bytes += len(points.curve) * _POINT_BYTES
+        problem.graph.hold(used_bytes, used_bytes)
+        points = _repeated_once(problem, points.take(lengths[points.curve] > repeats))
         if problem.mdp.outcomes > 1:
-            branches = owner[curve], state, tries, chance
-            kept, chance = thinned(problem, curve, _MOST_BRANCHES, branches)
-            curve, state = curve[kept], state[kept]
-    return [np.concatenate(column) for column in zip(*points, strict=True)]
+            branches = (person_of_curve[points.curve], points.state, repeats, points.chance)
+            is_kept, chance = thinned(problem, points.curve, _MOST_BRANCHES, branches)
+            points = points.take(is_kept)._replace(chance=chance)
+    return joined(found)
 
 
-def _try_once(
-    problem: Problem, curve: Array, state: Array, chance: Array
-) -> tuple[Array, Array, Array]:
-    """The branches after one more try. A curve has none once all of its branches are stuck."""
-    graph, action = problem.graph, curve % len(problem.graph.costs)
-    children, odds = graph.step(state, action), graph.chances(state, action)
-    stuck = children[:, 0] == NONE
-    if problem.mdp.outcomes == 1:  # each curve has one branch, so there is nothing to merge
-        return curve[~stuck], children[~stuck, 0], chance[~stuck]
-    children[stuck, 0] = state[stuck]
-    is_going = np.bincount(curve, ~stuck)[curve] > 0
-    row, outcome = np.nonzero((children != NONE) & is_going[:, None])
-    curve, state = curve[row], children[row, outcome]
-    merged, first = first_of_each(mix(curve, state))
-    return curve[first], state[first], np.bincount(merged, chance[row] * odds[row, outcome])
+def _repeated_once(problem: Problem, points: _Points) -> _Points:
+    """The points after one more repeat. A curve has none once its step is forbidden at them all."""
+    step = points.curve % len(problem.graph.costs)
+    children = problem.graph.step(points.state, step)
+    is_stuck = children[:, 0] == NONE
+    points = points._replace(repeats=points.repeats + 1)
+    if problem.mdp.outcomes == 1:  # each curve has one point, so there is nothing to merge
+        return points._replace(state=children[:, 0]).take(~is_stuck)
+
+    step_chances = problem.graph.chances(points.state, step)
+    children[is_stuck, 0] = points.state[is_stuck]
+    curve_goes_on = np.bincount(points.curve, ~is_stuck)[points.curve] > 0
+    parent, outcome = np.nonzero((children != NONE) & curve_goes_on[:, None])
+    chance = points.chance[parent] * step_chances[parent, outcome]
+    after = points.take(parent)._replace(state=children[parent, outcome])
+    merged, first = first_of_each(mix(after.curve, after.state))
+    return after.take(first)._replace(chance=np.bincount(merged, chance))

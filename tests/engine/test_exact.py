@@ -78,6 +78,6 @@ def test_a_walk_that_clearly_cannot_fit_is_hardly_begun(actions, up_to, budget):
     states = mdp.start(people)
     graph = Graph(ActionSpace(mdp, budget), ag.BlackBox(len), states.shape[1])
     problem = Problem(graph, graph.add(states), graph.space.integer_budget(budget), seed=0)
-    walk = ExhaustiveSearch(problem, ProofLimits(rows=20_000, every_amount=bool(up_to)))
+    walk = ExhaustiveSearch(problem, ProofLimits(queries=20_000, every_amount=bool(up_to)))
     walk.run()
     assert len(walk.nodes) <= 101 and not walk.fits.any() and len(graph) <= 101

@@ -1,42 +1,68 @@
-"""A walk of everything that people can reach, the cheapest first. It asks the model nothing."""
+"""An exhaustive search: it finds every node that people can reach. It makes no queries."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, grown, rank_within
+from agency._util.arrays import (
+    Counts,
+    IntegerCosts,
+    NodeIds,
+    PersonIds,
+    StepIds,
+    grown,
+    in_batches,
+    rank_within,
+)
 from agency.engine.cost_units import MOST_STEPS
 from agency.engine.exact.sizes import too_many_amounts, too_many_rows
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import Problem
 from agency.engine.queries import Queries
 
-_NODES_A_ROW = 20  # hidden state, or many orders of amounts, can stand behind one row
-_HEADROOM = 3  # a walk that is given up must leave memory for a search, and for another walk
-_BYTES_AT_ONCE, _TRANSITION_BYTES = 48e6, 40
+_NODES_A_QUERY = 20  # hidden state, or many orders of amounts, can stand behind one scored row
+_MEMORY_HEADROOM = 3  # a search that is given up must leave memory for MCTS, and for another proof
+_BYTES_AT_ONCE = 48e6
+_TRANSITION_BYTES = 40
 
 
 class ProofLimits(NamedTuple):
     """What a proof may take for one person, before it gives up on them."""
 
-    rows: float = np.inf
-    early_rows: float = 0  # that may be scored before it is known whether the walk will fit
+    queries: float = np.inf
+    early_queries: float = 0  # that may be made before it is known whether the proof will fit
     megabytes: float = np.inf
-    every_amount: bool = False  # or else only the ladder
+    every_amount: bool = False  # if false, it tries only the few sizes on the amount grid
 
 
 class ExhaustiveSearch:
-    """Grows the nodes outwards, one *layer* of spending at a time.
+    """Grows the nodes outwards from each person's start, the cheapest first.
 
-    A layer is as wide as the cheapest step, so no node of a layer leads to another of the same
-    layer. When a layer's turn comes, the cheapest way to each of its nodes is therefore known, as
-    in Dijkstra's algorithm. With no budget, or with every amount, a layer is one more step.
+    The nodes are expanded in *layers*, by how much has been spent to reach them. A layer is as wide
+    as the cheapest step, so no node leads to another in the same layer. When a layer's turn comes,
+    the cheapest path to each of its nodes is therefore known, as in Dijkstra's algorithm. With no
+    budget, or with every amount, a layer is simply one more step.
 
-    `layers` holds the transitions. For each person, `rows` counts the rows that their terminal
-    states need so far, and `fits` says whether they are still within the proof's limits. `detours`
-    keeps the dearer ways to a state, and `shared` lets people use one another's nodes. `budgets`
-    are each person's.
+    Parameters
+    ----------
+    detours : bool
+        Keep the more expensive paths to a state too, even where they cannot be part of a best plan.
+    shared : bool
+        Let people use one another's nodes.
+    budgets : (people,), optional
+        Each person's budget, if it is less than the problem's.
+
+    Attributes
+    ----------
+    layers : list of Transitions
+        The result.
+    queries_needed : (people,)
+        How many queries it would take to score the terminal nodes that have been found so far.
+    fits : (people,) bool
+        Who is still within the limits. The search gives up on the others.
+    finished : (people,) bool
+        Who needs no further search. The caller sets this.
     """
 
     def __init__(
@@ -46,132 +72,170 @@ class ExhaustiveSearch:
         *,
         detours: bool = False,
         shared: bool = False,
-        budgets: Array | None = None,
+        budgets: IntegerCosts | None = None,
     ) -> None:
-        self.problem, self.limits, self.graph = problem, limits, problem.graph
+        self.problem = problem
+        self.limits = limits
+        self.graph = problem.graph
         richest_only = problem.cheapest_is_enough and not detours
         self.nodes = Nodes(problem, richest_only=richest_only, shared=shared and not richest_only)
-        count = len(problem.people)
-        self.budgets = np.full(count, problem.budget) if budgets is None else budgets
+        self.budgets = problem.full_budgets() if budgets is None else budgets
         self.layers: list[Transitions] = []
-        self.fits, self.finished = np.ones(count, bool), np.zeros(count, bool)
-        self.rows, self._sizes, self._widths = np.zeros((3, count))
-        self._tally, self._grown_with = Queries(self.graph, problem.people), np.zeros(0, np.int64)
+
+        people = len(problem.people)
+        self.fits = np.ones(people, bool)
+        self.finished = np.zeros(people, bool)
+        self.queries_needed = np.zeros(people)
+        self._node_counts = np.zeros(people)
+        self._last_layer_sizes = np.zeros(people)
+        self._tally = Queries(self.graph, problem.people)  # it counts rows, and scores none
+        self._tallied_nodes = 0
+        self._expanded_with = np.zeros(0, np.int64)  # each node's budget when it was last expanded
+
         node_bytes = self.graph.state_bytes + self.nodes.node_bytes
-        most_nodes = limits.megabytes * 2**20 / _HEADROOM / node_bytes
-        self._most_nodes = min(most_nodes, _NODES_A_ROW * limits.rows)
-        self._at_once = min(_BYTES_AT_ONCE / node_bytes, most_nodes / 2, limits.rows * count / 4)
+        nodes_in_memory = limits.megabytes * 2**20 / _MEMORY_HEADROOM / node_bytes
+        self._most_nodes = min(nodes_in_memory, _NODES_A_QUERY * limits.queries)  # for one person
+        # New nodes are added a few at a time, so that nobody goes far over a limit unnoticed.
+        self._nodes_at_once = min(
+            _BYTES_AT_ONCE / node_bytes, nodes_in_memory / 2, limits.queries * people / 4
+        )
         if limits.every_amount:
-            self.fits &= ~too_many_amounts(problem, self.budgets, limits.rows)
+            self.fits &= ~too_many_amounts(problem, self.budgets, limits.queries)
         self.roots = self.nodes.add(problem.people, problem.roots, self.budgets)
-        self._counted = 0
 
-    def frontier(self) -> Array:
-        """The nodes that have not been grown, or since reached by a cheaper way."""
-        self._grown_with = grown(self._grown_with, count := len(self.nodes), -1)
-        return np.flatnonzero(self.nodes.budget_left[:count] > self._grown_with[:count])
-
-    def close(self, node: Array) -> None:
-        """Take these nodes off the frontier, without growing them."""
-        self._grown_with[node] = self.nodes.budget_left[node]
-
-    def spent(self, node: Array) -> Array:
-        return self.budgets[self.nodes.person[node]] - self.nodes.budget_left[node]
-
-    def run(self, visit: Callable[[int, Array], None] | None = None) -> None:
-        """Grow each layer in turn, until nobody is left who has a frontier and still fits.
+    def run(self, visit: Callable[[int, NodeIds], None] | None = None) -> None:
+        """Expand each layer in turn, until nobody who still fits has a frontier.
 
         `visit(depth, layer)` comes before each. It may `close` nodes, or mark people `finished`.
         """
         for depth in range(MOST_STEPS + 1):
-            if not len(layer := self._going(self.frontier())):
+            layer = self._still_searched(self.frontier())
+            if not len(layer):
                 return
             if not self.limits.every_amount:
                 layer = layer[self.spent(layer) // self.graph.costs.min() <= depth]
             if visit:
                 visit(depth, layer)
-            is_open = self.nodes.budget_left[layer] > self._grown_with[layer]
-            self._grow(self._going(layer[is_open]))
-        self.fits[self.nodes.person[self._going(self.frontier())]] = False
+            is_open = self.nodes.budget_left[layer] > self._expanded_with[layer]
+            self._expand(self._still_searched(layer[is_open]))
+        too_deep = self._still_searched(self.frontier())
+        self.fits[self.nodes.person[too_deep]] = False
 
-    def _going(self, node: Array) -> Array:
-        """Those of these nodes whose people are still being walked."""
-        return node[(self.fits & ~self.finished)[self.nodes.person[node]]]
+    def frontier(self) -> NodeIds:
+        """The nodes that have not been expanded, or have since been reached by a cheaper path."""
+        count = len(self.nodes)
+        self._expanded_with = grown(self._expanded_with, count, -1)
+        return np.flatnonzero(self.nodes.budget_left[:count] > self._expanded_with[:count])
 
-    def _grow(self, layer: Array) -> None:
-        """Take every step from these nodes, and give up on anyone who passes a limit."""
+    def close(self, node: NodeIds) -> None:
+        """Take these nodes off the frontier, without expanding them."""
+        self._expanded_with[node] = self.nodes.budget_left[node]
+
+    def spent(self, node: NodeIds) -> IntegerCosts:
+        return self.budgets[self.nodes.person[node]] - self.nodes.budget_left[node]
+
+    def _still_searched(self, node: NodeIds) -> NodeIds:
+        """Those of these nodes whose people still fit, and are not finished."""
+        is_searched = self.fits & ~self.finished
+        return node[is_searched[self.nodes.person[node]]]
+
+    def _expand(self, layer: NodeIds) -> None:
+        """Take every step from these nodes, and give up on anyone who exceeds a limit."""
         person, _, budget_left = self.nodes.situations(layer)
-        new = [self._grow_part(part) for part in self._parts(layer)]
+        parts = [self._expand_part(part) for part in self._parts(layer)]
         if self.problem.mdp.can_stop:
-            self._count_rows()
-        else:  # only now is it known which nodes have no step
+            self._tally_new_nodes()
+        else:  # only a node with no step is terminal, and only now is it known which those are
             has_step = np.zeros(len(self.nodes), bool)
-            for transitions in new:
+            for transitions in parts:
                 has_step[transitions.parent] = True
-            self._count_rows(np.sort(layer[~has_step[layer]]))
-        # How far someone got in their last layer depends on who else is here, so it is left out.
-        self.rows = np.where(self.fits, self._tally.counts, self.rows)
-        self._grown_with[layer] = np.where(self.fits[person], budget_left, -1)
-        if not self.fits.all():
-            new = [
-                part.take(self.fits[self.nodes.person[part.parent]].nonzero()[0]) for part in new
-            ]
-        self.layers += [part for part in new if len(part.parent)]
+            self._tally_nodes(np.sort(layer[~has_step[layer]]))
 
-    def _parts(self, layer: Array) -> list[Array]:
-        """A few nodes at a time, from everyone in turn, so that nobody goes far past a limit.
+        # How far someone got in the layer in which they were given up depends on who else is in the
+        # group. So that layer is left out for them.
+        self.queries_needed = np.where(self.fits, self._tally.counts, self.queries_needed)
+        self._expanded_with[layer] = np.where(self.fits[person], budget_left, -1)
+        for transitions in parts:
+            if not self.fits.all():
+                is_kept = self.fits[self.nodes.person[transitions.parent]]
+                transitions = transitions.take(is_kept.nonzero()[0])
+            if len(transitions.parent):
+                self.layers.append(transitions)
+
+    def _parts(self, layer: NodeIds) -> list[NodeIds]:
+        """Split a layer into small parts, which take nodes from everyone in turn.
 
         Someone whose layers widen too fast ever to fit is given up first.
         """
-        person, is_early = self.nodes.person, self.limits.early_rows > 0
+        person = self.nodes.person
         layer = layer[np.argsort(person[layer], kind="stable")]
-        self.fits &= ~too_many_rows(self.nodes, layer, self._widths, self.limits.rows, is_early)
-        self._widths[:] = np.bincount(person[layer], minlength=len(self.fits))
+        self.fits &= ~too_many_rows(
+            self.nodes,
+            layer,
+            self._last_layer_sizes,
+            self.limits.queries,
+            may_end_early=self.limits.early_queries > 0,
+        )
+        self._last_layer_sizes[:] = np.bincount(person[layer], minlength=len(self.fits))
         in_turn = layer[np.argsort(rank_within(person[layer]), kind="stable")]
-        size = max(1, int(self._at_once // len(self.graph.costs)))
-        return np.split(in_turn.astype(np.int32), range(size, len(layer), size))
+        size = max(1, int(self._nodes_at_once // len(self.graph.costs)))
+        return in_batches(in_turn.astype(np.int32), size)
 
-    def _grow_part(self, node: Array) -> Transitions:
-        known = len(self.nodes)
-        new = self.nodes.grow(*self._steps(self._going(node)))
-        self._add_sizes(self.nodes.person[known : len(self.nodes)])
-        # Rows are dear to build, so within a layer they wait until they could pass the limit.
-        if self.problem.mdp.can_stop and (self._sizes[self.fits] > self.limits.rows).any():
-            self._count_rows()
-        return new
+    def _expand_part(self, node: NodeIds) -> Transitions:
+        old_count = len(self.nodes)
+        transitions = self.nodes.grow(*self._steps(self._still_searched(node)))
+        self._count_nodes(self.nodes.person[old_count : len(self.nodes)])
+        # Tallying builds rows, which is slow. So it waits until someone could exceed the limit.
+        could_exceed = (self._node_counts[self.fits] > self.limits.queries).any()
+        if self.problem.mdp.can_stop and could_exceed:
+            self._tally_new_nodes()
+        return transitions
 
-    def _steps(self, node: Array) -> tuple[Array, Array]:
+    def _steps(self, node: NodeIds) -> tuple[NodeIds, StepIds]:
         """The steps to try from these nodes, each with its node."""
-        space, (person, state, budget_left) = self.problem.space, self.nodes.situations(node)
-        if not self.limits.every_amount:
-            row, step = np.divmod(
-                np.flatnonzero(space.costs <= budget_left[:, None]), len(space.costs)
-            )
-            return node.take(row), step
-        most, relaxed = space.affordable(budget_left), space.relaxed()
+        if self.limits.every_amount:
+            return self._steps_of_every_amount(node)
+        costs = self.problem.space.costs
+        is_affordable = costs <= self.nodes.budget_left[node][:, None]
+        row, step = np.divmod(np.flatnonzero(is_affordable), len(costs))
+        return node.take(row), step
+
+    def _steps_of_every_amount(self, node: NodeIds) -> tuple[NodeIds, StepIds]:
+        space = self.problem.space
+        relaxed = space.relaxed()
+        person, state, budget_left = self.nodes.situations(node)
+        most_units = space.affordable(budget_left)  # (nodes, actions)
         for action in np.flatnonzero(space.is_amount).tolist():
-            most[:, action] = relaxed.most(self.graph.states[state], action, most[:, action])
-        self._add_sizes(person, most @ space.is_amount)
-        most *= self.fits[person, None]
-        held = int(most.sum()) * (self.graph.state_bytes + _TRANSITION_BYTES)
-        self.graph.hold(held, held if len(self.fits) > 1 else 0)
-        slot = np.arange(most.size).repeat(most.ravel())
-        row, actions = np.divmod(slot, most.shape[1])
-        step = space.number(actions, rank_within(slot) + 1)
-        if relaxed is not space:
+            states = self.graph.states[state]
+            most_units[:, action] = relaxed.most(states, action, most_units[:, action])
+
+        # Check the limits before the steps are listed, since there may be billions.
+        self._count_nodes(person, most_units @ space.is_amount)
+        most_units *= self.fits[person, None]
+        needed_bytes = int(most_units.sum()) * (self.graph.state_bytes + _TRANSITION_BYTES)
+        self.graph.hold_for_group(needed_bytes, len(self.fits))
+
+        cell = np.arange(most_units.size).repeat(most_units.ravel())
+        row, actions = np.divmod(cell, most_units.shape[1])
+        step = space.number(actions, units=rank_within(cell) + 1)
+        if relaxed is not space:  # a bound on a derived column may forbid any of these amounts
             is_allowed = space.as_taken(self.graph.states[state[row]], step) == step
-            row, step = row[is_allowed], step[is_allowed]
+            row = row[is_allowed]
+            step = step[is_allowed]
         return node[row], step
 
-    def _add_sizes(self, person: Array, sizes: Array | None = None) -> None:
-        self._sizes += np.bincount(person, sizes, len(self.fits))
-        self.fits &= self._sizes <= self._most_nodes
+    def _count_nodes(self, person: PersonIds, counts: Counts | None = None) -> None:
+        """Add one node, or so many `counts`, for each entry of `person`."""
+        self._node_counts += np.bincount(person, counts, len(self.fits))
+        self.fits &= self._node_counts <= self._most_nodes
 
-    def _count_rows(self, terminal: Array | None = None) -> None:
-        """By default, those of all new nodes."""
-        if terminal is None:
-            terminal, self._counted = np.arange(self._counted, len(self.nodes)), len(self.nodes)
-        if self.limits.rows < np.inf:
-            person, state, _ = self.nodes.situations(self._going(terminal))
+    def _tally_new_nodes(self) -> None:
+        self._tally_nodes(np.arange(self._tallied_nodes, len(self.nodes)))
+        self._tallied_nodes = len(self.nodes)
+
+    def _tally_nodes(self, terminal: NodeIds) -> None:
+        """Count the queries that these nodes would take. Give up on anyone who needs too many."""
+        if self.limits.queries < np.inf:
+            person, state, _ = self.nodes.situations(self._still_searched(terminal))
             self._tally.charge(person, self.graph.row_keys(state))
-            self.fits &= self._tally.counts <= self.limits.rows
+            self.fits &= self._tally.counts <= self.limits.queries

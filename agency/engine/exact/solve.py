@@ -1,118 +1,146 @@
-"""Eq. 3, by Bellman's equation over a list of transitions.
+"""Bellman's equation over a list of transitions. `__init__.py` states it, and maps its symbols.
 
-The walk of a proof ends here, and so does every search. `Exact` has one faster way for sure steps
-of equal cost, which is `steps_table`.
+The exhaustive search ends here, and so do MCTS and beam search, on the nodes that they have seen.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, starts_run
+from agency._util.arrays import Array, Mask, NodeIds, Positions, StepIds, Utilities, starts_run
 from agency.engine.nodes import Nodes, Transitions
 from agency.engine.problem import STOP, UNKNOWN, Problem, beats
 
-Comparison = Callable[[Array, Array], Array]
+Comparison = Callable[[Array, Array], Mask]  # whether the first is clearly greater than the second
 
 
 class Values(NamedTuple):
-    """What a person wants, as an array over the nodes for each aim, with NaN where it is unknown.
+    """Each node's value, under four objectives. More is better, and NaN stands for not known.
 
-    Each aim only breaks the ties that earlier ones leave. A node is a person in a state with some
-    budget left. Each array ends with one more NaN, which stands for a child that does not exist.
+    The first objective is V. Each later one only breaks the ties that the earlier ones leave. Each
+    array ends with one more NaN, so that a child of NONE, which is -1, has no value.
     """
 
-    goal: Array  # the expected utility or, with a threshold, the chance of getting past it
+    goal: Array  # the expected utility or, with a threshold, the probability of approval
     saving: Array  # minus the expected cost
-    utility_if_past: Array  # the expected utility, counting 0 for any end that is not past
+    utility_if_approved: Array  # the expected utility, counting 0 for any end that is denied
     next_utility: Array  # one step ahead only, so that the largest gain comes first
 
-    def at(self, node: Array) -> "Values":
-        return Values(*(aim[node] for aim in self))
+    def at(self, node: NodeIds) -> "Values":
+        return Values(*(objective[node] for objective in self))
 
 
-def terminal_values(nodes: Nodes, utility: Array) -> Values:
-    """Eq. 1: the reward for ending at each node. `utility` is NaN if impossible or unknown."""
-    problem, utility = nodes.problem, np.append(utility[: len(nodes)], np.nan)
-    past, zero_or_nan = problem.is_approved(utility), 0 * utility
-    goal = utility if problem.reach is None else past + zero_or_nan
-    return Values(goal, zero_or_nan, past * utility, utility)
+def terminal_values(nodes: Nodes, utility: Utilities) -> Values:
+    """R(s) of Eq. 1: the value of ending at each node. `utility` is NaN where that is not known."""
+    utility = np.append(utility[: len(nodes)], np.nan)
+    is_approved = nodes.problem.is_approved(utility)
+    zero_if_known = 0 * utility
+    goal = utility if nodes.problem.reach is None else is_approved + zero_if_known
+    return Values(
+        goal=goal,
+        saving=zero_if_known,
+        utility_if_approved=is_approved * utility,
+        next_utility=utility,
+    )
+
+
+def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[StepIds, Values]:
+    """Each node's best step and its values, by value iteration.
+
+    Every node starts with the value of stopping there. A *sweep* then applies `bellman` to each
+    layer of transitions. The first sweep goes from the last layer back, which is enough if no step
+    leads back to an earlier layer. Otherwise a node's value can change after a parent has read it.
+    Another sweep, in the other direction, passes such changes on, until none is left.
+    """
+    values = Values(*map(np.copy, terminal))
+    best_step = np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
+    # Only transitions into a node with news are looked at. A person who may stop, and only wants to
+    # be approved, has no use for a node at which they are denied.
+    has_news = terminal.goal > 0 if nodes.problem.wants_recourse else best_step == STOP
+    while has_news.any():
+        layers = layers[::-1]
+        was_read = np.zeros(len(best_step), bool)
+        changed_after_reading = np.zeros(len(best_step), bool)
+        for layer in layers:
+            was_read[layer.child] = True
+            leads_to_news = has_news.take(layer.child.T).any(axis=0)
+            if not leads_to_news.any():
+                continue
+            best, offer = bellman(
+                nodes, layer.take(np.flatnonzero(leads_to_news)), values, terminal
+            )
+            # A tie on every objective goes to the step with the lower number.
+            offered = (*offer, -best.step)
+            held = (*values.at(best.parent), -best_step[best.parent])
+            improves = is_better(nodes.problem, offered, held)
+            improved = best.parent[improves]
+            best_step[improved] = best.step[improves]
+            for objective, new_values in zip(values, offer, strict=True):
+                objective[improved] = new_values[improves]
+            has_news[improved] = True
+            changed_after_reading[improved] = was_read[improved]
+        has_news = changed_after_reading
+    return best_step[:-1], values
 
 
 def bellman(
-    nodes: Nodes, steps: Transitions, values: Values, terminal: Values
+    nodes: Nodes, transitions: Transitions, values: Values, terminal: Values
 ) -> tuple[Transitions, Values]:
-    """V(s) = max(R(s), max over a of Q(s, a)), where Q(s, a) is the mean of V(s') over chance.
+    """One back-up: the transition with the highest Q at each parent, and its Q-values.
 
-    The mean is over the outcomes whose value is known. Gives the best of these transitions and its
-    Q-values, for each parent s at which one beats stopping.
+    A parent at which no transition beats stopping is left out.
     """
-    after = values._replace(next_utility=terminal.next_utility)._asdict()
-    is_above = _comparisons(nodes.problem)
+    child_values = values._replace(next_utility=terminal.next_utility)._asdict()
+    comparisons = dict(zip(Values._fields, _comparisons(nodes.problem), strict=False))
 
-    def q(steps: Transitions, aim: str) -> Array:
-        price = nodes.graph.space.price(steps.step) if aim == "saving" else 0
-        return nodes.expected(after[aim], steps) - price
+    def q_values(transitions: Transitions, objective: str) -> Array:
+        """Q(s, b, a): the mean of the children's values, over the outcomes whose value is known."""
+        expected = nodes.expected(child_values[objective], transitions)
+        if objective == "saving":
+            return expected - nodes.graph.space.price(transitions.step)
+        return expected
 
-    going_on, stopping = q(steps, "goal"), terminal.goal[steps.parent]
-    helps = is_above[0](going_on, stopping) | (np.isnan(stopping) & ~np.isnan(going_on))
-    helping = helps.nonzero()[0]
-    steps = _argmax(steps.take(helping), going_on.take(helping), is_above[0])
-    for aim, above in zip(Values._fields[1:], is_above[1:], strict=False):
-        if starts_run(steps.parent).all():  # no tie is left to break
+    going_on = q_values(transitions, "goal")
+    stopping = terminal.goal[transitions.parent]
+    cannot_stop = np.isnan(stopping) & ~np.isnan(going_on)
+    beats_stopping = (comparisons["goal"](going_on, stopping) | cannot_stop).nonzero()[0]
+    best = transitions.take(beats_stopping)
+    best = _argmax(best, going_on.take(beats_stopping), comparisons["goal"])
+    for tie_breaker in Values._fields[1:]:
+        if starts_run(best.parent).all():  # each parent has one transition left
             break
-        steps = _argmax(steps, q(steps, aim), above)
-    steps = steps.take(_starts(steps.parent))  # of steps that tie on every aim, the first
-    return steps, Values(*(q(steps, aim) for aim in after))
+        best = _argmax(best, q_values(best, tie_breaker), comparisons[tie_breaker])
+    best = best.take(_first_of_each_parent(best))
+    return best, Values(*(q_values(best, objective) for objective in Values._fields))
 
 
-def solve(nodes: Nodes, layers: list[Transitions], terminal: Values) -> tuple[Array, Values]:
-    """Each node's best step and its values, by value iteration.
-
-    A *sweep* applies `bellman` to each layer. The first goes from the last layer back, and so
-    solves a tree. In a cycle, a value can change after a parent has read it. Another sweep passes
-    that on, in the other direction. Only the transitions into a changed value are looked at.
-    """
-    values = Values(*map(np.copy, terminal))
-    best = np.where(np.isnan(terminal.goal), UNKNOWN, STOP)
-    # Someone who may stop and only wants to get past has no use for a node that cannot.
-    has_changed = terminal.goal > 0 if nodes.problem.wants_recourse else best == STOP
-    while has_changed.any():
-        layers = layers[::-1]
-        was_read, changed_late = np.zeros((2, len(best)), bool)  # late: after it was read
-        for layer in layers:
-            was_read[layer.child] = True
-            if len(due := np.flatnonzero(has_changed.take(layer.child.T).any(axis=0))):
-                (node, step, _), offer = bellman(nodes, layer.take(due), values, terminal)
-                # A tie on every aim goes to the step with the lower number.
-                wins = is_better(nodes.problem, (*offer, -step), (*values.at(node), -best[node]))
-                for aim, offered in zip((*values, best), (*offer, step), strict=True):
-                    aim[node[wins]] = offered[wins]
-                has_changed[node[wins]], changed_late[node[wins]] = True, was_read[node[wins]]
-        has_changed = changed_late
-    return best[:-1], values
+def is_better(problem: Problem, offered: Sequence[Array], held: Sequence[Array]) -> Mask:
+    """Compare by each objective in turn, until one does not tie. Anything beats an unknown goal."""
+    better = np.zeros(len(offered[0]), bool)
+    by_objective = list(zip(offered, held, _comparisons(problem), strict=False))
+    for new, old, is_above in reversed(by_objective):  # so that an earlier one overrules a later
+        better = is_above(new, old) | (better & ~is_above(old, new))
+    return better | np.isnan(held[0])
 
 
-def _argmax(steps: Transitions, q: Array, is_above: Comparison) -> Transitions:
-    """Each parent's steps that no other is above."""
-    starts = _starts(steps.parent)
-    top = np.fmax.reduceat(q, starts).repeat(np.diff(starts, append=len(q)))
-    return steps.take(np.flatnonzero(~is_above(top, q)))
+def _argmax(transitions: Transitions, q: Array, is_above: Comparison) -> Transitions:
+    """Each parent's transitions whose `q` ties for the highest."""
+    starts = _first_of_each_parent(transitions)
+    counts = np.diff(starts, append=len(q))
+    highest = np.fmax.reduceat(q, starts).repeat(counts)
+    return transitions.take(np.flatnonzero(~is_above(highest, q)))
 
 
-def _starts(parent: Array) -> Array:
-    return starts_run(parent).nonzero()[0]
+def _first_of_each_parent(transitions: Transitions) -> Positions:
+    return starts_run(transitions.parent).nonzero()[0]
 
 
 def _comparisons(problem: Problem) -> list[Comparison]:
-    """For each aim, and then for a step's number. A model's own rounding is no gain in the goal."""
-    return [problem.outscores if problem.reach is None else beats, *[beats] * len(Values._fields)]
+    """One for each objective, and one more for a step's number.
 
-
-def is_better(problem: Problem, offer: tuple[Array, ...], held: tuple[Array, ...]) -> Array:
-    """Each aim counts only where those before it tie. Anything is better than an unknown goal."""
-    better = np.zeros(len(offer[0]), bool)
-    for new, old, is_above in list(zip(offer, held, _comparisons(problem), strict=False))[::-1]:
-        better = is_above(new, old) | (better & ~is_above(old, new))
-    return better | np.isnan(held[0])
+    Where the goal is a score, a difference within the model's rounding error is a tie.
+    """
+    comparisons: list[Comparison] = [problem.outscores if problem.reach is None else beats]
+    comparisons += [beats] * len(Values._fields)
+    return comparisons
