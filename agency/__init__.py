@@ -50,17 +50,18 @@ from agency.auditing import audit
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox
 from agency.models.remote import remote
-from agency.policies.base import Explainer, Rule
 from agency.policies.beam import Beam
 from agency.policies.curves import Curves
 from agency.policies.dqn import DQN
 from agency.policies.exact import Exact
+from agency.policies.explainer import Explainer
 from agency.policies.gradient import Gradient
 from agency.policies.greedy import Greedy
 from agency.policies.lime import Lime
 from agency.policies.mcts import MCTS
 from agency.policies.plan_in import PlanIn
 from agency.policies.random import Random
+from agency.policies.rule import Rule
 from agency.table import Action, from_table
 
 __all__ = [

@@ -1,12 +1,17 @@
 """Every way of choosing a step.
 
-base                     what a policy is, Eq. 2, and the user's own `Rule` and `Explainer`
-greedy, gradient, lime   local advice, which looks one step ahead; `lime_weights` fits LIME
-curves                   advice from one what-if curve for each action; `allocations` adds them up
-exact, mcts/, beam       planners
-amounts                  a search over actions that have amounts
-default                  a proof where that fits, and else one of the searches
-dqn, random, plan_in     learned advice, none, and advice from a wrong action model
+base              what a policy is; `choosing` has the argmax and the rule for ties that many share
+greedy            Eq. 2, and local advice from the model itself
+gradient, lime    local advice from an explanation; `lime_weights` fits LIME
+curves            advice from one what-if curve for each action; `allocations` adds the curves up
+exact             the true optimum
+mcts/, beam       searches over ordinary actions
+amounts           a search over actions that have amounts
+default           the optimum where that fits, and otherwise one of the searches
+dqn               learned advice
+random            advice with no information
+plan_in           advice from a wrong action model
+rule, explainer   a user's own policy, and a user's own explanation
 
 A new policy is a file here, with a frozen dataclass that has `Policy.plan`, or `Local.believed` if
 it looks one step ahead. If it knows nothing of thresholds, `until_reached` makes it stop at one.

@@ -1,6 +1,6 @@
 """How often to take each action, if the gains on their what-if curves added up.
 
-An *allocation* has a count for each step of the ladder, and *promises* the sum of their gains.
+An *allocation* has a count for each step on the grid, and *promises* the sum of their gains.
 Finding the best within a budget is a knapsack problem. The actions join one at a time, and an
 allocation is kept only if it promises more than every cheaper one of the same person.
 """
@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, joined, rank_within, starts_run
+from agency._util.arrays import (
+    Counts,
+    IntegerCosts,
+    PersonIds,
+    Positions,
+    StepIds,
+    Utilities,
+    joined,
+    rank_within,
+    starts_run,
+)
 from agency.engine.problem import Problem, beats
 
 _MOST_PAIRS = 500_000  # of an allocation and a way to extend it, roughly, that are held at once
@@ -18,22 +28,22 @@ _MOST_PAIRS = 500_000  # of an allocation and a way to extend it, roughly, that 
 class Allocations(NamedTuple):
     """Several people's allocations, sorted by person."""
 
-    person: Array  # (allocations,)
-    counts: Array  # (allocations, steps)
-    spent: Array  # (allocations,)
-    promise: Array  # (allocations,): the utility now, plus the gains
+    person: PersonIds
+    counts: Counts  # (allocations, steps)
+    spent: IntegerCosts
+    promise: Utilities  # the utility now, plus the gains
 
-    def take(self, which: Array) -> "Allocations":
+    def take(self, which: Positions) -> "Allocations":
         return Allocations(*(column.take(which, axis=0) for column in self))
 
 
 def best_allocations(
-    problem: Problem, curves: Array, budget_left: Array, more: int = 0
+    problem: Problem, curves: Utilities, budget_left: IntegerCosts, more: int = 0
 ) -> Allocations:
     """Each person's best allocation, and then so many `more`.
 
     The best is the cheapest that promises to exceed the threshold, or else the one that promises
-    most. `curves` has the utilities as (people, steps, tries).
+    most. `curves` has the utilities as (people, steps, repeats).
     """
     # A count is worth considering if it beats all smaller ones, on a curve that helps at all.
     is_option = curves == np.maximum.accumulate(curves, axis=2)
@@ -47,10 +57,10 @@ def best_allocations(
         nothing = np.zeros((len(people), curves.shape[1]), int)
         kept = Allocations(people, nothing, 0 * people, curves[people, 0, 0])
         for action in range(len(problem.space.up_to)):
-            rungs = np.flatnonzero(problem.space.action == action)  # they exclude one another
-            row, rung, uses = is_option[people[:, None], rungs].nonzero()
+            sizes = np.flatnonzero(problem.space.action == action)  # they exclude one another
+            row, size, uses = is_option[people[:, None], sizes].nonzero()
             if len(row):
-                choices = people[row], rungs[rung], uses
+                choices = people[row], sizes[size], uses
                 kept = _extended(problem, kept, choices, curves, budget_left, more)
         found.append(_best_first(problem, kept, more))
     return joined(found)
@@ -59,9 +69,9 @@ def best_allocations(
 def _extended(
     problem: Problem,
     allocations: Allocations,
-    choices: tuple[Array, Array, Array],
-    curves: Array,
-    budget_left: Array,
+    choices: tuple[PersonIds, StepIds, Counts],
+    curves: Utilities,
+    budget_left: IntegerCosts,
     more: int,
 ) -> Allocations:
     """Extend each allocation by each of its person's choices: (person, step, uses)."""
@@ -74,8 +84,10 @@ def _extended(
     person = allocations.person[source]
     costs = problem.graph.costs[steps[choice]]
     is_paid = uses[choice] <= (budget_left[person] - allocations.spent[source]) // costs
-    source, choice, person, costs = (column[is_paid] for column in (source, choice, person, costs))
-    spent = allocations.spent[source] + uses[choice] * costs
+    source = source[is_paid]
+    choice = choice[is_paid]
+    person = person[is_paid]
+    spent = allocations.spent[source] + uses[choice] * costs[is_paid]
     gains = curves[chooser, steps, uses] - curves[chooser, 0, 0]
     promise = allocations.promise[source] + gains[choice]
 
@@ -90,8 +102,8 @@ def _extended(
 
 
 def _worth_their_cost(
-    problem: Problem, person: Array, spent: Array, promise: Array, more: int
-) -> Array:
+    problem: Problem, person: PersonIds, spent: IntegerCosts, promise: Utilities, more: int
+) -> Positions:
     """Those that promise more than all cheaper ones, and the `more` best, the cheapest first."""
     order = np.lexsort((-promise, spent, person))
     person = person[order]
@@ -105,7 +117,7 @@ def _worth_their_cost(
     return order[is_kept]
 
 
-def _most_promising(person: Array, promise: Array, count: int) -> Array:
+def _most_promising(person: PersonIds, promise: Utilities, count: int) -> Positions:
     """The positions of each person's best few, the best first. `person` is sorted."""
     return np.lexsort((-promise, person))[rank_within(person) < count]
 

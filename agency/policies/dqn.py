@@ -29,7 +29,8 @@ from agency.engine.problem import STOP, Problem, Solution
 from agency.engine.queries import Queries
 from agency.mdp import MDP
 from agency.models.black_box import as_black_box
-from agency.policies.base import Policy, until_reached
+from agency.policies.base import Policy
+from agency.policies.choosing import until_reached
 
 _EPISODES, _UPDATES, _BATCH = 512, 100, 256  # roll-outs and gradient steps a round; rows a step
 _REPLAYED = 100_000  # the latest steps that the buffer keeps

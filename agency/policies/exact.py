@@ -1,11 +1,8 @@
 """The true optimum of Eq. 3, by dynamic programming over (state, budget left).
 
-    V(s, b) = max( D(s) if the person may end at s,
-                   max over allowed a of  sum over s' of T(s' | s, a) V(s', b - cost(a)) )
-
-The action that attains the maximum is pi*(s). It takes three steps: walk every state that can be
-reached, score those at which a plan can end, and solve the equation from the last step backwards.
-`engine/exact/` does those, and this file says how far it may go.
+It takes three steps: find every state that can be reached, score those at which a plan can end, and
+solve Bellman's equation from the last step backwards. `engine/exact/` does those, and opens with
+the equation. This file picks the method, and says how much memory it may take.
 
 The paper had no optimum to measure against, so this policy is our addition.
 """
@@ -15,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import Utilities
 from agency._util.checks import check_positive
 from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.monotone import monotone_amounts
@@ -28,18 +25,42 @@ from agency.policies.base import Policy
 from agency.policies.default import best_amounts
 
 _USUAL_MEGABYTES = 100  # for a group of people: small trees stay near the processor's cache
-_ROWS_A_MEGABYTE = 50  # of a walk that may be given up, and so must leave most of the memory free
-_AMOUNTS_A_MEGABYTE = 1000
+_QUERIES_A_MEGABYTE = 50  # for a search that may be given up, and so must leave most memory free
+_AMOUNTS_A_MEGABYTE = 1000  # combinations of amounts
 
 
 @dataclass(frozen=True)
 class Exact(Policy):
-    """Scores every reachable state. Refuses if one person's do not fit in `megabytes`.
+    """The optimal policy, found by scoring every reachable state.
 
-    Ties go to the lower expected cost, and then to the plan whose largest gain comes first. People
-    share states, so each is charged an equal share of their group's rows, unless there are amounts
-    or no budget.
+    Every plan is `proven`, unless the budget is infinite and the states have no end. Ties go to the
+    lower expected cost, and then to the plan whose largest gain comes first.
 
+    Parameters
+    ----------
+    megabytes : float, default 400
+        The memory that one person's reachable states may fill. Solving them can take a few times
+        as much. With amounts, it tries up to 1,000 combinations for each megabyte.
+
+    Raises
+    ------
+    ValueError
+        While it advises, if one person's states do not fit. That comes before their rows are
+        scored, although other people's may have been.
+
+    See Also
+    --------
+    MCTS : Search within a limit on queries.
+
+    Notes
+    -----
+    People share states, so each is charged an equal share of their group's queries, unless there
+    are amounts or no budget. With `reach` and only deterministic actions, it scores as it goes,
+    from the cheapest plan up. It is quickest for deterministic actions of equal cost, with no
+    `reach` and at most 32 steps.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Exact())["plan"][0]
@@ -57,42 +78,44 @@ class Exact(Policy):
         return GroupLimits(usual_megabytes=usual, most_megabytes=self.megabytes)
 
     def plan(self, problem: Problem) -> Solution:
-        early_rows = np.inf if problem.wants_certain_recourse or problem.is_unlimited else 0
+        scores_as_it_goes = problem.wants_certain_recourse or problem.is_unlimited
+        early_queries = np.inf if scores_as_it_goes else 0
         if problem.space.has_amounts:
-            return self._with_amounts(problem, early_rows)
-        if problem.is_unlimited:  # the states may have no end, so this walk may be given up
-            return prove(ExhaustiveSearch(problem, ProofLimits(np.inf, early_rows, self.megabytes)))
+            return self._with_amounts(problem, early_queries)
+        if problem.is_unlimited:  # the states may have no end, so this search may be given up
+            limits = ProofLimits(early_queries=early_queries, megabytes=self.megabytes)
+            return prove(ExhaustiveSearch(problem, limits))
         if suits_table(problem):
             table = _table_for(problem)
-            choose, rows = table.policy(problem), table.rows(problem.budget)
+            choose = table.policy(problem)
+            queries = table.queries(problem.budget)
         else:
             pooled = problem.pooled()
-            choose = prove(
-                ExhaustiveSearch(pooled, ProofLimits(early_rows=early_rows), shared=True)
-            ).choose
-            rows = pooled.queries.counts[0]
-        return Solution(choose, proven=True, queries=rows / len(problem.person_of_start))
+            limits = ProofLimits(early_queries=early_queries)
+            choose = prove(ExhaustiveSearch(pooled, limits, shared=True)).choose
+            queries = pooled.queries.counts[0]
+        return Solution(choose, proven=True, queries=queries / len(problem.person_of_start))
 
-    def _with_amounts(self, problem: Problem, early_rows: float) -> Solution:
-        limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, early_rows, every_amount=True)
-        # A search is of use only if its way in can make the walk fit.
-        if early_rows or monotone_amounts(problem.mdp, problem.reach):
+    def _with_amounts(self, problem: Problem, early_queries: float) -> Solution:
+        limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, early_queries, every_amount=True)
+        # A heuristic search is of use only if the recourse that it finds can make a proof fit.
+        if early_queries or monotone_amounts(problem.mdp, problem.reach):
             solution = best_amounts(problem, limits)
         else:
             solution = prove(ExhaustiveSearch(problem, limits))
         if not (np.all(solution.proven) or problem.is_unlimited):
-            _refuse(problem)
+            _raise_too_many_amounts(problem)
         return solution
 
-    def first_step_values(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Utilities:
         if problem.space.has_amounts:
-            rows = self.megabytes * _AMOUNTS_A_MEGABYTE
-            return proven_step_values(problem, ProofLimits(rows, every_amount=True), _refuse)
-        limits = ProofLimits(self.megabytes * _ROWS_A_MEGABYTE, megabytes=self.megabytes)
+            limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, every_amount=True)
+            return proven_step_values(problem, limits, _raise_too_many_amounts)
+        limits = ProofLimits(self.megabytes * _QUERIES_A_MEGABYTE, megabytes=self.megabytes)
         return proven_step_values(problem, limits, super().first_step_values)
 
 
-def _refuse(_: Problem) -> NoReturn:
+def _raise_too_many_amounts(_: Problem) -> NoReturn:
     raise TooLargeError(
         "One person's amounts do not fit in Exact's megabytes. Raise those, or use the default "
         "policy, larger units or a lower budget."
@@ -102,7 +125,8 @@ def _refuse(_: Problem) -> NoReturn:
 def _table_for(problem: Problem) -> StepsTable:
     """A call's largest budget comes first, and its table serves the others."""
     table: Any = problem.graph.memo.get(StepsTable)
-    is_enough = table is not None and table.budget >= problem.budget
-    if not (is_enough and np.isin(problem.roots, table.roots).all()):
-        table = problem.graph.memo[StepsTable] = StepsTable(problem)
+    is_deep_enough = table is not None and table.budget >= problem.budget
+    if not (is_deep_enough and np.isin(problem.roots, table.roots).all()):
+        table = StepsTable(problem)
+        problem.graph.memo[StepsTable] = table
     return table

@@ -1,23 +1,56 @@
-"""Advice from input gradients: Eq. 2 on the tangent plane, D(x') ~ D(x) + grad D(x) . (x' - x)."""
+"""Advice from input gradients: Eq. 2 on the model's tangent plane.
+
+    D(x') - D(x)  is taken to be  the sum over columns j of  slope_j * (x'_j - x_j)
+
+So the prediction for a step has one *term* for each column that the step changes.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from agency._util.arrays import Array, first_of_each
+from agency._util.arrays import Array, Positions, Scores, first_of_each
 from agency.engine.features import Features, background, same
 from agency.engine.problem import Problem
-from agency.policies.base import Local, Steps
+from agency.policies.greedy import Local, Steps
+
+
+class _Terms(NamedTuple):
+    """A column that a step changes, with its value before and after the step."""
+
+    step: Positions  # in `Steps`
+    column: Positions  # in `Features`
+    old: Array
+    new: Array
 
 
 @dataclass(frozen=True)
 class Gradient(Local):
-    """Takes the step with the best first-order gain.
+    """Advice that takes the step with the best first-order gain, by the model's slopes.
 
-    Slopes come from autograd where the model offers it and `autograd` is true. Otherwise they
-    are central differences at the size of the action's own step, since a forest's true gradient
-    is zero; at the edge of a column's range, and for unordered levels, they are one-sided.
+    Parameters
+    ----------
+    autograd : bool, default True
+        Use the model's exact gradient if it offers one, as a torch module does. Otherwise, and for
+        any other model, the slopes are finite differences.
 
+    See Also
+    --------
+    Greedy : Score each step with the model itself.
+
+    Notes
+    -----
+    A forest's true gradient is zero almost everywhere. So each finite difference is a central one,
+    as wide as the action's step, and takes two queries. It is one-sided at the edge of a column's
+    range, and for an unordered category. Dates, durations and `Decimal` values count as unordered.
+
+    With `derived` columns, the slopes are those of the columns that they follow from, and autograd
+    is not used.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Gradient())["action"][0]
@@ -26,42 +59,66 @@ class Gradient(Local):
 
     autograd: bool = True
 
-    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
-        mdp, graph, features = problem.mdp, problem.graph, _features(problem)
-        rows, next_rows = (mdp.inputs(graph.states[own]) for own in (steps.state, steps.next_state))
-        here, there = features.encode(rows), features.encode(next_rows)
-        # The prediction for a step is a sum, with a term for each column that it changes.
+    def believed(self, problem: Problem, steps: Steps) -> tuple[float, Scores]:
+        mdp = problem.mdp
+        features = _features(problem)
+        rows = mdp.inputs(problem.graph.states[steps.state])
+        next_rows = mdp.inputs(problem.graph.states[steps.next_state])
+        here = features.encode(rows)  # x, as (steps, columns)
+        there = features.encode(next_rows)  # x'
         step, column = np.nonzero(~same(here, there))
-        distance = (there - here)[step, column]
-        has_slope = features.ordered[column] & ~np.isnan(distance)
-        terms, probed = np.zeros(len(step)), np.arange(len(step))
+        terms = _Terms(step, column, here[step, column], there[step, column])
 
+        gains = np.zeros(len(terms.step))
+        needs_probes = np.ones(len(terms.step), bool)
         if self.autograd and mdp.gradient is not None:
-            problem.queries.charge(steps.person, graph.row_keys(steps.state))
-            which, first = first_of_each(steps.state)
-            slopes = np.asarray(mdp.gradient(rows.take(first)))
+            problem.queries.charge(steps.person, problem.graph.row_keys(steps.state))
+            state_number, first = first_of_each(steps.state)
+            slopes = np.asarray(mdp.gradient(rows.take(first)))  # (distinct states, rows' columns)
             position = rows.columns.get_indexer(list(features.columns))
-            terms = slopes[which[step], position[column]] * distance
-            probed = np.flatnonzero(~has_slope)
+            distance = terms.new - terms.old
+            gains = slopes[state_number[terms.step], position[terms.column]] * distance
+            needs_probes = ~features.ordered[terms.column] | np.isnan(distance)
 
-        # Each other term takes two probes: a step ahead, and a step behind if that is in range.
-        source, column = step[probed], column[probed]
-        ahead, behind, cell = here[source], here[source], (np.arange(len(probed)), column)
-        mirror = behind[cell] - distance[probed]
-        in_range = (features.low[column] <= mirror) & (mirror <= features.high[column])
-        central = has_slope[probed] & in_range
-        ahead[cell], behind[cell] = there[source, column], np.where(central, mirror, behind[cell])
-        source = np.tile(source, 2)
-        probes = features.decode(np.concatenate([ahead, behind]), rows, source)
-        scores, _ = problem.queries.of_rows(steps.person[source], mdp.completed(probes))
-        scores = scores.reshape(2, -1)
-        differs = problem.outscores(scores.max(axis=0), scores.min(axis=0))
-        terms[probed] = differs * (scores[0] - scores[1]) / np.where(central, 2, 1)
-        return 0, np.bincount(step, terms, len(rows))
+        probed = _Terms(*(field[needs_probes] for field in terms))
+        gains[needs_probes] = _finite_differences(problem, features, steps, rows, here, probed)
+        return 0, np.bincount(terms.step, gains, len(rows))
+
+
+def _finite_differences(
+    problem: Problem,
+    features: Features,
+    steps: Steps,
+    rows: pd.DataFrame,
+    here: Array,
+    terms: _Terms,
+) -> Scores:
+    """Each term's gain, from two probes: a step ahead, and a step behind if that is in range."""
+    mirrored = terms.old - (terms.new - terms.old)
+    is_in_range = (features.low[terms.column] <= mirrored) & (
+        mirrored <= features.high[terms.column]
+    )
+    is_central = features.ordered[terms.column] & is_in_range
+
+    cells = (np.arange(len(terms.step)), terms.column)
+    ahead = here[terms.step]
+    ahead[cells] = terms.new
+    behind = here[terms.step]
+    behind[cells] = np.where(is_central, mirrored, terms.old)
+
+    source = np.tile(terms.step, 2)
+    probes = features.decode(np.concatenate([ahead, behind]), rows, source)
+    scores, _ = problem.queries.of_rows(steps.person[source], problem.mdp.completed(probes))
+    scores = scores.reshape(2, -1)
+    # A difference within the model's rounding error is no slope.
+    differs = problem.outscores(scores.max(axis=0), scores.min(axis=0))
+    return differs * (scores[0] - scores[1]) / np.where(is_central, 2, 1)
 
 
 def _features(problem: Problem) -> Features:
-    mdp, graph = problem.mdp, problem.graph
+    """The columns and their ranges, from the MDP's population if it has one."""
+    mdp = problem.mdp
+    graph = problem.graph
     if mdp.people is None:
         return Features(mdp, mdp.inputs(graph.states[problem.roots]))
     if Gradient not in graph.memo:

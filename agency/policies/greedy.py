@@ -1,25 +1,147 @@
-"""Greedy advice: Eq. 2 on the model itself."""
+"""Local advice, which looks one step ahead.
+
+In state s, it takes the action with the best expected score after that one step:
+
+    pi_local(s) = argmax over allowed a of  E[D(s')],  where s' ~ T(s, a)         (Eq. 2)
+
+It stops if no step improves on D(s), and the person may stop. `Local.plan` is that equation.
+`Greedy` uses the model D itself in it. `Gradient`, `Lime` and `Explainer` use an explanation of the
+model in its place.
+"""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from agency._util.arrays import Array
-from agency.engine.problem import Problem
-from agency.policies.base import Local, Steps
+from agency._util.arrays import (
+    IntegerCosts,
+    PersonIds,
+    Positions,
+    Scores,
+    StateIds,
+    StepIds,
+    Utilities,
+)
+from agency.engine.action_space import ActionSpace
+from agency.engine.graph import NONE, Graph
+from agency.engine.groups import by_action
+from agency.engine.problem import Problem, Solution
+from agency.mdp import MDP, check_mdp
+from agency.policies.base import Policy
+from agency.policies.choosing import best_step, until_reached
+
+
+class Steps(NamedTuple):
+    """Every outcome of every allowed step, for several choices that are being made at once."""
+
+    decision: Positions  # which choice the outcome belongs to, in rising order
+    person: PersonIds
+    state: StateIds  # s
+    next_state: StateIds  # s'
+
+
+@dataclass(frozen=True)
+class Local(Policy):
+    """Eq. 2, on the scores that `believed` gives. A subclass supplies that method."""
+
+    def believed(self, problem: Problem, steps: Steps) -> tuple[Scores | float, Scores]:
+        """D(s) and D(s') as this policy sees them. Only the difference between them matters."""
+        raise NotImplementedError
+
+    def plan(self, problem: Problem) -> Solution:
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
+            now, expected = self._look_ahead(problem, person, state, budget_left)
+            return best_step(problem, person, budget_left, merit=expected, to_beat=now)  # argmax
+
+        return until_reached(problem, choose)
+
+    def _look_ahead(
+        self, problem: Problem, person: PersonIds, state: StateIds, budget_left: IntegerCosts
+    ) -> tuple[Utilities, Utilities]:
+        """D(s), and E[D(s')] as (people, steps) with NaN where a step is not allowed."""
+        next_states, chances = problem.graph.moves(state, budget_left)  # T(s, a)
+        is_possible = next_states != NONE  # (people, steps, outcomes)
+        score_now = np.zeros(len(person))
+        next_scores = np.zeros(next_states.shape)
+        if is_possible.any():
+            decision, _, _ = np.nonzero(is_possible)
+            steps = Steps(decision, person[decision], state[decision], next_states[is_possible])
+            score_now[decision], next_scores[is_possible] = self.believed(problem, steps)
+        expected = (chances * next_scores).sum(axis=2)
+        expected = np.where(is_possible[:, :, 0], expected, np.nan)
+        return problem.sign * score_now, problem.sign * expected
+
+    def predicted_changes(self, mdp: MDP, people: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
+        """Give the change in score that this policy expects from one step of each action.
+
+        Parameters
+        ----------
+        mdp : MDP
+            The actions and the model.
+        people : DataFrame
+            The people to predict for.
+        seed : int, default 0
+            The seed for a policy that draws samples, as `Lime` does.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person and a column for each action, with NaN where the action is not
+            allowed. For an action with an amount, a step is one unit.
+
+        Examples
+        --------
+        >>> import agency as ag
+        >>> from agency.studies.example import mdp, people
+        >>> ag.Greedy().predicted_changes(mdp, people.head(1))
+           repay 500  close a card
+        0       10.0          20.0
+        """
+        check_mdp(mdp)
+        return self.best_changes(ActionSpace(mdp), people, seed)
+
+    def best_changes(self, space: ActionSpace, people: pd.DataFrame, seed: int) -> pd.DataFrame:
+        """As `predicted_changes`, for whichever size of each amount on the grid looks best."""
+        return by_action(space, people, partial(self._changes, seed), self.group_limits(), n_jobs=1)
+
+    def _changes(self, seed: int, graph: Graph, starts: StateIds) -> Scores:
+        problem = Problem(graph, starts, graph.costs.max(), seed)  # a budget for any one step
+        now, expected = self._look_ahead(
+            problem, problem.people, problem.roots, problem.full_budgets()
+        )
+        gains = graph.space.best_by_action(expected - now[:, None])
+        return problem.sign * gains[problem.person_of_start]
 
 
 @dataclass(frozen=True)
 class Greedy(Local):
-    """Eq. 2: argmax over a of E[D(s')]. Stops, where it may, when no single step helps.
+    """Advice that takes the step with the best expected score, and then looks again.
 
+    This is Eq. 2 of the paper, on the model itself. It makes one query for each allowed action at
+    each step. Where the person may stop, it stops once no single step helps.
+
+    See Also
+    --------
+    Curves : Look further along each action.
+
+    Notes
+    -----
+    It takes the affordable step with the largest gain, whatever that costs. A tie goes to the
+    cheaper step, and then to a seeded coin.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Greedy())["plan"][0]
     ('left', 'left')
     """
 
-    def believed(self, problem: Problem, steps: Steps) -> tuple[Array, Array]:
+    def believed(self, problem: Problem, steps: Steps) -> tuple[Scores, Scores]:
         states = np.concatenate([steps.state, steps.next_state])  # one call to the model
-        before, after = problem.queries.of_states(np.tile(steps.person, 2), states).reshape(2, -1)
+        scores = problem.queries.of_states(np.tile(steps.person, 2), states)
+        before, after = scores.reshape(2, -1)
         return before, after

@@ -21,8 +21,9 @@ from agency.engine.groups import GroupLimits
 from agency.engine.problem import Choose, Problem, Solution
 from agency.mdp import MDP
 from agency.models.black_box import as_black_box
-from agency.policies.base import Local, Steps, until_reached
+from agency.policies.choosing import until_reached
 from agency.policies.default import Default
+from agency.policies.greedy import Local, Steps
 from agency.policies.lime_weights import Explanations
 
 _SAMPLES_A_STEP = 250_000  # for a group of people: the account of who asked for what stays small

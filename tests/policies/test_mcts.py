@@ -130,7 +130,7 @@ def test_the_value_backed_up_to_the_root_is_the_expectation_over_chance():
     # The advice is solved afresh from the scored rows, so only the tree shows a wrong back-up.
     mdp, people = counters(1, lambda rows: rows[0], chance=0.25)
     problem = problem_of(mdp, people, budget=2)
-    tree = searched(problem, limit=np.array([200]), queries=200)
+    tree = searched(problem, query_limit=np.array([200]), queries=200)
     assert tree.value[tree.roots] == pytest.approx([2 * 0.25])
 
 

@@ -58,7 +58,7 @@ def test_a_rule_stops_with_none_and_once_past_the_threshold():
     ("answer", "budget", "message"),
     [
         (lambda count: ["leap"] * count, 1, "'leap' where it is not allowed"),
-        (lambda count: ["leap"] * count, 0.2, "too dear"),
+        (lambda count: ["leap"] * count, 0.2, "too expensive"),
         (lambda count: ["upp"] * count, 1, "'upp'"),
         (lambda count: [0] * count, 1, "action 0"),
         (lambda count: ["up"] * (count + 1), 1, "for each of 2 rows"),

@@ -1,18 +1,19 @@
-"""Monte Carlo tree search for Eq. 3, when only a few of the reachable rows can be scored.
+"""Monte Carlo tree search (MCTS) for Eq. 3, when only a few of the reachable states can be scored.
 
-trials    the four steps of a trial, and how they differ from the textbook's
-opening   the first trials, from what-if curves, unlocked actions and splits of the budget
-waves     who runs how many trials at once, and how boldly
-tree      the values that are known so far
+Read `simulations.py` first. It has the search's main loop, and its four phases.
 
-`plan_queue` holds the steps that a roll-out has yet to try.
+simulations   select, expand, roll out and back up, and how they differ from the textbook's
+tree          the values that are known so far, and how selection draws from them
+batches       the schedule: who runs how many simulations at once, and at what temperature
+opening       the first simulations, which follow plans from what-if curves
+plan_queue    the steps that a roll-out has yet to try
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import Mask, Utilities
 from agency._util.checks import check_count, shown
 from agency.engine.exact.exhaustive import ExhaustiveSearch, ProofLimits
 from agency.engine.exact.prove import prove, proven_step_values
@@ -22,20 +23,41 @@ from agency.engine.problem import Problem, Solution
 from agency.policies.base import Policy
 from agency.policies.mcts.simulations import searched
 
-_ROWS_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
-_STATES_A_ROW = 3  # a trial passes through states that are never scored
-_ROWS_A_MEGABYTE = 100  # many queries need a large tree, and are not refused for that
+_QUERIES_A_GROUP = 250_000  # over all who are searched for at once; this bounds the tree's memory
+_STATES_A_QUERY = 3  # a simulation passes through states that are never scored
+_QUERIES_A_MEGABYTE = 100  # many queries need a large tree, which is no reason for an error
 
 
 @dataclass(frozen=True)
 class MCTS(Policy):
-    """Monte Carlo tree search, which plans with at most `queries` distinct rows for each person.
+    """Monte Carlo tree search, which is the paper's planner.
 
-    It starts from what-if curves, as far as half of those rows pay for them.
-    With `prove`, a person whose reachable rows all fit in that number is solved exactly and
-    marked `proven`. With `prove=False` the search always runs, and proves nothing. Under chance,
-    working out the advice's expected score can take further rows.
+    It spends up to half of its queries on plans from what-if curves, and the rest on simulations
+    that vary the best plans so far.
 
+    Parameters
+    ----------
+    queries : int, default 1000
+        The most distinct rows that it may score for each person.
+    prove : bool, default True
+        If true, a person whose reachable states all fit within `queries` is solved exactly, and
+        their plan is `proven`. If false, the search always runs, and proves nothing.
+
+    See Also
+    --------
+    Exact : Score every reachable state.
+
+    Notes
+    -----
+    With `prove`, it first estimates how many states a person can reach, and skips the exact
+    solution if they clearly exceed `queries`. That estimate misleads less than once in a million.
+
+    With stochastic actions, working out the advice's expected score can take further queries. After
+    an unlikely outcome that it has not explored, it advises stopping or, if nobody may stop, the
+    action that did best in its simulations. It chooses from 8 evenly spaced sizes of each amount.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> search = ag.MCTS(queries=50, prove=False)
@@ -52,35 +74,44 @@ class MCTS(Policy):
             raise TypeError(f"prove must be True or False, not {shown(self.prove)}.")
 
     def group_limits(self) -> GroupLimits:
-        megabytes = max(GroupLimits().usual_megabytes, self.queries / _ROWS_A_MEGABYTE)
-        people, states = max(1, _ROWS_A_GROUP // self.queries), _STATES_A_ROW * self.queries
-        return GroupLimits(people, most_megabytes=megabytes, states=states)
+        return GroupLimits(
+            people=max(1, _QUERIES_A_GROUP // self.queries),
+            most_megabytes=max(GroupLimits().usual_megabytes, self.queries / _QUERIES_A_MEGABYTE),
+            states=_STATES_A_QUERY * self.queries,
+        )
 
     def plan(self, problem: Problem) -> Solution:
         if not self.prove:
             return _search(problem, self.queries, np.inf)
         proof = prove(ExhaustiveSearch(problem, self._proof_limits(problem)))
-        return or_search(problem, proof, np.logical_not(proof.proven), self.queries, self.queries)
+        unproven = np.logical_not(proof.proven)
+        return or_search(problem, proof, unproven, self.queries, self.queries)
 
-    def first_step_values(self, problem: Problem) -> Array:
+    def first_step_values(self, problem: Problem) -> Utilities:
         if not self.prove:
             return super().first_step_values(problem)
         return proven_step_values(problem, self._proof_limits(problem), super().first_step_values)
 
     def _proof_limits(self, problem: Problem) -> ProofLimits:
         """If the proof fails, at least half of the queries must be left for the search."""
-        early_rows = self.queries - self.queries // 2 if problem.wants_certain_recourse else 0
-        return ProofLimits(self.queries, early_rows, self.group_limits().most_megabytes)
+        early_queries = self.queries - self.queries // 2 if problem.wants_certain_recourse else 0
+        return ProofLimits(self.queries, early_queries, self.group_limits().most_megabytes)
 
 
-def or_search(problem: Problem, proof: Solution, who: Array, queries: int, rows: int) -> Solution:
-    """The proof's plans, but those of a search for the people who are marked in `who`."""
-    choose, proven, _ = handed_on(problem, proof, who, lambda rest: _search(rest, queries, rows))
-    # The best plan on the ladder need not be the best of all.
+def or_search(
+    problem: Problem, proof: Solution, needs_search: Mask, queries: int, most_queries: int
+) -> Solution:
+    """The proof's plans, except that those who need a search get one."""
+
+    def search(rest: Problem) -> Solution:
+        return _search(rest, queries, most_queries)
+
+    choose, proven, _ = handed_on(problem, proof, needs_search, search)
+    # The best plan with a few sizes of each amount need not be the best of all.
     return Solution(choose, proven & (not problem.space.has_amounts))
 
 
-def _search(problem: Problem, queries: int, rows: float) -> Solution:
-    """Each person gets so many more `queries`, but never more than so many `rows` in all."""
-    limit = np.minimum(problem.queries.counts + queries, rows)
-    return Solution(searched(problem, limit, queries).policy())
+def _search(problem: Problem, queries: int, most_queries: float) -> Solution:
+    """Each person gets so many more `queries`, but never more than `most_queries` in all."""
+    query_limit = np.minimum(problem.queries.counts + queries, most_queries)
+    return Solution(searched(problem, query_limit, queries).policy())

@@ -1,11 +1,16 @@
-"""How a tree search begins: with what simpler advice would do, so that it has that to beat."""
+"""How a tree search begins: with what simpler advice would do, so that it has that to beat.
+
+A *what-if curve* gives the score after one action is taken once, twice and so on. `Curves` advises
+from those, and the search opens with the same information.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise, product, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, distinct
+from agency._util.arrays import Counts, Mask, NodeIds, PersonIds, StepIds, Utilities, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP
 from agency.engine.what_if import what_if
@@ -13,106 +18,147 @@ from agency.policies.allocations import Allocations, best_allocations
 from agency.policies.curves import next_step
 from agency.policies.mcts.tree import SearchTree
 
-Plan = list[int]  # steps of the ladder
+Plan = list[int]  # the steps' numbers
 
-_ALLOCATIONS = 30  # that are tried beside the best, in case the curves do not quite add up
-_STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance makes many steps free
+_RUNNERS_UP = 30  # allocations that are tried beside the best, in case the gains do not add up
+_STEPS_A_QUERY = 4  # bounds the opening, where hidden state or chance lets many steps share a query
 
 
-def first_plans(tree: SearchTree, limit: Array) -> tuple[Array, Array, Array]:
-    """From one look at the curves: the plans that promise most, and the way to the top of each.
+class _Unlock(NamedTuple):
+    """For this person, taking the action `key` so many times makes `action` allowed."""
 
-    An action that is barred at the start has no curve. So it is tried just after another unlocks
-    it: as often as the budget allows, and once before the best plan and before each top.
-    Two actions may pay only together, which no curve shows. So their splits come last.
+    person: int
+    key: int
+    times: int
+    action: int
 
-    Gives the person of each plan, the plans as (steps, trials), and whether that person can unlock
-    an action. The first plans get rows first.
+
+def first_plans(tree: SearchTree, query_limit: Counts) -> tuple[PersonIds, StepIds, Mask]:
+    """The plans to try first, in the order in which they get a person's queries.
+
+    1. The plan that the curves rate best, if their gains add up.
+    2. Plans with an action that is forbidden at the start, and so has no curve. It is taken just
+       after another action unlocks it. Then comes the best plan, or more of the same action, or the
+       way to the peak of one curve.
+    3. The plans that the curves rate next best, and the way to the peak of each curve.
+    4. Each split of the budget between two actions, since those may pay only together.
+
+    Returns each plan's person, the plans as (steps, plans), and whether each plan's person can
+    unlock some action.
     """
     budget = tree.problem.budget
-    curves = _curves(tree, tree.roots, limit)
-    budgets = np.full(len(curves), budget)
-    allocations = best_allocations(tree.problem, curves, budgets, more=_ALLOCATIONS)
-    plans_of: list[list[Plan]] = [[] for _ in curves]
-    for who, plan in zip(allocations.person, _largest_gain_first(curves, allocations), strict=True):
-        plans_of[who].append(plan)
+    curves = _curves(tree, tree.roots, query_limit)
+    allocations = best_allocations(tree.problem, curves, tree.problem.full_budgets(), _RUNNERS_UP)
+    rated: list[list[Plan]] = [[] for _ in curves]  # for each person, the best first
+    for person, plan in zip(allocations.person, _as_plans(curves, allocations), strict=True):
+        rated[person].append(plan)
+    to_peaks = [
+        [[action] * repeats for action, repeats in enumerate(peaks) if repeats]
+        for peaks in curves.argmax(axis=2).tolist()
+    ]
 
-    best: dict[int, Plan] = {}
-    tops: dict[int, list[Plan]] = {}
-    others: list[tuple[int, Plan]] = []
-    unlocking: list[tuple[int, Plan]] = []
-    for who, peaks in enumerate(curves.argmax(axis=2).tolist()):
-        best[who], *rest = plans_of[who]
-        tops[who] = [[action] * tries for action, tries in enumerate(peaks) if tries]
-        others += [(who, plan) for plan in rest + tops[who]]
-    others += product(best, _splits(tree))
-    for who, key, times, action in _unlocked(tree):
-        unlock = [key] * times + [action]
-        again = [action] * (budget // tree.graph.costs[action])
-        unlocking += [(who, unlock + then) for then in (best[who], again, *tops[who])]
-    plans = sorted([*best.items(), *unlocking, *others], key=lambda plan: plan[0])
-    person = np.array([who for who, _ in plans])
-    steps = np.array(list(zip_longest(*(plan for _, plan in plans), fillvalue=STOP)), int)
-    return person, steps.reshape(-1, len(plans)), np.isin(person, [who for who, _ in unlocking])
+    plans = [(person, rated[person][0]) for person in range(len(curves))]
+    can_unlock = np.zeros(len(curves), bool)
+    for person, key, times, action in _unlocks(tree):
+        can_unlock[person] = True
+        start = [key] * times + [action]
+        more_of_it = [action] * (budget // tree.graph.costs[action])
+        plans += [
+            (person, start + rest) for rest in (rated[person][0], more_of_it, *to_peaks[person])
+        ]
+    for person in range(len(curves)):
+        plans += [(person, plan) for plan in rated[person][1:] + to_peaks[person]]
+    plans += product(range(len(curves)), _splits(tree))
+
+    plans.sort(key=lambda entry: entry[0])  # by person, and otherwise in the same order
+    owners = np.array([person for person, _ in plans])
+    padded = zip_longest(*(plan for _, plan in plans), fillvalue=STOP)
+    steps = np.array(list(padded), int).reshape(-1, len(plans))
+    return owners, steps, can_unlock[owners]
 
 
-def _largest_gain_first(curves: Array, allocations: Allocations) -> list[Plan]:
-    """Each allocation as a plan."""
+def _as_plans(curves: Utilities, allocations: Allocations) -> list[Plan]:
+    """Each allocation as a plan, in which the action with the largest gain comes first."""
     counts = allocations.counts
     utilities = curves[allocations.person[:, None], np.arange(counts.shape[1]), counts]
     order = np.argsort(-utilities, axis=1, kind="stable")
-    steps = order.ravel().repeat(np.take_along_axis(counts, order, axis=1).ravel()).tolist()
+    ordered_counts = np.take_along_axis(counts, order, axis=1)
+    all_steps = order.ravel().repeat(ordered_counts.ravel()).tolist()
     stops = counts.sum(axis=1).cumsum().tolist()
-    return [steps[start:stop] for start, stop in pairwise([0, *stops])]
+    return [all_steps[start:stop] for start, stop in pairwise([0, *stops])]
 
 
 def _splits(tree: SearchTree) -> Iterator[Plan]:
     """Each split of the budget between two actions, if all of them fit in the opening."""
-    budget, costs = tree.problem.budget, tree.graph.costs
-    # They take fewer steps than the square of this sum.
-    if (budget // costs).sum() <= np.sqrt(_STEPS_A_QUERY * tree.queries):
-        for one, other in combinations(range(tree.actions), 2):
-            for n in range(1, budget // costs[one]):
-                yield [one] * n + [other] * ((budget - n * costs[one]) // costs[other])
+    budget = tree.problem.budget
+    costs = tree.graph.costs
+    most_repeats = budget // costs
+    # Together the splits take fewer steps than the square of this sum.
+    if most_repeats.sum() > np.sqrt(_STEPS_A_QUERY * tree.queries):
+        return
+    for first, second in combinations(range(tree.actions), 2):
+        for repeats in range(1, most_repeats[first]):
+            rest = (budget - repeats * costs[first]) // costs[second]
+            yield [first] * repeats + [second] * rest
 
 
-def _unlocked(tree: SearchTree) -> Iterator[list[int]]:
-    """(person, key, times, action): taking the key so many times first allows the action.
+def _unlocks(tree: SearchTree) -> Iterator[_Unlock]:
+    """Repeat each allowed action, and see which forbidden actions it makes allowed.
 
     An action that only undoes the key's last step is left out.
     """
-    graph, is_barred = tree.graph, ~tree.allowed(tree.roots)
-    person, key = np.nonzero(~is_barred & is_barred.any(axis=1, keepdims=True))
-    state, is_barred, times = tree.problem.roots[person], is_barred[person], 0
+    graph = tree.graph
+    is_locked = ~tree.allowed(tree.roots)  # (people, actions)
+    person, key = np.nonzero(~is_locked & is_locked.any(axis=1, keepdims=True))
+    # From here on, each array has a row for each (person, key) that is still being repeated.
+    state = tree.problem.roots[person]
+    is_locked = is_locked[person]
+    times = 0
     while len(person):
-        before, state, times = state, graph.step(state, key)[:, 0], times + 1
+        times += 1
+        state_before = state
+        state = graph.step(state, key)[:, 0]
         allowed = graph.allowed(state, tree.problem.budget - times * graph.costs[key])
-        row, action = np.nonzero(allowed & is_barred)
+
+        row, action = np.nonzero(allowed & is_locked)
+        only_undoes = graph.step(state[row], action)[:, 0] == state_before[row]
         found = np.column_stack([person[row], key[row], np.full(len(row), times), action])
-        yield from found[graph.step(state[row], action)[:, 0] != before[row]].tolist()
-        is_barred &= ~allowed
-        going = allowed[np.arange(len(key)), key] & is_barred.any(axis=1)
-        person, key, state, is_barred = person[going], key[going], state[going], is_barred[going]
+        yield from map(_Unlock._make, found[~only_undoes].tolist())
+
+        is_locked &= ~allowed
+        going = allowed[np.arange(len(key)), key] & is_locked.any(axis=1)
+        person = person[going]
+        key = key[going]
+        state = state[going]
+        is_locked = is_locked[going]
 
 
-def follow_curves(tree: SearchTree, limit: Array) -> None:
-    """Add every branch of the curves' advice, for as long as `limit` pays for its rows."""
-    problem, node, sizes = tree.problem, tree.roots, np.zeros(len(limit))
+def follow_curves(tree: SearchTree, query_limit: Counts) -> None:
+    """Add the advice of `Curves` to the tree, with every outcome of chance, while queries last."""
+    problem = tree.problem
+    node = tree.roots
     visited = [node]
+    nodes_added = np.zeros(len(query_limit))  # by person
     while True:
-        sizes += np.bincount(tree.person[node], minlength=len(limit))
-        going = (problem.queries.counts < limit) & (sizes < _STEPS_A_QUERY * limit)
-        if not len(node := node[going[tree.person[node]] & (tree.steps_left(node) > 0)]):
+        nodes_added += np.bincount(tree.person[node], minlength=len(query_limit))
+        has_queries = problem.queries.counts < query_limit
+        may_go_on = has_queries & (nodes_added < _STEPS_A_QUERY * query_limit)
+        node = node[may_go_on[tree.person[node]] & (tree.steps_left(node) > 0)]
+        if not len(node):
             break
-        action = next_step(problem, tree.situations(node), _curves(tree, node, limit))
-        node, action = node[action != STOP], action[action != STOP]
-        children = tree.grow(node, action).child
-        visited.append(node := distinct(children[children != NONE]))
-    tree.learn(distinct(np.concatenate(visited)), limit)
+        action = next_step(problem, tree.situations(node), _curves(tree, node, query_limit))
+        moves = action != STOP
+        children = tree.grow(node[moves], action[moves]).child
+        node = distinct(children[children != NONE])
+        visited.append(node)
+    tree.learn(distinct(np.concatenate(visited)), query_limit)
 
 
-def _curves(tree: SearchTree, node: Array, limit: Array) -> Array:
-    """Where nobody may stop, long curves advise worse than those of one try, which are greedy."""
-    longest = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
-    most_tries = longest if tree.problem.mdp.can_stop else 1
-    return what_if(tree.problem, tree.situations(node), most_tries=most_tries, limit=limit)
+def _curves(tree: SearchTree, node: NodeIds, query_limit: Counts) -> Utilities:
+    """The what-if curves from these nodes, as (nodes, actions, repeats)."""
+    if tree.problem.mdp.can_stop:
+        most_repeats = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
+    else:  # there long curves advise worse than those of one step, which give greedy advice
+        most_repeats = 1
+    situations = tree.situations(node)
+    return what_if(tree.problem, situations, most_repeats=most_repeats, query_limit=query_limit)

@@ -1,11 +1,11 @@
-"""The trials of a Monte Carlo tree search for Eq. 3.
+"""The simulations of a Monte Carlo tree search for Eq. 3.
 
     pi* = argmax over policies pi of  E[D(s_final)],  s_final ~ H_pi(s)           (Eq. 3)
 
 H_pi(s) is where a person ends up who starts at s and follows pi, and D is the model. The search
-grows a tree from s by *trials*. A trial takes four steps, and its path is called a *trajectory*:
+grows a tree from s by *simulations*. Each has four phases, and its path is called a *trajectory*:
 
-    select    walk down the tree, preferring the actions with the highest values;
+    select    go down the tree, preferring the actions with the highest values;
     expand    choose a node on that trajectory, and a new action by which to leave it;
     roll out  take that action and play on to a terminal state, adding every node to the tree;
     back up   carry the model's score of the terminal state to the root, by Bellman's equation.
@@ -14,10 +14,10 @@ This differs from the textbook's UCT in three ways. A node's value is the best t
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
 And a roll-out is not all random: it reuses most of the selected trajectory.
 
-A model is far cheaper to call once with many rows than often with one. So the trials run in
-*waves*: many for each person, side by side in arrays, with one call to the model for each wave.
-`waves.py` has their timetable, and `tree.py` keeps the values. The first trials are not
-drawn at all: `opening.py` takes them from what-if curves, with at most half of the queries.
+A model is far cheaper to call once with many rows than often with one. So the simulations run in
+*batches*: many for each person, side by side in arrays, with one call to the model for each batch.
+`batches.py` has their schedule, and `tree.py` keeps the values. The first simulations are not drawn
+at all: `opening.py` takes their plans from what-if curves, with at most half of the queries.
 
 Softmax selection with these back-ups is Boltzmann Tree Search (Painter and others, 2023). The
 back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
@@ -28,162 +28,205 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array, distinct
+from agency._util.arrays import Array, Counts, Draws, Mask, NodeIds, StepIds, distinct
 from agency.engine.graph import NONE
 from agency.engine.problem import STOP, Problem
-from agency.policies.mcts.batches import Batch, opening_wave, waves
+from agency.policies.mcts.batches import Batch, batches, opening_batch
 from agency.policies.mcts.opening import first_plans, follow_curves
 from agency.policies.mcts.plan_queue import PlanQueue
 from agency.policies.mcts.tree import SearchTree
 
-# These shares of the trials were chosen on other seeds than those that we report.
-_AT_ROOT = 0.8  # leave the trajectory at its root, which frees the whole budget for the new action
-_DROP = 0.7  # leave out an action of the old trajectory, to make room for the new one
-_SWAP = 0.35  # of the trials that mix: leave out only one step, and put one in its place
+# How `expand` varies a trajectory. These probabilities were tuned on seeds that we do not report.
+_CUT_AT_ROOT = 0.8  # which frees the whole budget for the new action
+_DROP_AN_ACTION = 0.7  # of the old trajectory, to make room for the new one
+_SWAP_ONE_STEP = 0.35  # for a person with queries to spare
 
 
 class Trajectory(NamedTuple):
-    """Where each trial went, as arrays of (steps, trials).
+    """Where each simulation went. Both arrays are (steps, simulations).
 
-    STOP stands for no move at that step, and other moves may follow it. `nodes[-1]` is terminal.
+    `actions[t]` leads from `nodes[t]` to `nodes[t + 1]`, and `nodes[-1]` is terminal. STOP means
+    that the simulation made no move at that step, and other moves may follow it.
     """
 
-    nodes: Array
-    actions: Array
+    nodes: NodeIds
+    actions: StepIds
 
-    def split(self, cut: Array) -> tuple["Trajectory", Array]:
+    def split(self, cut: Counts) -> tuple["Trajectory", StepIds]:
         """The *head*, which ends after `cut` steps, and the *tail*: the actions from there on."""
         in_head = np.arange(len(self.nodes))[:, None] < cut
-        nodes = np.where(in_head, self.nodes, _at_step(self.nodes, cut))
-        head = Trajectory(nodes, np.where(in_head, self.actions, STOP))
-        return head, np.where(in_head, STOP, self.actions)
+        head_nodes = np.where(in_head, self.nodes, _at_step(self.nodes, cut))
+        head = Trajectory(head_nodes, np.where(in_head, self.actions, STOP))
+        tail = np.where(in_head, STOP, self.actions)
+        return head, tail
 
 
-def _at_step(values: Array, step: Array) -> Array:
-    """Each trial's value at its own step."""
+def _at_step(values: Array, step: Counts) -> Array:
+    """From (steps, simulations), each simulation's value at the step that is given for it."""
     return values[step, np.arange(len(step))]
 
 
-def searched(problem: Problem, limit: Array, queries: int) -> SearchTree:
-    """The tree after a whole search, for people who may be charged up to `limit` rows."""
+def searched(problem: Problem, query_limit: Counts, queries: int) -> SearchTree:
+    """The tree after a search of about so many `queries` a person.
+
+    `query_limit` caps each person's total, which includes any queries made before the search.
+    """
     tree = SearchTree(problem, queries)
-    open_with_curves(tree, limit - queries / 2)
-    for wave in waves(tree, limit):
-        trajectory = select(tree, wave)
-        head, plan = expand(tree, wave, trajectory)
-        trajectory = roll_out(tree, wave, head, plan)
-        back_up(tree, wave, trajectory)
+    open_with_curves(tree, query_limit - queries / 2)
+    for batch in batches(tree, query_limit):
+        trajectory = select(tree, batch)
+        head, plan = expand(tree, batch, trajectory)
+        trajectory = roll_out(tree, batch, head, plan)
+        back_up(tree, batch, trajectory)
     return tree
 
 
-def open_with_curves(tree: SearchTree, limit: Array) -> None:
+def open_with_curves(tree: SearchTree, query_limit: Counts) -> None:
+    """Put the plans of simpler advice into the tree, so that the search has those to beat."""
     if tree.problem.mdp.can_stop:
-        person, plans, can_unlock = first_plans(tree, limit)
-        wave = opening_wave(tree, person, limit, hopeful=can_unlock)  # a failure would hide it
-        roots = Trajectory(tree.roots[None, person], np.full((1, len(person)), STOP))
-        back_up(tree, wave, roll_out(tree, wave, roots, plans))
+        person, plans, can_unlock = first_plans(tree, query_limit)
+        # A failed step would hide the action that it was to unlock.
+        batch = opening_batch(tree, person, query_limit, always_succeeds=can_unlock)
+        at_root = Trajectory(tree.roots[None, person], np.full((1, len(person)), STOP))
+        back_up(tree, batch, roll_out(tree, batch, at_root, plans))
     if not tree.problem.cheapest_is_enough:  # one plan does not say what to do after a failure
-        follow_curves(tree, limit)
+        follow_curves(tree, query_limit)
 
 
-def select(tree: SearchTree, wave: Batch) -> Trajectory:
+def select(tree: SearchTree, batch: Batch) -> Trajectory:
     """From the root, draw each action by a softmax of its value, until STOP or a new node."""
-    nodes: list[Array] = []
-    actions: list[Array] = []
-    node, going = tree.roots[wave.person], np.arange(len(wave.person))
+    nodes: list[NodeIds] = []
+    actions: list[StepIds] = []
+    node = tree.roots[batch.person]
+    going = np.arange(len(batch.person))  # the simulations that have not ended
     while len(going):
         going = going[tree.has_value(node[going])]
+        action_draws, outcome_draws = batch.draws("select", len(nodes), count=2, among=going)
+        chosen = tree.draw_action(node[going], batch.temperature[going], action_draws)
         action = np.full(len(node), STOP)
-        choice, chance = wave.draws("select", len(nodes), count=2, trials=going)
-        action[going] = drawn = tree.draw_action(node[going], wave.temperature[going], choice)
+        action[going] = chosen
         nodes.append(node.copy())
         actions.append(action)
-        moves = drawn != STOP
+
+        moves = chosen != STOP
         going = going[moves]
-        node[going] = tree.draw_child(node[going], drawn[moves], chance[moves])
+        node[going] = tree.draw_child(node[going], chosen[moves], outcome_draws[moves])
     return Trajectory(np.array(nodes), np.array(actions))
 
 
-def expand(tree: SearchTree, wave: Batch, trajectory: Trajectory) -> tuple[Trajectory, Array]:
+def expand(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> tuple[Trajectory, StepIds]:
     """Cut each trajectory at one of its nodes. Returns the head before it, and a plan from there.
 
-    The plan is a *run* of one new action, then the tail of the old trajectory, and then a random
-    action for whatever budget is left. One old action is usually left out of the tail, with all of
-    its uses there. The trajectory A B A B, cut after its first step and with B left out, gives the
-    head A and a plan such as C C, A, D D D. Keeping the tail lets a trial change an early step, and
-    still be judged on a good terminal state. A *trimming* wave plans only the tail.
+    The plan is (steps, simulations), and has three parts:
 
-    Such plans have few different actions, so they soon repeat. Someone who has rows to spare
-    therefore *mixes*: their runs are shorter, the rest is a mix such as D E F, and some trials only
-    *swap* one step for another.
+        1. a new action, taken once or several times
+        2. the tail of the old trajectory, usually with every use of one old action dropped
+        3. a random filler action, for whatever budget is left
+
+    For example, take the trajectory A B A B, cut it after its first step, and drop B. The head is
+    A, and the plan could be C C, then A, then D D D. Keeping the tail lets a simulation change an
+    early step, and still be judged on a good terminal state.
+
+    Such plans have few different actions, so they soon repeat. A person with queries to spare
+    therefore gets more varied plans: part 1 is shorter, part 3 is a mix such as D E F, and some
+    simulations only swap one step for another.
     """
-    where, at_root, drop, which, size, filler = wave.draws("expand", count=6)
-    terminal, length = trajectory.nodes[-1], (trajectory.actions != STOP).sum(axis=0)
+    step_draw, root_draw, drop_draw, action_draw, length_draw, filler_draw = batch.draws(
+        "expand", count=6
+    )
     # Pick one step, or the end if it has budget to spare. Cut just before it, or at the root.
-    picked = (where * (length + (tree.steps_left(terminal) > 0))).astype(int)
-    cut = np.where(at_root < _AT_ROOT, 0, picked)
-    cut = np.where(tree.has_value(terminal), cut, length)  # one with no value yet is played on
+    terminal = trajectory.nodes[-1]
+    length = (trajectory.actions != STOP).sum(axis=0)
+    has_budget_left = tree.steps_left(terminal) > 0
+    picked = (step_draw * (length + has_budget_left)).astype(int)
+    cut = np.where(root_draw < _CUT_AT_ROOT, 0, picked)
+    cut = np.where(tree.has_value(terminal), cut, length)  # a node with no value yet is played on
     head, tail = trajectory.split(cut)
-    is_swap, is_picked = wave.mixing & (drop < _SWAP), np.arange(len(tail))[:, None] == picked
-    is_dropped = (drop < _DROP) & (tail == _at_step(trajectory.actions, picked))
-    tail[np.where(is_swap, is_picked, is_dropped)] = STOP
-    if wave.trimming:
+
+    # A swap drops only the picked step. Otherwise its action may be dropped wherever it occurs.
+    is_swap = batch.is_varied & (drop_draw < _SWAP_ONE_STEP)
+    is_picked_step = np.arange(len(tail))[:, None] == picked
+    is_picked_action = tail == _at_step(trajectory.actions, picked)
+    is_dropped = np.where(is_swap, is_picked_step, is_picked_action & (drop_draw < _DROP_AN_ACTION))
+    tail[is_dropped] = STOP
+    if batch.is_trimming:
         return head, tail
-    start, action = head.nodes[-1], (which * tree.actions).astype(int)
-    more = np.where(is_swap, 0, tree.budget_left[start] // tree.graph.costs[action])
-    place = np.arange(tree.steps_left(start).max())[:, None]
-    run = np.where(place <= np.where(wave.mixing, size**2, size) * more, action, STOP)
-    rest = np.where(wave.mixing, wave.draws("mix", count=len(place)), filler) * tree.actions
-    return head, np.vstack([run, tail, rest.astype(int)])
+
+    start = head.nodes[-1]
+    most_steps = tree.steps_left(start).max()
+    length_draw = np.where(batch.is_varied, length_draw**2, length_draw)
+    new_action = _repeated_action(tree, start, action_draw, length_draw, is_swap, most_steps)
+    filler_draws = np.where(batch.is_varied, batch.draws("mix", count=most_steps), filler_draw)
+    filler = (filler_draws * tree.actions).astype(int)
+    return head, np.vstack([new_action, tail, filler])
 
 
-def roll_out(tree: SearchTree, wave: Batch, head: Trajectory, plan: Array) -> Trajectory:
+def _repeated_action(
+    tree: SearchTree,
+    start: NodeIds,
+    action_draw: Draws,
+    length_draw: Draws,
+    only_once: Mask,
+    most_steps: int,
+) -> StepIds:
+    """(most_steps, simulations): a random action, repeated for a random part of the budget."""
+    action = (action_draw * tree.actions).astype(int)
+    affordable = tree.budget_left[start] // tree.graph.costs[action]
+    further_repeats = np.where(only_once, 0, length_draw * affordable)
+    return np.where(np.arange(most_steps)[:, None] <= further_repeats, action, STOP)
+
+
+def roll_out(tree: SearchTree, batch: Batch, head: Trajectory, plan: StepIds) -> Trajectory:
     """Play the plan on from the head's last node, and add the nodes on the way to the tree.
 
-    A step is struck from the plan as it is tried. An action that is too dear or not allowed is
-    struck out altogether. In a wave that *improvises*, any allowed action is taken in its place.
+    If an action is too expensive or not allowed, all of its uses are struck from the plan. In a
+    batch that *improvises*, a random allowed action is taken in its place.
     """
+    simulations = len(batch.person)
     nodes = [*head.nodes]
     actions = [*head.actions[:-1]]
     queue = PlanQueue(plan)
-    going = np.arange(len(wave.person))
+    going = np.arange(simulations)  # those with steps and budget left
     for step in count():
         node = nodes[-1].take(going)
-        wish = queue.peek(going)
-        has_more = (wish != STOP) & (tree.steps_left(node) > 0)
+        action = queue.peek(going)
+        has_more = (action != STOP) & (tree.steps_left(node) > 0)
         going = going[has_more]
         if not len(going):
             break
         node = node[has_more]
-        wish = wish[has_more]
+        action = action[has_more]
         queue.advance(going)
-        if wave.improvising:
-            [choice] = wave.draws("roll out", step, count=1, trials=going)
-            wish = tree.or_any_allowed(node, wish, choice)
-        child = tree.try_action(node, wish)
-        refused = (child[:, 0] == NONE).nonzero()[0]
-        if len(refused):
-            queue.strike(going.take(refused), wish.take(refused))
+        if batch.is_improvising:
+            [action_draws] = batch.draws("roll out", step, count=1, among=going)
+            action = tree.or_any_allowed(node, action, action_draws)
 
-        works = (child[:, 0] != NONE).nonzero()[0]
-        moved = going.take(works)
-        actions.append(np.full(len(wave.person), STOP))
-        actions[-1][moved] = taken = wish.take(works)
-        nodes.append(nodes[-1].copy())
+        children = tree.try_action(node, action)
+        is_allowed = children[:, 0] != NONE
+        if not is_allowed.all():
+            queue.strike(going[~is_allowed], action[~is_allowed])
+        moved = going[is_allowed]
         if tree.problem.mdp.outcomes == 1:
-            nodes[-1][moved] = child.take(works)
+            child = children[:, 0][is_allowed]
         else:
-            _, chance = wave.draws("roll out", step, count=2, trials=moved)
-            chance[np.broadcast_to(wave.hopeful, len(wave.person))[moved]] = 0
-            nodes[-1][moved] = tree.draw_child(node.take(works), taken, chance)
-    return Trajectory(np.array(nodes), np.array([*actions, np.full(len(wave.person), STOP)]))
+            _, outcome_draws = batch.draws("roll out", step, count=2, among=moved)
+            outcome_draws[batch.always_succeeds[moved]] = 0  # success is the first outcome
+            child = tree.draw_child(node[is_allowed], action[is_allowed], outcome_draws)
+
+        actions.append(np.full(simulations, STOP))
+        actions[-1][moved] = action[is_allowed]
+        nodes.append(nodes[-1].copy())
+        nodes[-1][moved] = child
+    actions.append(np.full(simulations, STOP))
+    return Trajectory(np.array(nodes), np.array(actions))
 
 
-def back_up(tree: SearchTree, wave: Batch, trajectory: Trajectory) -> None:
+def back_up(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> None:
     """Score the end, and carry that to the root: the mean over chance, then the best action."""
-    tree.score(trajectory.nodes, wave.limit, whole=wave.hopeful)
+    tree.score(trajectory.nodes, batch.query_limit, has_priority=batch.always_succeeds)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
         moved = (action != STOP).nonzero()[0]
-        moves = node.take(moved) * tree.actions + action.take(moved)
-        tree.update_moves(*np.divmod(distinct(moves), tree.actions))
+        # Many simulations share a move, which needs only one update.
+        moves = distinct(node.take(moved) * tree.actions + action.take(moved))
+        tree.update_moves(*np.divmod(moves, tree.actions))

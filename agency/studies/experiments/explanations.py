@@ -30,7 +30,7 @@ import agency as ag
 from agency._util.arrays import first_of_each, rank_within
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
-from agency.policies.base import Local, Steps
+from agency.policies.greedy import Local, Steps
 from agency.policies.lime_weights import Explanations, _Draw
 from agency.studies.experiments.applicants import Applicants, Array
 

@@ -15,8 +15,10 @@ from agency.engine.nodes import Nodes, Transitions
 from agency.engine.outcomes import results
 from agency.engine.problem import Problem, Solution
 from agency.engine.what_if import what_if
-from agency.policies.base import Policy, Rule, best_step, until_reached
+from agency.policies.base import Policy
+from agency.policies.choosing import best_step, until_reached
 from agency.policies.greedy import Greedy
+from agency.policies.rule import Rule
 
 _CLIMBS = 20  # looks at all the neighbours of a plan, over all of the restarts
 
@@ -27,7 +29,7 @@ class ThriftyGreedy(Greedy):
 
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            now, after = self._outlook(problem, (person, state, budget_left))
+            now, after = self._look_ahead(problem, person, state, budget_left)
             rates = (after - now[:, None]) / problem.space.prices
             return best_step(problem, person, budget_left, rates, to_beat=0)
 

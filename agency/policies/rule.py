@@ -1,0 +1,105 @@
+"""A user's own policy, as a function that names each person's next action."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agency._util.arrays import Costs, IntegerCosts, PersonIds, StateIds, StepIds
+from agency._util.checks import in_row_order, shown, unknown
+from agency.engine.action_space import ActionSpace
+from agency.engine.problem import STOP, Problem, Solution
+from agency.policies.base import Policy
+from agency.policies.choosing import until_reached
+
+
+@dataclass(frozen=True)
+class Rule(Policy):
+    """A policy of your own, which names the next action for each person.
+
+    Parameters
+    ----------
+    choose : callable
+        `choose(rows, left, allowed)` returns an action's name for each row, or None to stop.
+        `rows` is what the model sees of some people. `left` is an array of the budget that each has
+        left. `allowed` is a DataFrame of booleans, with a column for each action.
+
+    Raises
+    ------
+    ValueError
+        While it advises, if `choose` names an action that is not allowed.
+
+    See Also
+    --------
+    Explainer : Turn your own explanation of the model into advice.
+
+    Notes
+    -----
+    An action with an amount has a column in `allowed` for each of up to 8 sizes, and its name is
+    then the pair (action, units).
+
+    With `reach`, the library stops a person once they are approved, and those checks are the only
+    queries that a rule is charged. If `choose` calls the model itself, the library cannot see or
+    count that.
+
+    Examples
+    --------
+    >>> import agency as ag
+    >>> from agency.studies import toys
+    >>> def up_to_three(rows, left, allowed):
+    ...     return ["right" if x < 3 else None for x in rows["x"]]
+    ...
+    >>> ag.advise(toys.line(), toys.LINE_START, budget=4, policy=ag.Rule(up_to_three))["plan"][0]
+    ('right', 'right', 'right')
+    """
+
+    choose: Callable[[pd.DataFrame, Costs, pd.DataFrame], Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.choose):
+            raise TypeError("Rule needs a function: choose(rows, left, allowed).")
+
+    def plan(self, problem: Problem) -> Solution:
+        graph = problem.graph
+        names = pd.Index(problem.space.grid(), tupleize_cols=False)
+
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
+            step = np.full(len(state), STOP)
+            allowed = graph.allowed(state, budget_left)
+            can_act = allowed.any(axis=1)
+            if can_act.any():
+                answer = self._ask(
+                    graph.observe(state[can_act]),
+                    graph.space.cost_units.as_budgets(budget_left[can_act]),
+                    pd.DataFrame(allowed[can_act], columns=names),
+                )
+                step[can_act] = _as_steps(answer, can_act.sum(), problem.space)
+            return step
+
+        return until_reached(problem, choose)
+
+    def _ask(self, rows: pd.DataFrame, left: Costs, allowed: pd.DataFrame) -> Any:
+        def answer_for(part: slice) -> Any:
+            some_rows = rows.iloc[part].reset_index(drop=True)
+            return self.choose(some_rows, left[part], allowed.iloc[part].reset_index(drop=True))
+
+        return in_row_order(answer_for)
+
+
+def _as_steps(answer: Any, rows: int, space: ActionSpace) -> StepIds:
+    """Check a rule's answer, and turn its names into the steps' numbers."""
+    names = list(answer) if pd.api.types.is_list_like(answer) else None
+    if names is None or len(names) != rows:
+        raise ValueError(
+            f"choose must return a name or None for each of {rows} rows, not {shown(answer):.80}."
+        )
+    numbers = {name: number for number, name in enumerate(space.grid())}
+    chosen = pd.Series(names, dtype=object)
+    strangers = chosen[chosen.notna() & ~chosen.isin(list(numbers))]
+    if len(strangers):
+        raise ValueError(f"The rule chose an {unknown('action', strangers.iloc[0], numbers)}")
+    if not space.mdp.can_stop and chosen.isna().any():
+        raise ValueError("The rule chose None, but nobody may stop here: can_stop is False.")
+    return np.array([numbers.get(name, STOP) for name in chosen])
