@@ -9,9 +9,10 @@ import pandas as pd
 from agency._util.arrays import Array, States, first_positions, joined
 from agency._util.keys import state_keys
 from agency.mdp import MDP
-from agency.models.black_box import BlackBox, QueryLimitError, ask_again, scores_of, suspects
+from agency.models.black_box import BlackBox, ask_again, scores_of, suspects
 from agency.models.classifiers import Classifier, classifier_of
 from agency.models.labels import PLENTY_OF_ROWS
+from agency.models.metered import QueryLimitError
 
 _RECHECKED_PEOPLE = 8  # whose first and last rows are asked about again
 _ROWS_AT_ONCE = 2000

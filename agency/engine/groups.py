@@ -20,7 +20,8 @@ from agency.engine.action_space import ActionSpace
 from agency.engine.answers import Claims, check_claims
 from agency.engine.graph import Graph, TooLargeError
 from agency.engine.queries import Queries
-from agency.models.black_box import BlackBox, as_black_box, in_worker
+from agency.models.black_box import BlackBox, as_black_box
+from agency.models.context import in_worker
 from agency.models.scores import Decision
 
 Result = TypeVar("Result")
