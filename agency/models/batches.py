@@ -11,13 +11,13 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Array, Scores
 from agency.models.scores import agree
 
 Companions = Callable[[], pd.DataFrame | None]
 """Gives the companions on demand, most varied first, or None if there are none."""
 
-MOST_COMPANIONS = 6
+MOST_COMPANIONS = 6  # rows
 _MISSING_PENALTY = 0.01  # so that an incomplete row is chosen only for a category that it alone has
 
 
@@ -28,9 +28,10 @@ def most_varied(rows: pd.DataFrame) -> pd.DataFrame:
     """
     ranks = _ranks(rows)
     highest = ranks.max(axis=0)
-    is_extreme = np.hstack([ranks == 0, ranks == highest])
+    is_extreme = np.hstack([ranks == 0, ranks == highest])  # (rows, 2 * columns)
     weights = np.tile(1 / np.maximum(highest + 1, 1), 2)
     penalty = _MISSING_PENALTY * (ranks < 0).sum(axis=1)
+    # A greedy cover: take the row that holds the most weight of extremes that are still lacking.
     chosen = []
     for _ in range(min(MOST_COMPANIONS, len(rows))):
         best = int(np.argmax(is_extreme @ weights - penalty))
@@ -52,9 +53,9 @@ def companions_like(companions: Companions, rows: pd.DataFrame) -> pd.DataFrame 
 
 
 def agrees_in_other_batches(
-    ask: Callable[[pd.DataFrame], Array],
+    ask: Callable[[pd.DataFrame], Scores],
     rows: pd.DataFrame,
-    scores: Array,
+    scores: Scores,
     companions: pd.DataFrame,
 ) -> bool | None:
     """Whether `rows` get their `scores` among the companions, and one row gets its score alone.
@@ -70,7 +71,8 @@ def agrees_in_other_batches(
         answers = ask(mixed)
     except Exception:  # a model may raise anything
         return None
-    if not agree(scores, answers[order >= len(companions)]):
+    is_known = order >= len(companions)
+    if not agree(scores, answers[is_known]):
         return False
 
     is_scored = np.isfinite(answers)
@@ -84,7 +86,7 @@ def agrees_in_other_batches(
 
 
 def _most_exposed(rows: pd.DataFrame) -> int:
-    """The row that differs most from the first levels, for which a lone row would be taken."""
+    """The row that differs most from the first levels, which an encoder assumes of a lone row."""
     ranks = _ranks(rows)
     weights = 1 / np.maximum(ranks.max(axis=0) + 1, 1)
     return int(np.argmax((ranks > 0) @ weights + (ranks < 0).sum(axis=1)))

@@ -1,6 +1,9 @@
-"""An estimator, a torch module or a function, as a decision function over named columns."""
+"""Turns what a user passes as a model into a decision function, which maps rows to scores.
 
-import copy
+The model may be a classifier, a regressor, a torch module, one of their methods, or a function. If
+it cannot be used, the error includes a *cure*: the code to pass in its place.
+"""
+
 from collections.abc import Callable
 from functools import partial
 from inspect import ismethod
@@ -9,8 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
-from agency._util.columns import Column
+from agency._util.arrays import Array, Scores
 from agency.models.arrays import check_takes_tables
 from agency.models.black_box import unboxed
 from agency.models.classifiers import Classifier
@@ -22,13 +24,13 @@ from agency.models.libraries import (
     library_input_code,
     library_of,
 )
+from agency.models.networks import Network
 from agency.models.outputs import check_probabilities, target_output
 from agency.models.remote import Service
 from agency.models.scores import Decision
 from agency.models.wrappers import parts
 
-_PROBABILITY = "model.predict_proba(rows[columns].to_numpy())[:, position]"
-_SEVERAL = (
+_SEVERAL_MODELS = (
     "Pass one model. For plans that several models must accept, pass a function that scores a row "
     'by their vote: see "Advice that outlasts the model" in docs/modelling.md. To try plans on '
     "other models, pass audit(models=)."
@@ -43,57 +45,51 @@ def as_decision(
         raise TypeError(f"target is the one label that is scored, not a {type(target).__name__}.")
     check_score(model)
     if target is not None:
-        model = _without_method(model)
+        model = _estimator_for_method(model)
     labels = _labels(model)
     if labels:
-        if target not in labels:
-            raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
-        if not _scores_each_label(model):
-            cure = _function_cure(f"model.predict(rows[columns]) == {target!r}")
-            raise ValueError(
-                "This classifier gives no score for each label. Wrap it in CalibratedClassifierCV "
-                f"or, to go by its labels alone, {cure}"
-            )
+        _check_classifier(model, labels, target)
         return Classifier(model, labels, target, maximize), None
     if hasattr(model, "predict_proba"):
-        cure = _function_cure(_PROBABILITY)
+        cure = _function_cure("model.predict_proba(rows[columns].to_numpy())[:, position]")
         raise ValueError(f"This classifier has no classes_. Fit it first, or {cure}")
     if is_network(model):
-        network = _Network(model, target)
+        network = Network(model, target)
         return network.score, network.gradient
     if library_of(model) or (target is not None and hasattr(model, "predict")):
         return partial(_predicted_score, model, model.predict, target), None
     if target is not None and _method_name(model) == "predict_proba":
         return partial(_predicted_score, model.__self__, model, target), None
-    hint = _SEVERAL if isinstance(model, list | tuple | dict) else ""
-    if target is not None:
-        raise ValueError(
-            hint
-            or "target is for classifiers; this model gives its score directly. Pass the "
-            "classifier itself, or else leave out target and return one score a row."
-        )
-    decision = getattr(model, "predict", model)
-    if not callable(decision):
-        cure = _function_cure("model.predict(rows[columns])")
-        raise TypeError(
-            hint or f"The model is a {type(model).__name__}, not a fitted estimator; {cure}"
-        )
-    return decision, None
+    return _direct_score(model, target), None
 
 
-def _function_cure(score: str) -> str:
-    return (
-        "pass a function from a DataFrame to one score a row, such as "
-        f"`lambda rows: {score}`, and leave out target."
-    )
+def description(decision: Any) -> str:
+    """What kind of model this is. Settings and addresses are left out, since they may be secret."""
+    model = unboxed(decision)
+    if isinstance(model, Classifier):
+        score = "probability" if model.gives_probability else "margin"
+        return f"{description(model.model)}, scoring the {score} of {model.target!r}"
+    if isinstance(model, partial):
+        return description(model.args[0] if model.func is _predicted_score else model.func)
+    model = getattr(model, "__self__", model)
+    if isinstance(model, Service):
+        return "a scoring service"
+    if isinstance(model, Network):
+        return type(model.module).__name__
+    if hasattr(model, "named_steps"):
+        _, last_step = model.steps[-1]
+        return f"a Pipeline that ends in {description(last_step)}"
+    if hasattr(model, "__name__"):
+        return f"the function {model.__name__}"
+    return type(model).__name__
 
 
 def _method_name(model: Any) -> str | None:
     return model.__name__ if ismethod(model) else None
 
 
-def _without_method(model: Any) -> Any:
-    """The estimator, in place of the method by which we would score it anyway."""
+def _estimator_for_method(model: Any) -> Any:
+    """The estimator, if `model` is the method by which we would score it anyway. Else `model`."""
     name = _method_name(model)
     if name is None:
         return model
@@ -107,40 +103,51 @@ def _without_method(model: Any) -> Any:
     return estimator if is_usual else model
 
 
-def description(decision: Any) -> str:
-    """What kind of model this is. Settings and addresses are left out: they may be secret."""
-    model = unboxed(decision)
-    if isinstance(model, Classifier):
-        score = "probability" if model.gives_probability else "margin"
-        return f"{description(model.model)}, scoring the {score} of {model.target!r}"
-    if isinstance(model, partial):
-        return description(model.args[0] if model.func is _predicted_score else model.func)
-    model = getattr(model, "__self__", model)
-    if isinstance(model, Service):
-        return "a scoring service"
-    if hasattr(model, "named_steps"):
-        return f"a Pipeline that ends in {description(model.steps[-1][1])}"
-    if hasattr(model, "__name__"):
-        return f"the function {model.__name__}"
-    return type(model._module if isinstance(model, _Network) else model).__name__
-
-
 def _labels(model: Any) -> list[Any]:
-    """A classifier's labels. A CatBoost regressor has the attribute too, but empty."""
+    """A classifier's labels, or none. A CatBoost regressor has the attribute too, but empty."""
     labels = getattr(model, "classes_", None)
-    if isinstance(labels, list) and any(isinstance(own, np.ndarray) for own in labels):
+    if isinstance(labels, list) and any(isinstance(entry, np.ndarray) for entry in labels):
         cure = _function_cure("model.predict_proba(rows[columns])[output][:, position]")
         raise ValueError(f"This classifier has {len(labels)} outputs; {cure}")
     return [] if labels is None else np.asarray(labels).tolist()
 
 
-def _scores_each_label(model: Any) -> bool:
+def _check_classifier(model: Any, labels: list[Any], target: Any) -> None:
+    """Raise an error unless the classifier has a score for the label `target`."""
+    if target not in labels:
+        raise ValueError(f"target must be one of the model's labels {labels}, not {target!r}.")
     shapes = [getattr(part.model, "decision_function_shape", None) for part in parts(model)]
-    by_pairs = len(_labels(model)) > 2 and "ovo" in shapes  # one against one
-    return hasattr(model, "predict_proba") or (hasattr(model, "decision_function") and not by_pairs)
+    scores_pairs = len(labels) > 2 and "ovo" in shapes  # one against one
+    has_margins = hasattr(model, "decision_function") and not scores_pairs
+    if not (hasattr(model, "predict_proba") or has_margins):
+        cure = _function_cure(f"model.predict(rows[columns]) == {target!r}")
+        raise ValueError(
+            "This classifier gives no score for each label. Wrap it in CalibratedClassifierCV "
+            f"or, to go by its labels alone, {cure}"
+        )
 
 
-def _predicted_score(model: Any, predict: Decision, target: Any, rows: pd.DataFrame) -> Array:
+def _direct_score(model: Any, target: Any) -> Decision:
+    """The model's `predict`, or else the model itself as a function."""
+    is_several = isinstance(model, list | tuple | dict)
+    if target is not None:
+        if is_several:
+            raise ValueError(_SEVERAL_MODELS)
+        raise ValueError(
+            "target is for classifiers; this model gives its score directly. Pass the "
+            "classifier itself, or else leave out target and return one score a row."
+        )
+    decision = getattr(model, "predict", model)
+    if callable(decision):
+        return decision
+    if is_several:
+        raise TypeError(_SEVERAL_MODELS)
+    cure = _function_cure("model.predict(rows[columns])")
+    raise TypeError(f"The model is a {type(model).__name__}, not a fitted estimator; {cure}")
+
+
+def _predicted_score(model: Any, predict: Decision, target: Any, rows: pd.DataFrame) -> Scores:
+    """The output of `predict` at the position `target`, or its only output."""
     try:
         outputs = np.asarray(predict(library_input(model, rows)))
     except Exception:
@@ -148,11 +155,18 @@ def _predicted_score(model: Any, predict: Decision, target: Any, rows: pd.DataFr
         raise
     scores = target_output(outputs, target, len(rows))
     if target is not None and not is_regressor(model):
-        check_probabilities(outputs, len(rows), _predict_cure(model, predict, target))
+        check_probabilities(outputs, len(rows), _softmax_cure(model, predict, target))
     return scores
 
 
-def _predict_cure(model: Any, predict: Decision, target: Any) -> str:
+def _function_cure(score_code: str) -> str:
+    return (
+        "pass a function from a DataFrame to one score a row, such as "
+        f"`lambda rows: {score_code}`, and leave out target."
+    )
+
+
+def _softmax_cure(model: Any, predict: Decision, target: Any) -> str:
     method = _method_name(predict) or "predict"
     outputs = f"np.asarray(model.{method}({library_input_code(model)}))"
     return (
@@ -160,58 +174,3 @@ def _predict_cure(model: Any, predict: Decision, target: Any) -> str:
         f"[:, {target}]`. If each output stands alone, as in a regression, pass "
         f"`lambda rows: {outputs}[:, {target}]`."
     )
-
-
-def _network_cure(target: Any) -> str:
-    return (
-        "Pass `torch.nn.Sequential(model, torch.nn.Softmax(dim=-1))`. If each output stands alone, "
-        "as in a regression, leave out target and pass a module that returns only that one, or "
-        "`lambda rows: model.eval()(torch.tensor(rows[columns].to_numpy(float))"
-        f".to(next(model.parameters())))[:, {target}].tolist()`."
-    )
-
-
-class _Network:
-    """A copy of a torch module in evaluation mode. It is given one tensor (rows, columns)."""
-
-    def __init__(self, module: Any, target: Any) -> None:
-        import torch
-
-        # Pruning and weight_norm keep computed tensors, which refuse to be copied until detached.
-        kept = (value for layer in module.modules() for value in vars(layer).values())
-        computed = (value for value in filter(torch.is_tensor, kept) if not value.is_leaf)
-        copies = {id(value): value.detach().clone() for value in computed}
-        self._module, self._target = copy.deepcopy(module, copies).eval(), target
-
-    def _tensor(self, rows: pd.DataFrame) -> Any:
-        import torch
-
-        columns = []
-        for name, values in rows.items():
-            column = Column(values)
-            if not (column.is_number or column.is_category or values.dtype.kind == "b"):
-                raise ValueError(
-                    f"A torch module takes numbers, but column {name!r} is {values.dtype}. "
-                    "Make it a category, which is passed as its codes."
-                )
-            columns.append(column.encode(values))
-        weights = next(self._module.parameters(), torch.zeros(1))
-        return torch.as_tensor(np.column_stack(columns)).to(weights)
-
-    def score(self, rows: pd.DataFrame) -> Array:
-        import torch
-
-        with torch.no_grad():
-            outputs = self._module(self._tensor(rows)).cpu().numpy()
-        scores = target_output(outputs, self._target, len(rows))
-        if self._target is not None:
-            check_probabilities(outputs, len(rows), _network_cure(self._target))
-        return scores
-
-    def gradient(self, rows: pd.DataFrame) -> Array:
-        import torch
-
-        with torch.enable_grad():
-            inputs = self._tensor(rows).requires_grad_()
-            scores = target_output(self._module(inputs), self._target, len(rows))
-            return torch.autograd.grad(scores.sum(), inputs)[0].cpu().numpy()

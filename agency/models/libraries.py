@@ -11,29 +11,38 @@ _COLUMN_NAMES = {
     "lightgbm.Booster": lambda booster: booster.feature_name(),
     "xgboost.Booster": lambda booster: booster.feature_names,
     "catboost.CatBoost": lambda model: model.feature_names_,
-    "statsmodels.Results": lambda fit: _statsmodels_names(fit.model),
-    "statsmodels.ResultsWrapper": lambda fit: _statsmodels_names(fit.model),
+    "statsmodels.Results": lambda results: _statsmodels_names(results.model),
+    "statsmodels.ResultsWrapper": lambda results: _statsmodels_names(results.model),
 }
 
 
 def _statsmodels_names(model: Any) -> Any:
     if getattr(model, "formula", None) is not None:  # a formula picks its own columns
         return None
-    if isinstance(data := model.data.orig_exog, pd.Series):
+    data = model.data.orig_exog
+    if isinstance(data, pd.Series):
         return None if data.name is None else [data.name]
     if data is not None:
         return getattr(data, "columns", None)
-    names = model.exog_names or []  # after remove_data(), these are left if they were ever read
-    names = names[: len(names) - getattr(model, "k_extra", 0)]  # less any that are not columns
+    # After remove_data(), the parameters' names are left if they were ever read.
+    names = model.exog_names or []
+    extra_parameters = getattr(model, "k_extra", 0)  # which come last, and are not columns
+    names = names[: len(names) - extra_parameters]
     return names if type(model.data).__name__ == "PandasData" else None
 
 
 def library_of(model: Any) -> str | None:
-    bases = (f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(model).__mro__)
-    return next((base for base in bases if base in _COLUMN_NAMES), None)
+    """The model's key in `_COLUMN_NAMES`, such as "xgboost.Booster", if it has one."""
+    for base in type(model).__mro__:
+        package = base.__module__.partition(".")[0]
+        key = f"{package}.{base.__name__}"
+        if key in _COLUMN_NAMES:
+            return key
+    return None
 
 
 def is_formula(model: Any) -> bool:
+    """Whether statsmodels fitted it from a formula, which picks its columns by name."""
     return is_statsmodels(model) and getattr(model.model, "formula", None) is not None
 
 
@@ -42,6 +51,7 @@ def is_statsmodels(model: Any) -> bool:
 
 
 def is_network(model: Any) -> bool:
+    """Whether it is a torch module. This never imports torch."""
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
@@ -75,9 +85,14 @@ def column_names(model: Any) -> list[Any]:
     return [] if names is None else list(names)
 
 
+def lightgbm_spelling(name: Any) -> str:
+    """A column's name as text, as all libraries keep it, with LightGBM's underscores for spaces."""
+    return str(name).replace(" ", "_")
+
+
 def column_count(model: Any) -> int:
-    """How many columns the model was fitted on, or 0. XGBoost takes any that it lacks as gaps."""
-    if library_of(model) == "xgboost.Booster":
+    """How many columns the model was fitted on, or 0 if that is unknown."""
+    if library_of(model) == "xgboost.Booster":  # it would take absent columns as missing values
         return model.num_features()
     if is_statsmodels(model) and not is_formula(model):
         exog = getattr(model.model, "exog", None)  # gone after remove_data()

@@ -26,7 +26,7 @@ class ScoreMemory:
         self._bits_used = 0  # the bits that are set in any score
 
     def prepare(self) -> None:
-        """Before a series of look-ups, forget everything if memory is full, and repair the table."""
+        """Before some look-ups, forget everything if memory is full, and repair the table."""
         if self._is_intact and self._table.size > _MOST_REMEMBERED:
             self._is_intact = False
             self._key_batches = []

@@ -1,10 +1,12 @@
-"""Words for columns that a model was fitted on and the table lacks, such as dummies."""
+"""Suggests `derived` formulas for columns that a model needs and the table lacks, like dummies."""
 
 from typing import Any
 
 import pandas as pd
 
-_MOST_SHOWN = 12
+from agency.models.libraries import lightgbm_spelling
+
+_MOST_SHOWN = 12  # formulas in an error
 _CONSTANT = "const"  # as statsmodels' add_constant names it
 DERIVE = (
     "Give a column that follows from others in derived, as with "
@@ -20,29 +22,27 @@ def derived_cure(missing: list[Any], people: pd.DataFrame) -> str:
         return "If it follows from other columns, give its formula in derived."
     others = len(entries) - _MOST_SHOWN
     more = f", and likewise for the other {others}" if others > 0 else ""
+    shown_entries = ", ".join(entries[:_MOST_SHOWN])
     return (
         "If the model's columns came from add_constant or get_dummies, pass "
-        f"`derived={{{', '.join(entries[:_MOST_SHOWN])}}}`{more}."
+        f"`derived={{{shown_entries}}}`{more}."
     )
 
 
 def _formula(name: Any, people: pd.DataFrame) -> str | None:
+    """Code for a constant, or for a dummy that is named column_level. None for anything else."""
     if name == _CONSTANT:
         return "1.0"
-    sources = [column for column in people if _plain(name).startswith(f"{_plain(column)}_")]
+    spelled = lightgbm_spelling(name)
+    sources = [column for column in people if spelled.startswith(f"{lightgbm_spelling(column)}_")]
     if not sources:
         return None
     source = max(sources, key=lambda column: len(str(column)))
     suffix = str(name)[len(str(source)) + 1 :]
     for level in people[source].dropna().drop_duplicates().tolist():
-        if _plain(level) == _plain(suffix):
+        if lightgbm_spelling(level) == lightgbm_spelling(suffix):
             return f"s[{source!r}] == {level!r}"
     if suffix == "nan":
         return f"s[{source!r}].isna()"
     is_text = people[source].dtype.kind == "O"  # which may lack a level that the model has seen
     return f"s[{source!r}] == {suffix!r}" if is_text else None
-
-
-def _plain(name: Any) -> str:
-    """LightGBM puts underscores for spaces."""
-    return str(name).replace(" ", "_")

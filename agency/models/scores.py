@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Mask, Scores
 
 Decision = Callable[[pd.DataFrame], Any]
+"""A decision function: it takes rows, and returns a score for each."""
 
 # Room for float32 arithmetic, whose rounding changes with the size of the batch.
-_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-4, 1e-6
+_RELATIVE_ROUNDING = 1e-4
+_ABSOLUTE_ROUNDING = 1e-6
+
 _MOST_SHOWN = 12  # columns in an error
 
 
@@ -19,21 +22,24 @@ class ScoreError(ValueError, RuntimeError):
     """A model's answer is of no use. It is a bad value, and also a service's failure."""
 
 
-def as_scores(answer: Any, rows: int) -> Array:
-    """A decision function's answer as one float a row. No message quotes it: it may be an echo."""
-    expected = f"Expected one finite number for each of {rows} rows, but the model returned"
+def as_scores(answer: Any, row_count: int) -> Scores:
+    """A decision function's answer as one float for each row.
+
+    No error quotes the answer, since a service may have echoed a credential in it.
+    """
+    expected = f"Expected one finite number for each of {row_count} rows, but the model returned"
     try:
         scores = np.array(answer, dtype=float)  # a copy, since a model may reuse one buffer
     except (TypeError, ValueError):
         raise ScoreError(f"{expected} values that are not numbers.") from None
-    if np.atleast_1d(scores).shape not in [(rows,), (rows, 1)]:
+    if np.atleast_1d(scores).shape not in [(row_count,), (row_count, 1)]:
         hint = " Return only the column of the class you want." if scores.ndim == 2 else ""
         raise ScoreError(f"{expected} shape {scores.shape}.{hint}")
-    return scores.reshape(rows)
+    return scores.reshape(row_count)
 
 
-def all_finite(scores: Array, rows: pd.DataFrame) -> Array:
-    """The scores of these rows. An error quotes the rows that were sent, and never the answer."""
+def all_finite(scores: Scores, rows: pd.DataFrame) -> Scores:
+    """Return the scores if all are finite. Otherwise the error quotes the rows, not the answer."""
     is_bad = ~np.isfinite(scores)
     if is_bad.any():
         raise ScoreError(
@@ -43,7 +49,7 @@ def all_finite(scores: Array, rows: pd.DataFrame) -> Array:
     return scores
 
 
-def _likely_cause(rows: pd.DataFrame, is_bad: Array) -> str:
+def _likely_cause(rows: pd.DataFrame, is_bad: Mask) -> str:
     if len(rows) != len(is_bad):  # the model has edited its rows
         return ""
     is_missing = rows.isna().to_numpy(bool)
@@ -64,6 +70,8 @@ def _likely_cause(rows: pd.DataFrame, is_bad: Array) -> str:
     )
 
 
-def agree(scores: Array, again: Array) -> bool:
+def agree(scores: Scores, again: Scores) -> bool:
+    """Whether two sets of scores for the same rows are equal, apart from rounding."""
     size = np.maximum(np.abs(scores), np.median(np.abs(scores)))
-    return bool((np.abs(again - scores) <= _RELATIVE_ROUNDING * size + _ABSOLUTE_ROUNDING).all())
+    tolerance = _RELATIVE_ROUNDING * size + _ABSOLUTE_ROUNDING
+    return bool((np.abs(again - scores) <= tolerance).all())
