@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 _MOST_QUOTED = 10  # items of a list, in an error
+_MOST_CHOICES = 20  # known names that an error lists
 
 
 def shown(value: Any) -> str:
@@ -27,10 +28,12 @@ def shown(value: Any) -> str:
 
 
 def is_number(value: object) -> bool:
+    """Whether this is one finite real number, and not a boolean."""
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def is_count(value: object, least: int = 1) -> bool:
+    """Whether this is an integer of at least `least`, and not a boolean."""
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
@@ -48,7 +51,7 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
 
 
 def check_flags(settings: object, *names: str) -> None:
-    """Text such as "False" would count as true."""
+    """Raise an error unless these attributes are booleans. The text "False" would count as true."""
     for name in names:
         value = getattr(settings, name)
         if np.ndim(value) or value not in (True, False):
@@ -61,31 +64,42 @@ def check_positive(name: str, value: Any) -> None:
 
 
 def checked_table(people: Any) -> pd.DataFrame:
+    """Return `people` if it is a DataFrame whose columns have distinct names."""
     if not isinstance(people, pd.DataFrame):
-        kind = f"{type(people).__module__.partition('.')[0]}.{type(people).__name__}"
-        hint = " For one person, use people.loc[[label]]." if isinstance(people, pd.Series) else ""
-        hint = " Use people.to_pandas()." if hasattr(people, "to_pandas") else hint
+        package = type(people).__module__.partition(".")[0]
+        kind = f"{package}.{type(people).__name__}"
+        hint = ""
+        if hasattr(people, "to_pandas"):
+            hint = " Use people.to_pandas()."
+        elif isinstance(people, pd.Series):
+            hint = " For one person, use people.loc[[label]]."
         raise TypeError(f"people must be a DataFrame from pandas, not {kind}.{hint}")
     if people.columns.has_duplicates:
-        raise ValueError(
-            f"Column {people.columns[people.columns.duplicated()][0]!r} appears twice."
-        )
+        repeated = people.columns[people.columns.duplicated()]
+        raise ValueError(f"Column {repeated[0]!r} appears twice.")
     return people
 
 
 def in_row_order(ask: Callable[[slice], Any]) -> Any:
-    """A function's answer for all rows. `ask(part)` shows it those rows, labelled 0, 1, 2, ...
+    """A user's function's answer for some rows, in the order of those rows.
 
-    An answer with those labels shuffled is either sorted, or looked up in a table that has the
-    same labels. One row alone tells which: a sorted answer then has the label 0.
+    `ask(part)` calls the function on that part of the rows, with the index 0, 1, 2, ...
+
+    If the answer has the same index in another order, there are two explanations. The function may
+    have sorted its rows, and then the index must be followed. Or it looked its values up in a table
+    with such an index, and then the index must be ignored. Asking about one row alone tells which,
+    since a sorted answer then has the label 0.
     """
     answer = ask(slice(None))
     if not isinstance(answer, pd.Series | pd.DataFrame):
         return answer
-    labels, in_order = answer.index, pd.RangeIndex(len(answer))
-    if not labels.equals(in_order) and in_order.isin(labels).all():
+    labels = answer.index
+    in_order = pd.RangeIndex(len(answer))
+    is_shuffled = not labels.equals(in_order) and in_order.isin(labels).all()
+    if is_shuffled:
         row = labels.argmax()
-        if 0 in ask(slice(row, row + 1)).index:
+        single_answer = ask(slice(row, row + 1))
+        if 0 in single_answer.index:
             answer = answer.sort_index()
     return answer.set_axis(in_order)
 
@@ -96,10 +110,12 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     nearest = difflib.get_close_matches(str(name), options, n=1)
     if nearest:
         return f"unknown {kind} {shown(name)}. Did you mean {options[nearest[0]]!r}?"
-    return f"unknown {kind} {shown(name)}. The choices include {list(options.values())[:20]}."
+    choices = list(options.values())[:_MOST_CHOICES]
+    return f"unknown {kind} {shown(name)}. The choices include {choices}."
 
 
 def optional_import(module: str, needed_by: str) -> ModuleType:
+    """Import an optional dependency, or raise an error that says how to install it."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

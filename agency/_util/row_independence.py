@@ -12,56 +12,84 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Array, Positions, States
 
-_ROUNDING = 1e-6  # as a share of a value: float32's changes with the size of the batch
+StateFunction = Callable[[States], Array]
+"""Gives a row of numbers for each state."""
+
+_ROUNDING = 1e-6  # as a fraction of a value, since float32 results vary with the batch's size
 
 
 def check_row_independence(
-    mdp: Any, states: Array, functions: Mapping[str, Callable[[Array], Array]], people: int
+    mdp: Any, states: States, functions: Mapping[str, StateFunction], people: int
 ) -> None:
-    """Try each function on all of these states together, and on so many `people` alone."""
-    trials = [states]
+    """Raise an error if a function's result for a state changes when the state is alone.
+
+    Each function is tried on all of `states` together, and then on as many as `people` of them,
+    one at a time. `functions` is keyed by the name that the error uses.
+    """
+    if not functions:
+        return
     # People may all start alike, and differ only after a step.
-    for action in mdp.actions if functions else ():
-        with suppress(Exception):  # planning reports a mistake, and in better words
-            first = states[:1][mdp.may_take(states[:1], action)]
-            trials += [after for _, after in mdp.outcomes_of(first, action)] if len(first) else []
+    successors = _successors(mdp, states[:1])
     for name, function in functions.items():
-        if _differs(function, [np.concatenate(trials), states], people):
+        batches = [np.concatenate([states, *successors]), states]
+        if _depends_on_batch(function, batches, people):
             raise ValueError(
                 f"{name} treats a person differently alone and among others, so no plan can be "
                 "trusted. Work out means, ranks and random numbers beforehand."
             )
 
 
-def effects(mdp: Any, actions: Iterable[str]) -> dict[str, Callable[[Array], Array]]:
+def effects(mdp: Any, actions: Iterable[str]) -> dict[str, StateFunction]:
+    """The functions by which `check_row_independence` tests these actions."""
     return {f"Action {action!r}": partial(_effect, mdp, action) for action in actions}
 
 
-def _differs(function: Callable[[Array], Array], batches: list[Array], people: int) -> bool:
-    """It is judged on the first of these batches on which the function works at all."""
-    for states in batches:
-        with suppress(Exception):
-            together = function(states)
-            break
-    else:
-        return False
-    # A mean or a rank shows most at the extremes, and a rule on each side of its line.
-    tells = np.column_stack([together, states])
-    tells = np.nan_to_num(tells[:, (tells != tells[0]).any(axis=0)])
-    rows = pd.unique(np.append(np.column_stack([tells.argmax(axis=0), tells.argmin(axis=0)]), 0))
-    try:
-        alone = [function(states[[row]])[0] for row in rows[:people]]
-    except Exception:  # as from a function that cuts its rows into quantiles
-        return True
-    return not np.allclose(alone, together[rows[:people]], rtol=_ROUNDING, atol=0)
-
-
-def _effect(mdp: Any, action: str, states: Array) -> Array:
-    """Whether the action is allowed, and then each expected next state."""
-    allowed, effect = mdp.may_take(states, action), np.zeros((len(states), 1 + states.shape[1]))
-    for chance, after in mdp.outcomes_of(states[allowed], action) if allowed.any() else []:
-        effect[allowed, 1:] += chance[:, None] * np.nan_to_num(after)
+def _effect(mdp: Any, action: str, states: States) -> Array:
+    """(states, 1 + state size): whether the action is allowed, and then the expected next state."""
+    allowed = mdp.may_take(states, action)
+    effect = np.zeros((len(states), 1 + states.shape[1]))
     effect[:, 0] = allowed
+    if allowed.any():
+        for chance, next_states in mdp.outcomes_of(states[allowed], action):
+            effect[allowed, 1:] += chance[:, None] * np.nan_to_num(next_states)
     return effect
+
+
+def _successors(mdp: Any, states: States) -> list[States]:
+    """The outcomes of each action that is allowed in these states."""
+    successors = []
+    for action in mdp.actions:
+        with suppress(Exception):  # planning reports a mistake, and in better words
+            eligible = states[mdp.may_take(states, action)]
+            if len(eligible):
+                successors += [next_states for _, next_states in mdp.outcomes_of(eligible, action)]
+    return successors
+
+
+def _depends_on_batch(function: StateFunction, batches: list[States], most_alone: int) -> bool:
+    """Judge a function on the first of these batches on which it works at all."""
+    for states in batches:
+        try:
+            together = function(states)
+        except Exception:
+            continue
+        rows = _extreme_rows(np.column_stack([together, states]))[:most_alone]
+        try:
+            alone = [function(states[[row]])[0] for row in rows]
+        except Exception:  # as from a function that cuts its rows into quantiles
+            return True
+        return not np.allclose(alone, together[rows], rtol=_ROUNDING, atol=0)
+    return False
+
+
+def _extreme_rows(table: Array) -> Positions:
+    """The rows that hold the largest and smallest value of each column that varies, and row 0.
+
+    A mean or a rank shows most at the extremes, and a cut-off shows on each side of its line.
+    """
+    varies = (table != table[0]).any(axis=0)
+    table = np.nan_to_num(table[:, varies])
+    extremes = np.column_stack([table.argmax(axis=0), table.argmin(axis=0)])
+    return pd.unique(np.append(extremes, 0))

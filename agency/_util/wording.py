@@ -1,4 +1,4 @@
-"""Values, units and odds as a letter would give them."""
+"""Puts values, units and probabilities into words, for the sentences of `describe`."""
 
 import datetime
 import re
@@ -13,13 +13,19 @@ import pandas as pd
 from agency._util.arrays import Array
 
 _FLOATS = (float, np.float32)
-_FEWEST_DIGITS = 7  # of a value that a person starts from
-_LEAST_PLAIN, _MOST_PLAIN = 1e-6, 1e16  # floats beyond these sizes get an exponent
+_LEAST_PLAIN = 1e-6  # a smaller float is written with an exponent
+_MOST_PLAIN = 1e16  # and so is one of this size or more
 _LEAST_PLAIN_REPR = 1e-4  # Python itself gives a smaller float an exponent
-_ODDS_DIGITS, _DERIVED_DIGITS = 3, 3
+_FEWEST_DIGITS = 7  # significant digits of a value that a person starts from
+_DERIVED_DIGITS = 3  # significant digits of a derived value
+_ODDS_DIGITS = 3  # significant digits of a probability
 _EXACT = 1e-7  # the relative error up to which a shortened value needs no "about"
-_LEAST_ODDS = 1e-8  # that are written out
-_IRREGULAR = {
+_LEAST_ODDS = 1e-8  # a smaller probability is only said to be under this
+
+# The inflect package cannot make units singular. It reads symbols and singular words as plurals,
+# so "ms" becomes "m" and "gas" becomes "ga". It also misses the noun in "hours a week",
+# "dollars/month" and "months employed".
+_IRREGULAR_SINGULARS = {
     "analyses": "analysis",
     "children": "child",
     "diagnoses": "diagnosis",
@@ -32,7 +38,7 @@ _IRREGULAR = {
     "series": "series",
 }
 # The first pattern that fits a whole word makes it singular. Symbols such as "ms" fit none.
-_PLURALS = {
+_SINGULAR_RULES = {
     r"(calorie|cookie|movie|.ie|tranche|niche|.*[^aeiou]ose|(?:exc|f|ab|mis|re|)use)s": r"\1",
     r"([A-Za-z][a-z-]+)ies": r"\1y",
     r"([A-Za-z][a-z-]*(?:ss|ch|sh|x|[^aeo]us)|bus|gas|lens)es": r"\1",
@@ -64,30 +70,36 @@ def in_words(value: Any, commas: bool = True) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "missing"
     if isinstance(value, datetime.timedelta | np.timedelta64):
-        return re.sub(r"^(-?1 day)s", r"\1", str(pd.Timedelta(value))).removesuffix(" 00:00:00")
+        duration = str(pd.Timedelta(value)).removesuffix(" 00:00:00")
+        return re.sub(r"^(-?1 day)s", r"\1", duration)
     if isinstance(value, datetime.datetime | np.datetime64):
         moment = pd.Timestamp(value)
         return str(moment.date() if moment == moment.normalize() else moment)
     if isinstance(value, float | np.floating):
         if value and not _LEAST_PLAIN <= abs(float(value)) < _MOST_PLAIN:
             return str(value)
-        value = Decimal(np.format_float_positional(value + 0, trim="-"))
+        value = Decimal(np.format_float_positional(value + 0, trim="-"))  # + 0 turns -0.0 into 0.0
     if isinstance(value, Integral | Decimal) and not isinstance(value, bool):
         return format(value, separator)
     return str(value)
 
 
 def change_in_words(old: Any, new: Any, in_prose: bool, is_derived: bool) -> tuple[str, str]:
-    """Only the old value is shortened, and it keeps its cents. Nobody aims at a derived value."""
+    """The words for a column's old and new values, which never read alike.
+
+    The new value is a target, so it is given in full. The old one is shortened, but keeps its
+    cents. Nobody aims at a derived column, so both of its values may be rounded.
+    """
     if is_derived and isinstance(old, float | np.floating):
         rough_old = _roughly(old)
         rough_new = _roughly(new)
         if rough_old != rough_new:
             return rough_old, rough_new
     if isinstance(old, float) and isinstance(new, float):
-        digits = max(_FEWEST_DIGITS, len(f"{abs(old):.0f}") + 2)
-        short = float(f"{old:.{digits}g}")
-        old = old if short == float(f"{new:.{digits}g}") else short
+        digits = max(_FEWEST_DIGITS, _whole_digits(old) + 2)
+        short_old = _rounded(old, digits)
+        if short_old != _rounded(new, digits):
+            old = short_old
     old_text = _quoted_if_text(old) if in_prose else in_words(old, commas=False)
     new_text = _quoted_if_text(new) if in_prose else in_words(new, commas=False)
     return (old_text, new_text) if old_text != new_text else (repr(old), repr(new))
@@ -98,10 +110,19 @@ def _quoted_if_text(value: Any) -> str:
     return f"“{value}”" if isinstance(value, str) else in_words(value)
 
 
+def _whole_digits(value: Any) -> int:
+    return len(f"{abs(value):.0f}")
+
+
+def _rounded(value: Any, significant_digits: int) -> float:
+    return float(f"{value:.{significant_digits}g}")
+
+
 def _roughly(value: Any) -> str:
+    """A few digits of a value, with "about" if any were lost."""
     if pd.isna(value):
         return in_words(value)
-    short = float(f"{value:.{max(_DERIVED_DIGITS, len(f'{abs(value):.0f}'))}g}")
+    short = _rounded(value, max(_DERIVED_DIGITS, _whole_digits(value)))
     is_exact = short == value or abs(short - value) <= _EXACT * abs(value)
     return in_words(short) if is_exact else f"about {in_words(short)}"
 
@@ -112,6 +133,7 @@ def counted(count: Any, unit: str) -> str:
 
 
 def times(repeats: int) -> str:
+    """The end of a clause whose action is repeated, such as " twice"."""
     if repeats == 1:
         return ""
     return " twice" if repeats == 2 else f" {repeats:,} times"
@@ -119,21 +141,35 @@ def times(repeats: int) -> str:
 
 @lru_cache
 def _singular(unit: str) -> str:
-    words = _AFTER_THE_NOUN.split(unit, maxsplit=1)[0].split(" ")
-    for place, word in reversed(list(enumerate(words))):
-        fitting = (m.expand(to) for end, to in _PLURALS.items() if (m := re.fullmatch(end, word)))
-        if one := _IRREGULAR.get(word) or next(fitting, None):
-            start = len(" ".join([*words[:place], ""]))
-            return unit[:start] + one + unit[start + len(word) :]
-    return unit
+    """The unit with its noun in the singular. That is the last plural before any qualifier."""
+    noun_phrase = _AFTER_THE_NOUN.split(unit, maxsplit=1)[0]
+    qualifier = unit[len(noun_phrase) :]
+    words = noun_phrase.split(" ")
+    for position in reversed(range(len(words))):
+        singular = _singular_word(words[position])
+        if singular:
+            words[position] = singular
+            break
+    return " ".join(words) + qualifier
+
+
+def _singular_word(word: str) -> str | None:
+    """A word's singular, or None if it does not look like a plural."""
+    if word in _IRREGULAR_SINGULARS:
+        return _IRREGULAR_SINGULARS[word]
+    for pattern, replacement in _SINGULAR_RULES.items():
+        match = re.fullmatch(pattern, word)
+        if match:
+            return match.expand(replacement)
+    return None
 
 
 def odds_in_words(chance: float) -> str:
-    """A try that may fail is never said to work 100% of the time."""
+    """A probability as a percentage. An action that can fail is never rounded up to 100%."""
+    if 0 < chance < _LEAST_ODDS:
+        return f"under {odds_in_words(_LEAST_ODDS)}"
     digits = _ODDS_DIGITS
-    while chance < 1 <= float(f"{chance:.{digits}g}"):
+    while chance < 1 <= _rounded(chance, digits):
         digits += 1
     percent = Decimal(f"{100 * chance:.{digits}g}")
-    return (
-        f"{percent:f}%" if not 0 < chance < _LEAST_ODDS else f"under {odds_in_words(_LEAST_ODDS)}"
-    )
+    return f"{percent:f}%"

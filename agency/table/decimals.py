@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import Array, Mask
 
 _FLOAT_DIGITS = 15  # any further digits are rounding error
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # all that a float can hold
@@ -27,7 +27,7 @@ class Decimals(NamedTuple):
     floats: Array  # the nearest float to each
 
 
-def are_finite_numbers(cells: Array) -> Array:
+def are_finite_numbers(cells: Array) -> Mask:
     return np.array(
         [isinstance(cell, _NUMBER_TYPES) and math.isfinite(cell) for cell in cells], bool
     )
@@ -48,7 +48,7 @@ def decimals_of(numbers: Array) -> Decimals:
 
 
 def _widened(number: Any) -> float:
-    """A float32's 0.1 means 0.1. It is NaN for other types, which a float may not stand for."""
+    """A float32 as the float that prints alike. NaN for other types, which a float may not hold."""
     return float(str(number)) if isinstance(number, np.float32) else math.nan
 
 
@@ -58,7 +58,7 @@ def _as_decimal(number: Any) -> Decimal:
 
 
 @np.errstate(all="ignore")
-def _by_float_arithmetic(floats: Array) -> tuple[Decimals, Array]:
+def _by_float_arithmetic(floats: Array) -> tuple[Decimals, Mask]:
     """Scale each float to 15 whole digits and round it. The mask says where that is exact.
 
     It is many times quicker than `Decimal`, and is exact unless a number is very large or small, or
@@ -71,14 +71,16 @@ def _by_float_arithmetic(floats: Array) -> tuple[Decimals, Array]:
     scaled = floats * scale
     rounded = np.rint(scaled)
     has_all_digits = (abs(scaled) >= 10 ** (_FLOAT_DIGITS - 1)) & (abs(rounded) < 10**_FLOAT_DIGITS)
-    is_exact = has_all_digits & (shift < len(_EXACT_POWERS)) & (abs(scaled - rounded) != 0.5)
-    is_exact = (is_exact & (shift >= 0)) | (floats == 0)
+    has_exact_scale = (shift >= 0) & (shift < len(_EXACT_POWERS))
+    is_tie = abs(scaled - rounded) == 0.5
+    is_exact = (has_all_digits & has_exact_scale & ~is_tie) | (floats == 0)
 
     digits = np.where(is_exact, rounded, 0).astype(np.int64)
     last_place = -shift
     for zeros in (7, 4, 2, 1):  # any count of trailing zeros, up to 14, is a sum of some of these
         shortened, remainder = np.divmod(digits, 10**zeros)
-        digits = np.where(remainder == 0, shortened, digits)
-        last_place += zeros * (remainder == 0)
+        ends_in_zeros = remainder == 0
+        digits = np.where(ends_in_zeros, shortened, digits)
+        last_place += zeros * ends_in_zeros
     decimals = Decimals(digits.astype(object), first_place, last_place, rounded / scale)
     return decimals, is_exact

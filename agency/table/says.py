@@ -1,4 +1,8 @@
-"""An action's own wording in a letter: a function of the amount, or a template."""
+"""Words an action for a letter, from its `says`: a function of the amount, or a template.
+
+A template's fields are {amount}, {before[column]} and {after[column]}. Those for `amount` and
+`after` are *targets*, since they tell a person how much to do.
+"""
 
 import re
 from collections.abc import Callable
@@ -9,17 +13,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array, first_of_each
+from agency._util.arrays import Array, States, first_of_each
 from agency._util.keys import row_keys
 from agency._util.wording import cells_of, in_words, times
 from agency.declarations import Clauses
 from agency.table.targets import in_full, rounded_away
 
-ReadColumn = Callable[[Array, Any], pd.Series]  # (states, a column's name) -> its values
+ReadColumn = Callable[[States, Any], pd.Series]  # (states, a column's name) -> its values
 
 _FIELD = re.compile(r"amount|(?:before|after)\[([^]]+)\]")
-# How much further to go than a straight line suggests, since a derived column may be curved.
-_STRETCHES = 1, 2, 4
+# To reach a rounded target, try these multiples of the extra units that a straight line suggests,
+# since a derived column may be curved.
+_STRETCHES = (1, 2, 4)
 _FEW_VALUES = 20  # formatting this many takes less time than finding the distinct ones
 _UNIT_DIGITS = 6  # a smaller fraction of a unit is rounding error
 
@@ -35,6 +40,7 @@ class _Field(NamedTuple):
 
 @lru_cache
 def _parts(template: str) -> tuple[str | _Field, ...]:
+    """A template's literal text and its fields, in order."""
     parts: list[str | _Field] = []
     for literal, name, format_spec, conversion in Formatter().parse(template):
         parts.append(literal)
@@ -63,13 +69,15 @@ def is_template(says: Any, up_to: int | None) -> bool:
     """Whether this is text whose fields are all known. An amount's must say how much to do."""
     try:
         for field in _fields(says):
-            _texts(field, np.array([1 if field.source == "amount" else None], object))
+            example = 1 if field.source == "amount" else None
+            _texts(field, np.array([example], object))
     except ValueError:
         return False
     return isinstance(says, str) and (bool(_targets(says)) or not up_to)
 
 
 def columns_in(says: Any) -> list[Any]:
+    """The columns that a template shows."""
     return [field.column for field in _fields(says) if field.source != "amount"]
 
 
@@ -83,7 +91,7 @@ def wording(says: Any, read_column: ReadColumn, clauses: Clauses) -> list[str]:
     states = np.concatenate([clauses.before, clauses.after])
     columns = {name: read_column(states, name) for name in dict.fromkeys(columns_in(says))}
     count = len(amounts)
-    pieces = [[""] * count]
+    pieces = [[""] * count]  # (parts, clauses)
     for part in _parts(says):
         if isinstance(part, str):
             pieces.append([part] * count)
@@ -108,7 +116,7 @@ def _trimmed(text: str) -> str:
 
 
 def _texts(field: _Field, values: Any) -> list[str]:
-    """`values` is an array from NumPy or pandas."""
+    """The field's text for each of `values`, which is an array from NumPy or pandas."""
     if len(values) < _FEW_VALUES:
         return _formatted(field, cells_of(values))
     # Many people share a value, which is formatted once.
@@ -146,7 +154,9 @@ def _reachable_targets(
     rows = np.flatnonzero(~np.isnan(rounded))
     if not len(rows):
         return after
-    start, planned = column.to_numpy(float, na_value=np.nan).reshape(2, -1)[:, rows]
+    numbers = column.to_numpy(float, na_value=np.nan)
+    start = numbers[:count][rows]
+    planned = numbers[count:][rows]
     change_per_unit = (planned - start) / clauses.amounts[rows]
     units_short = np.round((rounded[rows] - planned) / change_per_unit, _UNIT_DIGITS)
 
@@ -160,7 +170,8 @@ def _reachable_targets(
     units_over = np.round((reached - rounded[rows]) / change_per_unit, _UNIT_DIGITS)
     # The first stretch that does not fall short decides. It either gets there or is forbidden.
     deciding = np.argmin(units_over < 0, axis=0)
-    enough = rows[np.choose(deciding, units_over) >= 0]
+    gets_there = np.choose(deciding, units_over) >= 0
+    enough = rows[gets_there]
     targets = cells_of(after)
     targets[enough] = rounded[enough]
     return targets

@@ -1,9 +1,16 @@
 """How a table's rows become states, and states become rows again.
 
-A state is [profile, the columns that actions change, the tries that are used]. The profile numbers
-a row of all the other columns. Those are never converted, so they reach the model as they came.
-A table's derived column may differ from its formula in the last digits, and a tree can split just
-there. So the profile keeps both values, and the model gets the table's until the formula's moves.
+A state is a row of floats:
+
+    [profile, the columns that actions change..., the attempts used of some actions...]
+
+The *profile* is a row number in a separate table, which holds all the columns that no action
+changes. Those are never converted to floats, so they reach the model exactly as they came.
+
+Derived columns are not in the state, but are computed when they are read. The user's table may have
+its own value for one, which differs from the formula's in the last digits, and a tree can split
+just there. So the profile keeps both starting values. The model gets the table's value for as long
+as the formula still gives its starting value.
 """
 
 from collections.abc import Collection, Iterable
@@ -14,170 +21,249 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Positions, States
 from agency._util.checks import unknown
 from agency._util.columns import Column, Lock, same_values_as
 from agency._util.keys import as_category, is_dictionary, row_keys
 from agency.table.derived import Batch, Derived
 from agency.table.formulas import as_numbers
 
-_UNMOVED = 1e-13  # the share by which a formula's value may change with the batch
+PROFILE = 0  # its position in a state
+_UNCHANGED = 1e-13  # the fraction by which a formula's value may vary with the batch
 
 
 @dataclass(frozen=True)
 class _AtStart:
-    """The label of a derived column's value in the profile: the table's own, or the formula's."""
+    """The label, among the profiles' columns, of a derived column's starting value."""
 
     name: Any
-    is_own: bool
+    is_from_table: bool  # or else it is from the formula
 
 
-class States:
-    """Actions change the columns `targets`, and the tries of the `counted` actions are kept."""
+class TableStates:
+    """Converts between one table's rows and their states.
+
+    Parameters
+    ----------
+    people : DataFrame
+        The table, which fixes the columns and their dtypes.
+    features : list
+        The columns that the model sees.
+    changed : collection
+        The columns that actions change.
+    counted_actions : iterable of str
+        The actions whose attempts a state must count.
+    derived : Derived
+        The formulas of the derived columns.
+    """
 
     def __init__(
         self,
         people: pd.DataFrame,
         features: list[Any],
-        targets: Collection[Any],
-        counted: Iterable[str],
+        changed: Collection[Any],
+        counted_actions: Iterable[str],
         derived: Derived,
     ) -> None:
-        dtypes = people.dtypes[features]
-        self._dictionaries = {name: own for name, own in dtypes.items() if is_dictionary(own)}
+        # Arrow's dictionary columns are handled as categories, and converted back for the model.
+        self._dictionary_dtypes = {
+            name: dtype for name, dtype in people.dtypes[features].items() if is_dictionary(dtype)
+        }
         people = with_categories(people)
-        self.dtypes, self._labels = people.dtypes.to_dict(), pd.Index(list(dict.fromkeys(features)))
-        self.derived, hidden = derived, derived.sources(*features) - {*features}
-        inputs = [name for name in self._labels if name not in derived.formulas]
-        self._inputs = pd.Index([*inputs, *(name for name in people if name in hidden)])
+        self.dtypes = people.dtypes.to_dict()
+        self.derived = derived
+
+        self._features = pd.Index(list(dict.fromkeys(features)))
+        self._derived_features = [name for name in derived.formulas if name in self._features]
+        self._derived_floats = [
+            name for name in self._derived_features if self.dtypes[name].kind == "f"
+        ]
+        # The inputs are the stored columns from which the features follow.
+        stored_features = [name for name in self._features if name not in derived.formulas]
+        unseen_sources = derived.sources(*features) - set(features)
+        other_inputs = [name for name in people if name in unseen_sources]
+        self._inputs = pd.Index([*stored_features, *other_inputs])
+
         # In the table's order, so that MDPs with the same actions in another order share states.
-        self._changed = {name: Column(people[name]) for name in people if name in targets}
-        self.changed = frozenset(self._changed)
-        self._position = {name: position for position, name in enumerate(self._changed, 1)}
-        self._tries = {name: at for at, name in enumerate(sorted(counted), 1 + len(self._changed))}
-        shown = (name for name in derived.formulas if name in self._labels)
-        self._floats = [name for name in shown if self.dtypes[name].kind == "f"]
-        self._read, self._lock = set(features), Lock()
+        self.changed_columns = {name: Column(people[name]) for name in people if name in changed}
+        # Where a state holds each changed column, and each counted action's attempts.
+        self.column_positions = _numbered(self.changed_columns, start=PROFILE + 1)
+        first_attempts = PROFILE + 1 + len(self.column_positions)
+        self.attempt_positions = _numbered(sorted(counted_actions), start=first_attempts)
+        self.state_size = first_attempts + len(self.attempt_positions)
+
+        self._columns_read = set(features)
+        self._lock = Lock()
         self._reset_profiles(people, list(people))
 
-    def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
-        moving = {*self._changed, *self.derived.formulas}
-        self._fixed = [name for name in columns if name not in moving]
-        fixed = self._profile_rows(people.head(0))
-        self._profiles = fixed.set_axis(row_keys(fixed))
+    # From rows to states.
 
-    def _profile_rows(self, people: pd.DataFrame) -> pd.DataFrame:
-        """Both values are left out where they are equal, so that such people share a profile."""
-        fixed, batch = people[self._fixed].copy(deep=False), self.derived.of_table(people)
-        for name in self._floats:
-            own = values = np.full(len(people), np.nan)
-            if name in people and len(people):
-                own, values = as_numbers(people[name]), as_numbers(batch.column(name))
-            for is_own, kept in [(True, own), (False, values)]:
-                fixed[_AtStart(name, is_own)] = np.where(own == values, np.nan, kept)
-        return fixed
-
-    def _profile_numbers(self, fixed: pd.DataFrame) -> Array:
-        """Rows and keys are stored in one step, so that a Ctrl-C cannot come between them."""
-        fixed = fixed.set_axis(row_keys(fixed))
-        with self._lock:
-            if (new := self._profiles.index.get_indexer(fixed.index) < 0).any():
-                self._profiles = pd.concat([self._profiles, fixed[new & ~fixed.index.duplicated()]])
-            return self._profiles.index.get_indexer(fixed.index).astype(float)
-
-    def start(self, people: pd.DataFrame) -> Array:
-        needed = [*self._fixed, *self._changed]
-        if missing := [name for name in needed if name not in people]:
-            raise ValueError(f"people lacks the columns {missing}.")
-        labels, shown = people.index, [name for name in self.derived.formulas if name in people]
-        people = with_categories(people[[*needed, *shown]].reset_index(drop=True))
-        for name in needed:
-            if people[name].dtype != self.dtypes[name] or self.dtypes[name] == "category":
-                people[name] = same_values_as(self.dtypes[name], people[name])
-        self.derived.check(people.set_axis(labels))
-        columns = [self._profile_numbers(self._profile_rows(people))]
-        for name, column in self._changed.items():
+    def start(self, people: pd.DataFrame) -> States:
+        """Each person's state before any action."""
+        people = self._conformed(people)
+        parts = [self._profile_numbers(self._profile_rows(people)).astype(float)]
+        for name, column in self.changed_columns.items():
             values = column.encode(people[name])
             if column.is_number and column.is_whole and (np.abs(values) >= 2**53).any():
                 raise ValueError(f"Actions cannot change {name!r}: its integers are 2**53 or more.")
             if column.is_single:
                 values = values.astype("f4").astype(str).astype(float)  # float32's 0.1 means 0.1
-            columns.append(values)
-        return np.column_stack([*columns, np.zeros((len(people), len(self._tries)))])
+            parts.append(values)
+        attempts = np.zeros((len(people), len(self.attempt_positions)))
+        return np.column_stack([*parts, attempts])
 
-    def adopt(self, states: Array, source: "States") -> Array | None:
+    def drop_unread_columns(self, people: pd.DataFrame) -> None:
+        """Keep only the columns that have been read so far, so that more people share a profile.
+
+        This numbers the profiles afresh, so any earlier states become invalid.
+        """
+        needed = self._columns_read | self.derived.sources(*self.derived.formulas)
+        self._reset_profiles(people, [name for name in people if name in needed])
+
+    def adopt(self, states: States, source: "TableStates") -> States | None:
         """Another table's states in this one's terms, but for the profile. None if they cannot be.
 
         Each table has its own order of columns, and its own numbers for levels and dates.
         """
-        if set(self._changed) != set(source._changed) or set(self._tries) != set(source._tries):
+        has_same_columns = set(self.changed_columns) == set(source.changed_columns)
+        counts_same_actions = set(self.attempt_positions) == set(source.attempt_positions)
+        if not (has_same_columns and counts_same_actions):
             return None
         adopted = states.copy()
-        for name, column in self._changed.items():
-            values = states[:, source._position[name]]
-            if not (column.is_number and source._changed[name].is_number):
+        for name, column in self.changed_columns.items():
+            if column.is_number and source.changed_columns[name].is_number:
+                values = states[:, source.column_positions[name]]
+            else:
                 values = column.encode(source.column(states, name))
-            adopted[:, self._position[name]] = values
+            adopted[:, self.column_positions[name]] = values
         return adopted
 
-    def batch(self, states: Array) -> Batch:
-        return Batch(self.derived, partial(self._stored, states), len(states))
+    def _conformed(self, people: pd.DataFrame) -> pd.DataFrame:
+        """The columns that states need, checked, in the table's dtypes and with a fresh index."""
+        needed = [*self._fixed_columns, *self.changed_columns]
+        missing = [name for name in needed if name not in people]
+        if missing:
+            raise ValueError(f"people lacks the columns {missing}.")
+        index = people.index
+        given_derived = [name for name in self.derived.formulas if name in people]
+        people = with_categories(people[[*needed, *given_derived]].reset_index(drop=True))
+        for name in needed:
+            if people[name].dtype != self.dtypes[name] or self.dtypes[name] == "category":
+                people[name] = same_values_as(self.dtypes[name], people[name])
+        self.derived.check(people.set_axis(index))
+        return people
 
-    def column(self, states: Array, name: Any) -> pd.Series:
-        return self.batch(states).column(name)
+    def _reset_profiles(self, people: pd.DataFrame, columns: list[Any]) -> None:
+        """Start an empty table of profiles, of those of `columns` that never change."""
+        changing = {*self.changed_columns, *self.derived.formulas}
+        self._fixed_columns = [name for name in columns if name not in changing]
+        no_profiles = self._profile_rows(people.head(0))
+        self._profiles = no_profiles.set_axis(row_keys(no_profiles))
 
-    def _stored(self, states: Array, name: Any) -> pd.Series:
-        if name in self._changed:
-            return self._changed[name].decode(states[:, self._position[name]])
-        if name not in self._profiles:
-            raise KeyError(unknown("column", name, self.dtypes))
-        self._read.add(name)
-        values = self._profiles[name].array.take(states[:, 0].astype(int))
-        return pd.Series(values, dtype=self.dtypes[name], copy=False)
+    def _profile_rows(self, people: pd.DataFrame) -> pd.DataFrame:
+        """Each person's fixed columns, and both starting values of each derived float."""
+        profiles = people[self._fixed_columns].copy(deep=False)
+        batch = self.derived.of_table(people)
+        for name in self._derived_floats:
+            from_table = from_formula = np.full(len(people), np.nan)
+            if name in people and len(people):
+                from_table = as_numbers(people[name])
+                from_formula = as_numbers(batch.column(name))
+            # Equal values are left out, so that such people can share a profile.
+            are_equal = from_table == from_formula
+            profiles[_AtStart(name, is_from_table=True)] = np.where(are_equal, np.nan, from_table)
+            profiles[_AtStart(name, is_from_table=False)] = np.where(
+                are_equal, np.nan, from_formula
+            )
+        return profiles
 
-    def observe(self, states: Array) -> pd.DataFrame:
-        rows, who = self.completed(self.inputs(states)), states[:, 0].astype(int)
-        for name in self._floats:
-            own, first = (self._profiles[_AtStart(name, b)].to_numpy()[who] for b in (True, False))
+    def _profile_numbers(self, profiles: pd.DataFrame) -> Positions:
+        """Each of these rows' number among the profiles, to which any new ones are added."""
+        # The keys are the index, so that a Ctrl-C cannot come between storing rows and keys.
+        profiles = profiles.set_axis(row_keys(profiles))
+        with self._lock:
+            is_new = self._profiles.index.get_indexer(profiles.index) < 0
+            if is_new.any():
+                new_profiles = profiles[is_new & ~profiles.index.duplicated()]
+                self._profiles = pd.concat([self._profiles, new_profiles])
+            return self._profiles.index.get_indexer(profiles.index)
+
+    # From states to rows.
+
+    def observe(self, states: States) -> pd.DataFrame:
+        """The rows that the model sees."""
+        rows = self.completed(self.inputs(states))
+        profiles = states[:, PROFILE].astype(int)
+        for name in self._derived_floats:
+            from_table = self._profiles[_AtStart(name, is_from_table=True)].to_numpy()[profiles]
+            from_formula = self._profiles[_AtStart(name, is_from_table=False)].to_numpy()[profiles]
             values = as_numbers(rows[name])
-            if (is_unmoved := np.isclose(values, first, _UNMOVED, 0)).any():
-                rows[name] = pd.Series(np.where(is_unmoved, own, values)).astype(rows[name].dtype)
+            is_unchanged = np.isclose(values, from_formula, rtol=_UNCHANGED, atol=0)
+            if is_unchanged.any():
+                values = np.where(is_unchanged, from_table, values)
+                rows[name] = pd.Series(values).astype(rows[name].dtype)
         return rows
 
-    def inputs(self, states: Array) -> pd.DataFrame:
-        """The fixed columns are taken in one piece, since a table may have thousands of them."""
+    def inputs(self, states: States) -> pd.DataFrame:
+        """The rows that the model sees, with each derived column replaced by its sources."""
         changed = {
-            name: column.decode(states[:, self._position[name]])
-            for name, column in self._changed.items()
+            name: column.decode(states[:, self.column_positions[name]])
+            for name, column in self.changed_columns.items()
             if name in self._inputs
         }
         rows = pd.DataFrame(changed, pd.RangeIndex(len(states)), copy=False)
         if len(changed) < len(self._inputs):
-            fixed = self._profiles.take(states[:, 0].astype(int))
+            # The fixed columns are taken in one piece, since a table may have thousands of them.
+            fixed = self._profiles.take(states[:, PROFILE].astype(int))
             fixed.index = rows.index
             rows = pd.concat([fixed, rows], axis=1)
-        return _picked(rows, self._inputs)
+        return _select_columns(rows, self._inputs)
 
     def completed(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        if names := [name for name in self.derived.formulas if name in self._labels]:
+        """The rows that the model sees, from rows such as `inputs` gives."""
+        rows = inputs
+        if self._derived_features:
             batch = self.derived.of_table(inputs)
-            derived = pd.DataFrame({name: batch.column(name) for name in names})
-            inputs = _picked(pd.concat([inputs, derived], axis=1), self._labels)
-        return inputs.astype(self._dictionaries) if self._dictionaries else inputs
+            derived = pd.DataFrame({name: batch.column(name) for name in self._derived_features})
+            rows = _select_columns(pd.concat([inputs, derived], axis=1), self._features)
+        return rows.astype(self._dictionary_dtypes) if self._dictionary_dtypes else rows
 
+    def batch(self, states: States) -> Batch:
+        """These states as rows whose columns, derived or not, are built on demand."""
+        return Batch(self.derived, partial(self._stored_column, states), len(states))
 
-def _picked(rows: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    """These columns of a table that nothing else refers to."""
-    places = {name: place for place, name in enumerate(rows.columns.tolist())}
-    order = [places[name] for name in names.tolist()]
-    if order != list(range(len(places))):
-        rows = rows.take(order, axis=1)
-    rows.columns = names
-    return rows
+    def column(self, states: States, name: Any) -> pd.Series:
+        """Any one column of these states, in its own dtype."""
+        return self.batch(states).column(name)
+
+    def _stored_column(self, states: States, name: Any) -> pd.Series:
+        if name in self.changed_columns:
+            return self.changed_columns[name].decode(states[:, self.column_positions[name]])
+        if name not in self._profiles:
+            raise KeyError(unknown("column", name, self.dtypes))
+        self._columns_read.add(name)
+        values = self._profiles[name].array.take(states[:, PROFILE].astype(int))
+        return pd.Series(values, dtype=self.dtypes[name], copy=False)
 
 
 def with_categories(people: pd.DataFrame) -> pd.DataFrame:
+    """The table with each of Arrow's dictionary columns as a pandas category."""
     people = people.copy(deep=False)
-    for name in people.columns[people.dtypes.map(is_dictionary).to_numpy(bool)]:
+    are_dictionaries = people.dtypes.map(is_dictionary).to_numpy(bool)
+    for name in people.columns[are_dictionaries]:
         people[name] = as_category(people[name])
     return people
+
+
+def _numbered(names: Iterable[Any], start: int) -> dict[Any, int]:
+    return {name: position for position, name in enumerate(names, start)}
+
+
+def _select_columns(rows: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """A quicker `rows[names]`. It may change `rows`, so nothing else may refer to that table."""
+    positions = _numbered(rows.columns.tolist(), start=0)
+    order = [positions[name] for name in names.tolist()]
+    if order != list(range(len(positions))):
+        rows = rows.take(order, axis=1)
+    rows.columns = names
+    return rows

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import Array, Counts
 from agency._util.wording import cells_of, in_words
 from agency.table.decimals import Decimals, are_finite_numbers, decimals_of
 
@@ -27,7 +27,7 @@ class _Format(NamedTuple):
     precision: int  # 2
     kind: str  # "f"
 
-    def hidden_digits(self, numbers: Decimals) -> Array:
+    def hidden_digits(self, numbers: Decimals) -> Counts:
         """How many of each number's last digits this format rounds away."""
         if self.kind in ("f", "F", "%"):
             decimal_places = self.precision + 2 if self.kind == "%" else self.precision
@@ -52,12 +52,7 @@ def in_full(values: Any, format_spec: str) -> list[str]:
     if number_format is not None:
         is_number = are_finite_numbers(cells)
         texts[is_number] = _numbers_in_full(cells[is_number], number_format)
-    texts[~is_number] = [
-        _date_in_full(cell, format_spec)
-        if isinstance(cell, datetime.date)
-        else format(cell, format_spec)
-        for cell in cells[~is_number]
-    ]
+    texts[~is_number] = [_other_in_full(cell, format_spec) for cell in cells[~is_number]]
     return list(texts)
 
 
@@ -93,7 +88,9 @@ def rounded_away(starts: Any, values: Any, format_spec: str) -> Array:
     hidden_digits = number_format.hidden_digits(decimals)
 
     # The hidden digits are never all zero, so rounding up is one more than rounding down.
-    digits = decimals.digits // _powers_of_ten(hidden_digits) + (values[moved] > starts[moved])
+    rounded_down = decimals.digits // _powers_of_ten(hidden_digits)
+    is_rising = values[moved] > starts[moved]
+    digits = rounded_down + is_rising
     place = decimals.last_place + hidden_digits
     nearest = digits * _powers_of_ten(place.clip(0)) / _powers_of_ten((-place).clip(0))
     rounded[moved] = np.where(hidden_digits > 0, nearest, np.nan)
@@ -115,8 +112,13 @@ def _parsed(format_spec: str) -> _Format | None:
     return _Format(match["layout"], int(match["precision"] or _DEFAULT_PRECISION), match["kind"])
 
 
-def _date_in_full(date: datetime.date, format_spec: str) -> str:
-    """Someone who is told only the month would not know to wait until the 17th."""
-    text = format(date, format_spec)
-    hides_the_day = any(format(date + shift, format_spec) == text for shift in (-_DAY, _DAY))
-    return in_words(date) if hides_the_day else text
+def _other_in_full(value: Any, format_spec: str) -> str:
+    """Format a value that has no digits to add. A date is shown whole if the format hides its day.
+
+    Someone who is told only the month would not know to wait until the 17th.
+    """
+    text = format(value, format_spec)
+    if not isinstance(value, datetime.date):
+        return text
+    hides_the_day = any(format(value + shift, format_spec) == text for shift in (-_DAY, _DAY))
+    return in_words(value) if hides_the_day else text

@@ -107,7 +107,7 @@ SHIFT = ag.Action("shift", set={"may": lambda s: s["june"], "april": lambda s: s
     ],
     ids=str,
 )
-def test_a_gap_is_copied_like_any_other_value(values, dtype):
+def test_a_missing_value_is_copied_like_any_other_value(values, dtype):
     first, second = values
     history = {"june": [first, None], "may": [None, second], "april": [second, first]}
     people = pd.DataFrame(history, dtype=dtype)
@@ -124,7 +124,7 @@ def test_a_function_with_no_answer_for_someone_does_not_apply_to_them():
 
 
 @pytest.mark.parametrize("value", [1, True])
-def test_a_constant_gap_needs_a_dtype_that_holds_it(value):
+def test_a_constant_missing_value_needs_a_dtype_that_holds_it(value):
     people, clear = pd.DataFrame({"x": [value]}), ag.Action("clear", set={"x": None})
     assert moved(people.convert_dtypes(), clear)[0]["x"].isna().all()
     with pytest.raises(ValueError, match="'clear'.*cannot hold a missing value"):
@@ -215,7 +215,7 @@ def test_dates_in_the_wrong_order_are_no_bounds():
     ],
     ids=["largest", "below the mean", "grouped", "random"],
 )
-def test_an_action_that_depends_on_other_people_is_refused(options):
+def test_an_action_that_depends_on_other_people_is_an_error(options):
     people = pd.DataFrame({"x": [4.0, 1, 2], "id": [30, 10, 20]})
     with pytest.raises(ValueError, match="'a' treats a person differently alone"):
         ag.from_table(people, x_of, actions=[ag.Action("a", **options)])
@@ -261,7 +261,7 @@ def test_a_general_mdp_may_not_read_others_either(change):
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA], ids=str)
-def test_an_object_column_keeps_its_own_kind_of_gap(gap):
+def test_an_object_column_keeps_its_own_kind_of_missing_value(gap):
     people = pd.DataFrame({"job": pd.Series(["clerk", gap], dtype=object)})
     after, _ = moved(people, ag.Action("a", set={"job": "clerk"}, when=lambda s: False))
     assert after["job"][1] is gap
@@ -317,3 +317,21 @@ def test_a_formula_does_not_wrap_around(dtype, formula, truth):
     people = pd.DataFrame({"n": pd.array([100], dtype), "grade": grade, "x": 0.0})
     after, _ = moved(people, ag.Action("a", set={"x": formula}, add={"n": 1}))
     assert after["x"].item() == truth and after.dtypes.equals(people.dtypes)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [lambda s: s["pay"] / 10, RISES, RISES.to_numpy(), RISES.tolist()],
+    ids=["function", "Series", "array", "list"],
+)
+def test_a_cost_for_each_person_points_to_the_recipe(cost):
+    with pytest.raises(ValueError, match="one number for everyone") as caught:
+        ag.Action("a", add={"pay": 1}, cost=cost)
+    assert 'see "Costs that differ by person" in docs/recipes.md' in str(caught.value)
+
+
+@pytest.mark.parametrize("cost", [0, -1, "1", None, np.nan])
+def test_any_other_bad_cost_does_not_mention_the_recipe(cost):
+    with pytest.raises(ValueError, match="cost must be a positive number") as caught:
+        ag.Action("a", add={"pay": 1}, cost=cost)
+    assert "recipes" not in str(caught.value)
