@@ -95,11 +95,11 @@ ALIKE = {
 }
 
 
-@pytest.mark.parametrize("early", [False, True])
+@pytest.mark.parametrize("inexact", [False, True])
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("kind", ALIKE)
-def test_cells_that_print_alike_keep_their_own_answers(tmp_path, kind, order, early):
-    path = write(tmp_path / "cache", FORMAT_1 if early else "")
+def test_cells_that_print_alike_keep_their_own_answers(tmp_path, kind, order, inexact):
+    path = write(tmp_path / "cache", FORMAT_1 if inexact else "")
 
     def ask(cell, **limit):
         rows = pd.DataFrame({"x": [1], "city": pd.Series([copy.deepcopy(cell)], dtype=object)})
@@ -113,7 +113,7 @@ def test_cells_that_print_alike_keep_their_own_answers(tmp_path, kind, order, ea
     assert [ask(one), ask(other), ask(one, max_queries=0), ask(other, max_queries=0)] == [1, 2] * 2
 
 
-def test_an_early_file_keeps_its_rows_when_more_are_added(tmp_path):
+def test_an_inexact_file_keeps_its_rows_when_more_are_added(tmp_path):
     path = shutil.copy(HERE / "format-1.cache", tmp_path)
     rows = pd.concat([CACHED_ROWS, CACHED_ROWS.assign(whole=7)])
     truth = dict(zip([*CACHED_ROWS["whole"], 7], [*CACHED_SCORES, 7], strict=True))
@@ -130,7 +130,7 @@ def test_an_early_file_keeps_its_rows_when_more_are_added(tmp_path):
         (None, "not a database"),
     ],
 )
-def test_another_file_is_refused_and_left_whole(tmp_path, script, message):
+def test_another_file_is_an_error_and_left_whole(tmp_path, script, message):
     path = tmp_path / "file"
     write(path, script) if script else path.write_text("x,y\n1,2\n" * 50)
     before = path.read_bytes()
@@ -274,7 +274,7 @@ def test_a_sorted_answer_is_kept_when_it_reaches_the_limit(tmp_path, limit):
     assert ag.BlackBox(len, max_queries=0, **options)(rows[:-1]).tolist() == list(rows["x"][:-1])
 
 
-def test_answers_that_a_full_disk_refused_are_stored_at_the_next_call(tmp_path):
+def test_answers_that_a_full_disk_could_not_take_are_stored_at_the_next_call(tmp_path):
     resource, rows = pytest.importorskip("resource"), pd.DataFrame({"x": range(5000)})
     box = ag.BlackBox(double, cache=tmp_path / "cache")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

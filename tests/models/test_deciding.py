@@ -1,4 +1,4 @@
-"""Where a model decides by something other than its score, it is refused, and the cure works."""
+"""Where a model decides by something other than its score, the error's cure works."""
 
 import re
 
@@ -50,7 +50,7 @@ STRICT = {
 
 
 @pytest.mark.parametrize("kind", STRICT)
-def test_a_reach_that_is_laxer_than_a_moved_threshold_is_refused(kind):
+def test_a_reach_that_is_laxer_than_a_moved_threshold_is_an_error(kind):
     model = STRICT[kind]()
     mdp = ag.from_table(FITTED, model, target=1, actions=[REPAY])
     for call in (ag.advise, ag.alternatives, ag.audit):
@@ -163,7 +163,7 @@ def test_the_usual_threshold_allows_any_reach(model):
 
 
 @pytest.mark.parametrize("wrap", [FrozenEstimator, lambda svc: make_pipeline(FrozenEstimator(svc))])
-def test_one_against_one_is_refused_inside_a_wrapper(wrap):
+def test_one_against_one_is_an_error_inside_a_wrapper(wrap):
     with pytest.raises(ValueError, match="no score for each label"):
         scores(FITTED, wrap(SVC(decision_function_shape="ovo").fit(FITTED, BAND)), target=2)
 
@@ -171,7 +171,7 @@ def test_one_against_one_is_refused_inside_a_wrapper(wrap):
 @pytest.mark.parametrize(
     "settings", [{"objective": "multi:softmax", "num_class": 2}, {"objective": "binary:hinge"}]
 )
-def test_a_booster_that_answers_with_labels_is_refused(settings):
+def test_a_booster_that_answers_with_labels_is_an_error(settings):
     with pytest.raises(ValueError, match="answers with labels"):
         scores(FITTED, xgboost_booster(FITTED, **settings)[0])
 
@@ -190,7 +190,7 @@ def test_a_booster_that_stopped_early_can_be_cut_as_advised():
 
 
 @pytest.mark.parametrize("term", ["offset", "exposure"])
-def test_an_offset_or_exposure_is_refused(term):
+def test_an_offset_or_exposure_is_an_error(term):
     fit = sm.Poisson(BAND, FITTED, **{term: np.full(len(BAND), 2.0)}).fit(disp=0)
     for model in (fit, ag.BlackBox(fit.predict)):
         with pytest.raises(ValueError, match=f"has an {term}"):
@@ -217,7 +217,7 @@ LABELLERS = {
 
 
 @pytest.mark.parametrize("kind", LABELLERS)
-def test_labels_are_refused(kind):
+def test_labels_are_an_error(kind):
     with pytest.raises(ValueError, match="class labels.*lambda rows"):
         scores(FITTED, LABELLERS[kind](), features=FITTED)
 
@@ -227,7 +227,7 @@ def test_a_function_of_ones_own_may_give_labels():
     assert ag.advise(mdp, FITTED, 1)["before"].tolist() == (FITTED["debt"] < 0).tolist()
 
 
-def test_a_rival_that_gives_labels_is_refused():
+def test_a_rival_that_gives_labels_is_an_error():
     mdp = ag.from_table(FITTED, lambda rows: -rows["debt"], actions=[REPAY])
     with pytest.raises(ValueError, match="class labels"):
         ag.audit(mdp, FITTED, 1, models={"loaded": Loaded(int)}, lime_people=0)

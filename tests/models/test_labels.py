@@ -1,4 +1,4 @@
-"""Scores that begin as small whole numbers are accepted, and real labels are still refused."""
+"""Scores that begin as small whole numbers are accepted, and real labels are still an error."""
 
 import pandas as pd
 import pytest
@@ -67,7 +67,7 @@ def test_hundreds_of_zeros_are_no_reason_to_give_up():
     assert ag.advise(mdp, people, 150, reach=0.011)["reached"].sum() == 45
 
 
-def test_labels_are_refused_before_a_large_call_has_paid_for_its_rows():
+def test_labels_are_an_error_before_a_large_call_has_paid_for_its_rows():
     model = Scorecard(lambda rows: rows["debt"] % 2)
     with pytest.raises(ValueError, match="class labels"):
         ag.advise(world(model), TABLE * 1001, 900, reach=5)

@@ -76,7 +76,7 @@ def test_a_served_function_gives_the_in_process_results(serve_with_mlflow):
     pd.testing.assert_frame_equal(served, advice(lambda rows: rows["x0"] * rows["x1"] / 7))
 
 
-def test_a_classifier_saved_in_the_usual_way_is_refused(serve_with_mlflow):
+def test_a_classifier_saved_in_the_usual_way_is_an_error(serve_with_mlflow):
     url = serve_with_mlflow(SAVE.replace(', pyfunc_predict_fn="predict_proba"', ""))
     with pytest.raises(RuntimeError, match="class labels"):
         ag.remote(url)(example.classifier()[0])

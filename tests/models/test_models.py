@@ -85,7 +85,7 @@ def test_columns_named_by_numbers(fit):
 
 
 @pytest.mark.parametrize("fit", LIBRARIES)
-def test_a_model_fitted_on_an_array_is_refused_with_the_line_to_write(fit):
+def test_a_model_fitted_on_an_array_is_an_error_with_the_line_to_write(fit):
     model, truth = fit(FITTED.to_numpy())
     for given in (model, model.predict, ag.BlackBox(ag.BlackBox(model.predict))):
         with pytest.raises(ValueError, match=re.escape("features=['pay rate', 'debt', 'years']")):
@@ -183,7 +183,7 @@ def test_each_convention_on_a_stand_in_that_reads_by_position(
 
 @pytest.mark.parametrize("outcome", [GOOD, BAND], ids=["two labels", "three labels"])
 @pytest.mark.parametrize("final", [SVC(break_ties=True), RidgeClassifier()], ids=repr)
-def test_without_probabilities_past_zero_means_predicted(final, outcome):
+def test_without_probabilities_above_zero_means_predicted(final, outcome):
     model = make_pipeline(StandardScaler(), final).fit(FITTED, np.array(list("bca"))[outcome])
     for label in model.classes_:
         past = scores(UNTIDY, model, target=label) > 0

@@ -142,7 +142,7 @@ def test_an_answer_may_fill_50_megabytes_and_no_more(serve, packed):
     ids=str,
 )
 @pytest.mark.parametrize("boxed", [False, True])
-def test_labels_are_refused_and_scores_are_not(serve, answers, are_labels, batch_size, boxed):
+def test_labels_are_an_error_and_scores_are_not(serve, answers, are_labels, batch_size, boxed):
     server = serve(lambda rows: [answers[x % len(answers)] for x in rows["x"]])
     model = ag.remote(server.url, batch_size=batch_size)
     model, rows = ag.BlackBox(model) if boxed else model, pd.DataFrame({"x": range(30)})
@@ -157,13 +157,13 @@ def test_labels_are_refused_and_scores_are_not(serve, answers, are_labels, batch
 
 
 @pytest.mark.parametrize("label", ["0", "true"])
-def test_a_label_that_is_no_float_is_refused_at_once(serve, label):
+def test_a_label_that_is_no_float_is_an_error_at_once(serve, label):
     server = serve(None, [(200, f'{{"predictions": [{label}]}}', {})])
     with pytest.raises(RuntimeError, match="class labels"):
         ag.BlackBox(ag.remote(server.url))(PEOPLE.head(1))
 
 
-def test_labels_in_a_cache_are_refused_too(serve, tmp_path):
+def test_labels_in_a_cache_are_an_error_too(serve, tmp_path):
     url, rows = serve(lambda rows: rows["x"] > 9).url, pd.DataFrame({"x": range(30)})
     meant = ag.remote(url, decode=lambda answer: answer["predictions"])
     ag.BlackBox(meant, cache=tmp_path / "cache")(rows)
@@ -314,7 +314,7 @@ def test_an_error_does_not_depend_on_what_the_server_wrote(serve, status, echo):
 @pytest.mark.parametrize(
     "login", ["me:2026/zq", "me:2026?zq", "me:2026#zq", "me:a@b/zq", "abc/zq", "me:[zq", "me:zq℀"]
 )
-def test_a_password_that_would_be_misread_is_refused_and_not_shown(login):  # nothing is sent
+def test_a_password_that_would_be_misread_is_an_error_and_not_shown(login):  # nothing is sent
     with pytest.raises(ValueError, match="url") as caught:
         ag.remote(f"https://{login}@scores.example/invocations")
     assert "zq" not in "".join(traceback.format_exception(caught.value))

@@ -1,4 +1,4 @@
-"""A model that gives one row different scores is refused, and one that only rounds is not."""
+"""A model that gives one row different scores is an error, and one that only rounds is not."""
 
 from dataclasses import replace
 from functools import partial
@@ -46,7 +46,7 @@ BOXINGS = {
 @pytest.mark.parametrize("people", [1, 100])
 @pytest.mark.parametrize("kind", RANDOM)
 @pytest.mark.parametrize("boxing", BOXINGS)
-def test_a_random_model_is_refused(kind, people, boxing):
+def test_a_random_model_is_an_error(kind, people, boxing):
     model = BOXINGS[boxing](RANDOM[kind])
     for _ in range(2):
         with pytest.raises(ValueError, match="same row"):
@@ -69,7 +69,7 @@ def test_a_search_that_begins_with_a_lone_row_is_checked(kind):
 
 
 @pytest.mark.parametrize("people", [1, 100])
-def test_a_model_that_compares_a_row_with_its_batch_is_refused(people):
+def test_a_model_that_compares_a_row_with_its_batch_is_an_error(people):
     with pytest.raises(ValueError, match="same row"):
         advise(lambda rows: rows["x0"] - rows["x0"].mean(), people)
 

@@ -137,7 +137,7 @@ class Policyholder:
         return self.model.predict_proba(rows.drop(columns="bonus"))[:, 1] + rows["bonus"]
 
 
-def test_a_home_made_wrapper_keeps_every_column_and_is_refused_another_order():
+def test_a_home_made_wrapper_keeps_every_column_and_rejects_another_order():
     model, people = Policyholder(), FITTED.assign(bonus=1)
     np.testing.assert_allclose(before(people, model), model.predict(people))
     for other in (people.iloc[:, ::-1], people.rename(columns={"years": "age"})):
@@ -175,7 +175,7 @@ def test_a_wrapper_that_was_fitted_on_an_array_needs_features(kind):
         before(REVERSED, model, target=1)
 
 
-def test_a_rival_that_keeps_no_names_is_refused():
+def test_a_rival_that_keeps_no_names_is_an_error():
     mdp = ag.from_table(FITTED, trees().fit(REVERSED, GOOD), target=1, actions=[REPAY])
     with pytest.raises(ValueError, match="pass from_table.*keeps no names"):
         ag.audit(mdp, FITTED, 1, models={"bare": trees().fit(FITTED.to_numpy(), GOOD)})

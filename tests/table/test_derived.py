@@ -176,7 +176,7 @@ def test_values_that_only_happen_to_be_whole_are_not_rounded():
 
 
 @pytest.mark.parametrize("wrong", [0.9, 90.02, np.nan])
-def test_a_table_that_says_otherwise_is_refused_with_the_count(wrong):
+def test_a_table_that_says_otherwise_is_an_error_with_the_count(wrong):
     stale = PEOPLE.assign(used=used)
     mdp, stale.loc["p", "used"] = world(stale), wrong
     for call in (lambda: world(stale), lambda: ag.advise(mdp, stale, 1)):

@@ -25,7 +25,7 @@ def test_every_policy_keeps_to_it(policy):
     assert ag.advise(mdp, people, 5, policy=policy)["plan"].map(set).map(len).max() <= 2
 
 
-def test_a_failed_try_uses_up_an_action():
+def test_a_failed_attempt_uses_up_an_action():
     people = pd.DataFrame({"x": [0]})
     actions = [ag.Action("ask", add={"x": 9}, chance=0.5, tries=1), ag.Action("work", add={"x": 1})]
     after = [
@@ -38,7 +38,7 @@ def test_a_failed_try_uses_up_an_action():
 
 
 @pytest.mark.parametrize("most", [0, 1.5, True, "2"])
-def test_a_mistaken_limit_is_refused(most):
+def test_a_mistaken_limit_is_an_error(most):
     with pytest.raises(ValueError, match="max_actions must be a whole number"):
         ag.from_table(
             pd.DataFrame({"x": [0]}), len, actions=[ag.Action("a", add={"x": 1})], max_actions=most

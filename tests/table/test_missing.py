@@ -50,26 +50,26 @@ def test_the_user_says_which_they_mean(kind):
         mdp = ag.from_table(people, lambda rows: rows["age"], actions=[wait])
         return ag.apply(mdp, LATE, ag.advise(mdp, LATE, 1)["plan"]).iloc[1]
 
-    for people in (LATE, LATE.head(1)):  # the gap may first show in a call
+    for people in (LATE, LATE.head(1)):  # the missing value may first show in a call
         with pytest.raises(ValueError, match='\'wait\'.*missing="keep".*missing="forbid"'):
             after(people)
     assert after(missing="forbid").equals(LATE.iloc[1])
     assert after(missing="keep").equals(LATE.assign(age=2).iloc[1])
 
 
-def test_a_gap_is_found_before_any_query_however_far_down_it_is():
+def test_a_missing_value_is_found_before_any_query_however_far_down_it_is():
     people = LATE.iloc[[0] * 5000 + [1]]
     with pytest.raises(ValueError, match="changing 'late'"):
         ag.from_table(people, len, actions=[ag.Action("wait", add={"age": 1, "late": 1})])
 
 
-def test_a_gap_that_an_earlier_step_makes_is_refused_too():
+def test_a_missing_value_that_an_earlier_step_makes_is_an_error_too():
     actions = [ag.Action("wait", add={"age": 1, "late": 1}), ag.Action("clear", set={"late": None})]
     with pytest.raises(ValueError, match="changing 'late'"):
         ag.advise(ag.from_table(LATE[:1], lambda r: r["age"], actions=actions), LATE[:1], 2)
 
 
-def test_odds_that_a_gap_leaves_unknown():
+def test_odds_that_a_missing_value_leaves_unknown():
     def allowed(**missing):
         ask = ag.Action("ask", add={"age": 1}, chance=lambda s: 1 / s["late"], **missing)
         mdp = ag.from_table(LATE, lambda rows: rows["age"], actions=[ask])
@@ -89,11 +89,11 @@ def test_nothing_is_asked_where_the_answer_would_make_no_difference():
     assert ag.incentives(only_late, LATE, 1)["a"].notna().tolist() == [True, False]
 
 
-def test_the_report_says_that_a_gap_forbids_an_action():
+def test_the_report_says_that_a_missing_value_forbids_an_action():
     report = ag.audit(world(missing="forbid"), PEOPLE, 2, reach=2, lime_people=0)
     assert "not allowed where a value that it needs is missing" in report._repr_html_()
 
 
-def test_an_unknown_rule_is_refused():
+def test_an_unknown_rule_is_an_error():
     with pytest.raises(ValueError, match="'forbid' or 'keep'"):
         ag.Action("wait", add={"age": 1}, missing="skip")

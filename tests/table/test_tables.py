@@ -191,7 +191,7 @@ def test_tenths_in_any_order_are_one_state_and_reach_the_bound(dtype):
     assert advice["after"][0] == np.array(0.7, dtype) and spy.rows == 8 + 8 + 2  # and the checks
 
 
-def test_someone_past_a_bound_may_move_back_but_not_further():
+def test_someone_beyond_a_bound_may_move_back_but_not_further():
     people = pd.DataFrame({"x": [15]})
     actions = [ag.Action("up", add={"x": 1}), ag.Action("down", add={"x": -1})]
     mdp = ag.from_table(people, lambda rows: rows["x"], actions=actions, bounds={"x": (0, 10)})
@@ -215,7 +215,7 @@ def test_one_person_one_action_and_nobody(policy):
     assert ag.advise(mdp, ONE, 0, policy=policy)["plan"][0] == ()
 
 
-def test_a_score_at_the_threshold_is_not_past_it():
+def test_a_score_at_the_threshold_is_not_above_it():
     mdp = ag.from_table(ONE, x_of, actions=[UP])
     at, past = (ag.advise(mdp, ONE, budget, reach=0.5).iloc[0] for budget in (1, 5))
     assert at["proven"] and not at["reached"]
@@ -248,7 +248,7 @@ def test_a_bad_action_is_named_before_any_query(actions, message):
 
 @pytest.mark.parametrize("budget", [-1, np.nan, np.inf, "3", 10**9])
 @pytest.mark.parametrize("call", [ag.advise, ag.incentives, ag.audit])
-def test_a_bad_budget_is_refused_before_any_query(call, budget):
+def test_a_bad_budget_is_an_error_before_any_query(call, budget):
     spy = Spy(x_of)
     with pytest.raises(ValueError, match="budget"):
         call(ag.from_table(ONE, spy, actions=[UP]), ONE, budget)
@@ -269,7 +269,7 @@ def test_a_bad_answer_says_what_came_back(model, message):
         ag.advise(ag.from_table(ONE, model, actions=[UP]), ONE, 1)
 
 
-def test_steps_show_each_change_and_refuse_an_impossible_plan():
+def test_steps_show_each_change_and_reject_an_impossible_plan():
     mdp = ag.from_table(MIXED, mixed_model, actions=MIXED_ACTIONS)
     table = ag.steps(mdp, MIXED.head(1), ["grade", "nullable"])
     assert table["changes"].tolist() == ["", "grade: low → mid", "nullable: 1 → 3"]
