@@ -46,7 +46,7 @@ from agency.advice.letters import describe
 from agency.advice.replay import apply, assess
 from agency.advice.summary import summarize
 from agency.advice.words import steps
-from agency.auditing import audit
+from agency.auditing.run import audit
 from agency.mdp import MDP
 from agency.models.black_box import BlackBox
 from agency.models.remote import remote
