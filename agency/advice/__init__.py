@@ -1,9 +1,10 @@
 """The calls that users make, for a table of people.
 
 calls          `advise`, `compare` and `incentives`
-pipeline       what they share: the checks, and following each policy for each group
-proofs         holds the proofs against the call's other results
-alternatives   other ways past a threshold
+arguments      checks the arguments that the calls share
+pipeline       runs each policy for each group of people
+proofs         checks the proofs against the call's other results
+alternatives   several recourse plans for each person
 plans          pairs the plans that a user passes in with their people
 plan_arrays    checks their steps, and holds them as arrays
 replay         follows plans that are already made, as `apply` and `assess` do

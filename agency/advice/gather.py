@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agency._util.arrays import Array, first_of_each
+from agency._util.arrays import Array, Mask, Probabilities, StateIds, first_of_each
 from agency.advice.plan_arrays import PlanArrays
 from agency.advice.replay import Replay, follow
 from agency.engine.graph import NONE
@@ -54,7 +54,7 @@ def _ranks_by_first_use(ranks: Array) -> Array:
     return numbers.reshape(ranks.shape)
 
 
-def _ends_alike(reordered: Replay, ends: Array, chances: Array) -> Array:
+def _ends_alike(reordered: Replay, ends: StateIds, chances: Probabilities) -> Mask:
     """Whether each reordered plan is allowed, and has this last state and these chances."""
     states = reordered.graph.states
     new_ends = reordered.path[:, -1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import ActionIds, Mask, PersonIds, Positions, Probabilities, States, Units
 from agency._util.checks import checked_table
 from agency._util.wording import odds_in_words
 from agency.advice.gather import gathered
@@ -32,18 +32,20 @@ class _Runs(NamedTuple):
     Each array has the shape (runs,).
     """
 
-    person: Array
-    action: Array  # positions in `mdp.actions`
-    amount: Array  # the units of an amount, or else the number of repeats
-    start: Array  # positions in the plan
-    stop: Array
+    person: PersonIds
+    action: ActionIds
+    amount: Units  # the units of an amount, or else the number of repeats
+    start: Positions  # in the plan
+    stop: Positions
 
-    def take(self, chosen: Array) -> "_Runs":
+    def take(self, chosen: Positions | Mask) -> "_Runs":
         return _Runs(*(values[chosen] for values in self))
 
 
 def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
-    """Put each person's plan into a sentence that could go in a letter. It makes no queries.
+    """Put each person's plan into a sentence that could go in a letter.
+
+    It makes no queries of the model.
 
     Parameters
     ----------
@@ -62,10 +64,48 @@ def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
     Series
         The text for each person, with the index of `people`.
 
+    Raises
+    ------
+    ValueError
+        If a step is unknown or not allowed, or if the plans cannot be paired with the people.
+
+    See Also
+    --------
+    Action : Give an action your own wording, with `says`.
+    apply : Its notes say how plans are paired with people.
+    steps : Show one plan as a table.
+
     Notes
     -----
     Where their order makes no difference, steps come in the order of the MDP's actions, and
     repeats are counted.
+
+    **Without** `says`, a sentence uses the action's name and its plural `unit`, as in "wait 7
+    months" or "pay down by 40 dollars". With no `unit` it says "40 units". It spells out a step's
+    changes if they are to at most two columns, and rounds no new value unless that is derived.
+
+    **People with no plan** get one of three sentences, if you pass the whole table from a call with
+    `reach`. `Series.replace` can swap these for your own.
+
+    - Already approved: "No action is needed, since the score is already good enough."
+    - Proven to have no recourse: "No plan would be enough, within the actions and limits that we
+      considered."
+    - No recourse found: "We found no plan that would be enough, though one may exist."
+
+    **Steps that can fail** keep their place in the plan, and each gives its odds. If the table has
+    a `probability`, the letter adds the overall probability of approval. It also says if that
+    counts on a fallback, which is a further step after a failure.
+
+    **A target is never rounded back.** The cheapest plan ends just above the threshold, so 29.69%
+    must not be shown as 30%. A field of `says` such as `{after[util]:.0%}` gets as many more digits
+    as the plan's value needs, and a date format that hides the day gets the whole date. For round
+    targets, declare the amount `monotone`. The target is then rounded in the direction of the
+    change, here to 29%, if all of these hold:
+
+    - It is the template's only field for `amount` or `after`.
+    - The larger amount stays within `up_to` and every bound. It may cost a little more than the
+      plan's `cost`.
+    - No later step reads or changes a column that the amount changes.
 
     Examples
     --------
@@ -99,7 +139,7 @@ def describe(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.Series:
 def _runs_in(plans: PlanArrays) -> _Runs:
     """The runs of the first person in their order, then those of the second, and so on."""
     is_step = plans.actions != NONE
-    # (people, steps + 1): whether a run starts or stops at each gap between steps
+    # (people, steps + 1): whether a run starts or stops at each point between steps
     is_boundary = np.diff(plans.actions, axis=1, prepend=NONE, append=NONE) != 0
     is_boundary |= np.diff(plans.units, axis=1, prepend=0, append=0) != 0
     person, start = np.nonzero(is_step & is_boundary[:, :-1])
@@ -132,7 +172,7 @@ def _with_notes(words: str, changes: str, odds: str) -> str:
     return f"{words} ({notes})" if notes else words
 
 
-def _default_words(mdp: MDP, action: str, amounts: Array) -> list[str]:
+def _default_words(mdp: MDP, action: str, amounts: Units) -> list[str]:
     """The words for an action that has no `says`."""
     if action in mdp.amounts:
         wording = partial(phrase, str(action), 1, unit=unit_of(mdp, action))
@@ -165,7 +205,7 @@ def _to_be_worded(mdp: MDP, action: str, replayed: Replay, runs: _Runs) -> Claus
     return clauses._replace(exceeded=partial(_exceeded, mdp, action, clauses, harmless))
 
 
-def _may_exceed(mdp: MDP, action: str, plans: PlanArrays, runs: _Runs) -> Array:
+def _may_exceed(mdp: MDP, action: str, plans: PlanArrays, runs: _Runs) -> Mask:
     """More of a monotone amount never hurts the score, but it may get in a later step's way."""
     layout = mdp.layout_of("transition", "allowed", "end")
     unaffected = layout.unaffected_by(action) if layout else frozenset()
@@ -176,8 +216,8 @@ def _may_exceed(mdp: MDP, action: str, plans: PlanArrays, runs: _Runs) -> Array:
 
 
 def _exceeded(
-    mdp: MDP, action: str, clauses: Clauses, harmless: Array, rows: Array, more_units: Array
-) -> tuple[Array, Array]:
+    mdp: MDP, action: str, clauses: Clauses, harmless: Mask, rows: Positions, more_units: Units
+) -> tuple[Mask, States]:
     """See `Clauses.exceeded`."""
     units = clauses.amounts[rows] + more_units
     states = clauses.before[rows]
@@ -190,7 +230,7 @@ def _exceeded(
     return allowed, next_states
 
 
-def _odds_notes(chances: Array, runs: _Runs) -> list[str]:
+def _odds_notes(chances: Probabilities, runs: _Runs) -> list[str]:
     """The odds of each run that can fail, and nothing for the others."""
     notes = [""] * len(runs.person)
     risky_so_far = (chances < 1).cumsum(axis=1)

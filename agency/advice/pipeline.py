@@ -1,116 +1,130 @@
-"""What every call does: check its arguments, and follow each policy for each group of people."""
+"""Runs policies for a table of people, which is the work behind `advise`, `compare` and `audit`.
+
+Each policy becomes a job. `engine/groups.py` splits the people into groups that fit in memory, and
+runs the job on each group. The job plans for its group, and follows the plans to make a table.
+"""
 
 import math
 from functools import partial
-from itertools import islice, product
-from numbers import Real
-from typing import Any
+from itertools import islice
 
 import pandas as pd
 
-from agency._util.arrays import Array
-from agency._util.checks import check_count, checked_table, is_number, shown
-from agency._util.row_independence import check_row_independence, effects
-from agency.advice.proofs import upheld
+from agency._util.arrays import StateIds
+from agency._util.checks import check_count
+from agency.advice.arguments import check_arguments
+from agency.advice.proofs import withdraw_refuted_proofs
 from agency.engine.action_space import ActionSpace
 from agency.engine.exact.monotone import monotone_amounts
 from agency.engine.graph import Graph
-from agency.engine.groups import Job, run
+from agency.engine.groups import GroupLimits, Job, run
 from agency.engine.outcomes import COLUMNS, results
 from agency.engine.problem import Problem
-from agency.mdp import MDP, check_mdp
-from agency.models.classifiers import classifier_of
-from agency.policies.base import Policy, check_policy
+from agency.mdp import MDP
+from agency.policies.base import Policy
 from agency.policies.default import Default
-
-_TRIED_TOGETHER, _TRIED_ALONE = 100, 2  # people
-_SURELY_NO_CHANCE = 2  # a threshold plus a safety margin may pass 1
 
 
 def result_tables(
     mdp: MDP,
     people: pd.DataFrame,
-    policies: list[Any],
+    policies: list[Policy | None],
     budgets: list[float],
     reach: float | None,
     seed: int,
     n_jobs: int,
 ) -> list[pd.DataFrame]:
-    """A table for each policy, by position in `people`, with every column that is worked out."""
+    """Plan with each policy at each budget, and return a table for each policy.
+
+    A table has a row for each person and budget. Its index is the person's position in `people`,
+    and its columns are `budget` and all the `COLUMNS` of `engine/outcomes.py`.
+    """
     check_count("seed", seed, least=0)
-    policies = checked(mdp, people, policies, budgets, reach)
+    check_arguments(mdp, people, policies, budgets, reach)
     if not len(people):
         empty = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(budget=0.0)
         return [empty] * len(policies)
-    # Budgets share their work, unless each has its own ladder.
-    sharing = [[budget] for budget in budgets] if mdp.amounts else [budgets]
+
+    # Budgets in one job share their states and queries. With amounts they cannot, since the amount
+    # grid depends on the budget.
+    budgets_by_job = [[budget] for budget in budgets] if mdp.amounts else [budgets]
     jobs = []
-    for policy, own in product(policies, sharing):
-        space = ActionSpace(mdp, max(own), policy.grid_size)
-        ready = policy.prepare(space, people, seed)
-        # Only a search needs small groups. Large ones share their calls to the model.
-        wide = ready.group_limits()._replace(people=len(people), states=1)
-        limits = (wide if min(own) == math.inf else ready.group_limits()).on(space)
-        if ready.tries_to_prove and monotone_amounts(mdp, reach):
-            limits = wide
-        jobs.append(Job(partial(_group_table, ready, own, reach, seed), limits, space))
-    parts = iter(run(mdp.states_of(people), jobs, n_jobs))
-    tables = [pd.concat(islice(parts, len(sharing))).sort_index(kind="stable") for _ in policies]
-    if reach is None or len(policies) == len(budgets) == 1:
-        return tables
-    return [upheld(mdp, own, pd.concat(tables)) if own["proven"].any() else own for own in tables]
+    for policy in policies:
+        planner = policy or Default()
+        for job_budgets in budgets_by_job:
+            jobs.append(_job(mdp, people, planner, job_budgets, reach, seed))
 
-
-def _group_table(
-    policy: Policy, budgets: list[float], reach: float | None, seed: int, graph: Graph, roots: Array
-) -> pd.DataFrame:
+    job_tables = iter(run(mdp.states_of(people), jobs, n_jobs))
     tables = []
-    for budget in sorted(budgets, reverse=True):  # the largest scores most rows, or refuses, first
+    for _ in policies:
+        policy_tables = islice(job_tables, len(budgets_by_job))
+        tables.append(pd.concat(policy_tables).sort_index(kind="stable"))
+
+    has_one_answer_each = len(policies) == 1 and len(budgets) == 1
+    if reach is None or has_one_answer_each:
+        return tables
+    return _cross_checked(mdp, tables)
+
+
+def _job(
+    mdp: MDP,
+    people: pd.DataFrame,
+    policy: Policy,
+    budgets: list[float],
+    reach: float | None,
+    seed: int,
+) -> Job:
+    """The work of one policy at these budgets, ready to be run on any group of the people."""
+    space = ActionSpace(mdp, max(budgets), policy.grid_size)
+    prepared = policy.prepare(space, people, seed)
+    work = partial(_plan_for_group, prepared, budgets, reach, seed)
+    limits = _group_limits(prepared, space, len(people), budgets, reach)
+    return Job(work, limits, space)
+
+
+def _group_limits(
+    policy: Policy, space: ActionSpace, people_count: int, budgets: list[float], reach: float | None
+) -> GroupLimits:
+    """How many people to plan for at once.
+
+    Large groups are better where possible, since a group shares its calls to the model. Only a
+    search needs small ones. An infinite budget or monotone amounts call for a proof instead.
+    """
+    usual = policy.group_limits()
+    everyone_at_once = usual._replace(people=people_count, states=1)
+    if policy.tries_to_prove and monotone_amounts(space.mdp, reach):
+        return everyone_at_once
+    if min(budgets) == math.inf:
+        return everyone_at_once.on(space)
+    return usual.on(space)
+
+
+def _plan_for_group(
+    policy: Policy,
+    budgets: list[float],
+    reach: float | None,
+    seed: int,
+    graph: Graph,
+    roots: StateIds,
+) -> pd.DataFrame:
+    """The results at each budget, for the people who start in the states `roots`."""
+    tables = []
+    # The largest budget comes first. It makes most of the queries, and is the likeliest to raise
+    # an error for being too large.
+    for budget in sorted(budgets, reverse=True):
         problem = Problem(graph, roots, graph.space.integer_budget(budget), seed, reach)
         table = results(problem, policy.plan(problem))
         # A total is rounded in its last digit, which must not lift it over the budget.
-        tables.append(table.assign(budget=budget, cost=table["cost"].clip(upper=float(budget))))
+        costs = table["cost"].clip(upper=float(budget))
+        tables.append(table.assign(budget=budget, cost=costs))
     return pd.concat(tables)
 
 
-def checked(
-    mdp: MDP, people: pd.DataFrame, policies: list[Any], budgets: list[float], reach: float | None
-) -> list[Policy]:
-    """Refuse any mistake before a query. Gives the policies, with the default in place of None."""
-    check_mdp(mdp)
-    if reach is not None:
-        _check_reach(mdp, reach)
-    for policy in policies:
-        check_policy(policy)
-    policies = [policy or Default() for policy in policies]
-    for budget in budgets:
-        if isinstance(budget, Real) and budget == math.inf:
-            _check_unlimited(mdp, policies, reach)
-        elif not is_number(budget) or budget < 0:
-            raise ValueError(
-                f"A budget must be an int or a float, at least 0, not {shown(budget)}."
-            )
-    # `from_table` has checked its own functions.
-    if len(checked_table(people)) and not mdp.layout_of("transition", "allowed", "end"):
-        states = mdp.states_of(people.head(_TRIED_TOGETHER))
-        check_row_independence(mdp, states, effects(mdp, mdp.actions), _TRIED_ALONE)
-    return policies
-
-
-def _check_reach(mdp: MDP, reach: float) -> None:
-    if not is_number(reach):
-        raise ValueError(f"reach must be a finite int or float, not {shown(reach)}.")
-    classifier = classifier_of(mdp.decision)
-    if classifier and classifier.gives_probability and abs(reach) >= _SURELY_NO_CHANCE:
-        raise ValueError(f"The score is a probability from 0 to 1, so reach cannot be {reach}.")
-
-
-def _check_unlimited(mdp: MDP, policies: list[Policy], reach: float | None) -> None:
-    if reach is None:
-        raise ValueError("An infinite budget needs reach, since a score may rise without end.")
-    if not mdp.can_stop:
-        raise ValueError("An infinite budget needs people who may stop, but can_stop is False.")
-    if not all(policy.tries_to_prove for policy in policies):
-        raise ValueError(
-            "An infinite budget needs the default policy or Exact. Others may not end."
-        )
+def _cross_checked(mdp: MDP, tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """The tables, without any proof that another policy or another budget has refuted."""
+    checked_tables = []
+    for table in tables:
+        if table["proven"].any():
+            table = withdraw_refuted_proofs(mdp, table, pd.concat(tables))
+        checked_tables.append(table)
+    return checked_tables

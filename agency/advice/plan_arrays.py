@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agency._util.arrays import Array
+from agency._util.arrays import ActionIds, Costs, Positions, Units
 from agency._util.checks import is_count, unknown
 from agency.engine.cost_units import total
 from agency.engine.graph import NONE
@@ -16,26 +16,26 @@ from agency.mdp import MDP, Step
 class PlanArrays(NamedTuple):
     """Both arrays have the shape (people, steps of the longest plan)."""
 
-    actions: Array  # positions in `mdp.actions`, and NONE after a plan's end
-    units: Array  # 1 for an action with no amount, and 0 after the end or for an invalid step
+    actions: ActionIds  # NONE after a plan's end
+    units: Units  # 1 for an action with no amount, and 0 after the end or for an invalid step
 
-    def of(self, people: Array) -> "PlanArrays":
+    def of(self, people: Positions) -> "PlanArrays":
         return PlanArrays(self.actions[people], self.units[people])
 
-    def in_order(self, order: Array) -> "PlanArrays":
+    def in_order(self, order: Positions) -> "PlanArrays":
         """`order` has the same shape, and lists each plan's positions in their new order."""
         actions = np.take_along_axis(self.actions, order, axis=1)
         units = np.take_along_axis(self.units, order, axis=1)
         return PlanArrays(actions, units)
 
-    def units_by_action(self, mdp: MDP) -> Array:
+    def units_by_action(self, mdp: MDP) -> Units:
         """(people, actions): how many units of each action a plan takes in all."""
         totals = np.zeros((len(self.actions), len(mdp.actions)), int)
         person, position = np.nonzero(self.units)
         np.add.at(totals, (person, self.actions[person, position]), self.units[person, position])
         return totals
 
-    def costs(self, mdp: MDP) -> Array:
+    def costs(self, mdp: MDP) -> Costs:
         """(people,): the cost of each plan."""
         prices = np.array([mdp.costs.get(name, 1) for name in mdp.actions], float)
         step_costs = prices[self.actions] * self.units

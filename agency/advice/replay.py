@@ -1,4 +1,4 @@
-"""Follow plans that are already made, with every try succeeding."""
+"""Follows plans that are already made, supposing that every step succeeds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Probabilities, StateIds
 from agency._util.checks import checked_table
-from agency.advice.pipeline import checked
+from agency.advice.arguments import check_arguments
 from agency.advice.plan_arrays import PlanArrays, as_arrays, mistake_in
 from agency.advice.plans import GivenPlans, paired_plans
 from agency.engine.action_space import ActionSpace
@@ -24,16 +24,50 @@ class Replay(NamedTuple):
 
     graph: Graph
     plans: PlanArrays
-    path: Array  # (people, steps + 1): the states' numbers, and NONE after a forbidden step
-    chances: Array  # (people, steps + 1): the probability that the step into each state succeeds
+    path: StateIds  # (people, steps + 1), with NONE after a forbidden step
+    chances: Probabilities  # (people, steps + 1): that the step into each state succeeds
 
 
 def apply(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.DataFrame:
-    """The rows that the model sees after each person's plan, if every try succeeds.
+    """Return the rows that the model sees after each person's plan, if every step succeeds.
 
-    `plans` is a list with a plan for each row of `people`, in the same order, or else the table
-    from `advise` or its `plan` column, which is matched to `people` by label.
+    Parameters
+    ----------
+    mdp : MDP
+        The model and the actions that people can take, usually from `from_table`.
+    people : DataFrame
+        The people, one in each row.
+    plans : DataFrame, Series or list
+        The table from `advise` or its `plan` column, which is matched to `people` by label, or a
+        list with a plan for each person. A plan is a sequence of steps. A step is an action's name,
+        or the pair (name, units) if the action has an amount.
 
+    Returns
+    -------
+    DataFrame
+        The model's input columns, including any derived ones, with the index of `people`.
+
+    Raises
+    ------
+    ValueError
+        If a step is unknown or not allowed, or if the plans cannot be paired with the people.
+
+    See Also
+    --------
+    assess : Score the plans, and report a forbidden one without raising an error.
+
+    Notes
+    -----
+    A table of plans is paired by label, so you may sort or filter `people` first. It is paired by
+    position if its labels are not the people's, or if its labels or the people's repeat.
+
+    The tables from `alternatives` and `compare` have a `person` column. With those, pass
+    `people.loc[plans["person"]]`, since any other people raise an error.
+
+    A CSV file stores plans as text, so read them back with `ast.literal_eval`.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.apply(toys.line(), toys.LINE_START, [("left", "left")])
@@ -48,12 +82,46 @@ def apply(mdp: MDP, people: pd.DataFrame, plans: GivenPlans) -> pd.DataFrame:
 def assess(
     mdp: MDP, people: pd.DataFrame, plans: GivenPlans, *, reach: float | None = None
 ) -> pd.DataFrame:
-    """What each row's plan does in this MDP, if every try succeeds. It may be made for another.
+    """Check whether given plans are allowed, and score them as if every step succeeds.
 
-    Columns: whether the person is `allowed` to take every step; the score `before` and `after`;
-    the plan's `cost`; and with `reach`, whether it has `reached` strictly past that score. A plan
-    that is not allowed has no `after` or `cost`, and has not `reached`.
+    The plans may have been made for another MDP. So this shows, for example, whether advice that
+    you have already sent still works under a retrained model.
 
+    Parameters
+    ----------
+    mdp : MDP
+        The model and the actions by which to judge the plans.
+    people : DataFrame
+        The people, one in each row.
+    plans : DataFrame, Series or list
+        The table from `advise` or its `plan` column, which is matched to `people` by label, or a
+        list with a plan for each person. The notes of `apply` have the details.
+    reach : float, optional
+        Approval threshold. A score must be strictly above it, or strictly below it if a lower score
+        is better.
+
+    Returns
+    -------
+    DataFrame
+        A row for each person, with the index of `people` and these columns.
+
+        - `allowed`: whether the person may take every step of the plan.
+        - `before`: the score now.
+        - `after`, `cost`: the score after the plan, and its cost. Both are NaN if it is forbidden.
+        - `reached`: only with `reach`. Whether the plan is allowed and gets the person approved.
+
+    Raises
+    ------
+    ValueError
+        If the plans cannot be paired with the people, or `reach` is not one number for everyone.
+
+    See Also
+    --------
+    apply : Return the rows that the model sees after the plans.
+    audit : Try a whole population's plans on other models.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> import agency as ag
     >>> people = pd.DataFrame({"debt": [1500, 200]})
@@ -64,17 +132,26 @@ def assess(
     0     True -1500.0 -1000.0   1.0     True
     1    False  -200.0     NaN   NaN    False
     """
-    checked(mdp, people, [], [], reach)
-    graph, arrays, path, _ = replay(mdp, people, paired_plans(people, plans), strict=False)
-    allowed = path[:, -1] != NONE
-    ends = np.append(path[:, 0], np.where(allowed, path[:, -1], path[:, 0]))
-    before, after = Queries(graph, reach=reach).of_last_states(ends).reshape(2, -1)
-    costs = np.where(allowed, arrays.costs(mdp), np.nan)
-    columns = {"before": before, "after": np.where(allowed, after, np.nan), "cost": costs}
-    table = pd.DataFrame({"allowed": allowed, **columns}, people.index)
+    check_arguments(mdp, people, policies=[], budgets=[], reach=reach)
+    replayed = replay(mdp, people, paired_plans(people, plans), strict=False)
+    graph = replayed.graph
+    starts = replayed.path[:, 0]
+    ends = replayed.path[:, -1]
+    allowed = ends != NONE
+    # Both scores come from one batch. A forbidden plan has no end, so its start stands in.
+    to_score = np.append(starts, np.where(allowed, ends, starts))
+    before, after = Queries(graph, reach=reach).of_last_states(to_score).reshape(2, -1)
+    columns = {
+        "allowed": allowed,
+        "before": before,
+        "after": np.where(allowed, after, np.nan),
+        "cost": np.where(allowed, replayed.plans.costs(mdp), np.nan),
+    }
+    table = pd.DataFrame(columns, people.index)
     if reach is not None:
         table["reached"] = mdp.sign * (table["after"] - reach) > 0
-        check_recourse(mdp, graph.box, graph.states[path[table["reached"], -1]])
+        approved_ends = ends[table["reached"].to_numpy()]
+        check_recourse(mdp, graph.box, graph.states[approved_ends])
     return table
 
 
@@ -90,7 +167,7 @@ def replay(
     return replayed
 
 
-def follow(graph: Graph, starts: Array, plans: PlanArrays) -> Replay:
+def follow(graph: Graph, starts: StateIds, plans: PlanArrays) -> Replay:
     """Follow each plan from its start, which is a state of `graph`, as far as it is allowed."""
     space = graph.space
     longest = plans.actions.shape[1]
@@ -112,7 +189,7 @@ def follow(graph: Graph, starts: Array, plans: PlanArrays) -> Replay:
     return Replay(graph, plans, path, chances)
 
 
-def _check_followed(mdp: MDP, plans: Sequence[Sequence[Step]], path: Array) -> None:
+def _check_followed(mdp: MDP, plans: Sequence[Sequence[Step]], path: StateIds) -> None:
     """Raise an error for the earliest step that could not be taken."""
     is_stuck = path[:, 1:] == NONE
     if not is_stuck.any():

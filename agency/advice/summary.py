@@ -1,4 +1,4 @@
-"""Means over people, with 95% intervals."""
+"""Means over people with 95% confidence intervals, and `summarize`, which makes a table of them."""
 
 from typing import Any, NamedTuple
 
@@ -7,79 +7,149 @@ import pandas as pd
 
 from agency._util.checks import unknown
 
+_NORMAL_QUANTILE = 1.959964  # the standard normal's 97.5th percentile
+
 
 class Interval(NamedTuple):
+    """An estimate, and the two ends of its 95% confidence interval."""
+
     mean: float
     low: float
     high: float
 
     def columns(self, name: str) -> dict[str, float]:
+        """The three numbers as cells of a table's row."""
         return {name: self.mean, f"{name} low": self.low, f"{name} high": self.high}
 
+    def clipped(self, lowest: float, highest: float | None = None) -> "Interval":
+        """The same, kept within the values that the quantity can take."""
+        return Interval(*np.clip(self, lowest, highest))
+
     def minus(self, other: "Interval") -> "Interval":
-        """The gap between two independent groups, from their intervals (Newcombe, 1998)."""
-        gap = self.mean - other.mean
-        down = np.hypot(self.mean - self.low, other.high - other.mean)
-        up = np.hypot(self.high - self.mean, other.mean - other.low)
-        return Interval(gap, gap - down, gap + up)
+        """The difference of two independent means, from their intervals (Newcombe, 1998)."""
+        difference = self.mean - other.mean
+        margin_below = np.hypot(self.mean - self.low, other.high - other.mean)
+        margin_above = np.hypot(self.high - self.mean, other.mean - other.low)
+        return Interval(difference, difference - margin_below, difference + margin_above)
 
     def over(self, other: "Interval") -> "Interval":
         """The ratio of two independent means that are not negative (Donner and Zou, 2012)."""
         if not (self.mean >= 0 and other.mean > 0):
-            return Interval(np.nan, np.nan, np.nan)
-        inverse = _lowest_ratio(other, self)
-        highest = 1 / inverse if inverse else np.inf
+            return UNDEFINED
+        lowest_inverse = _lowest_ratio(other, self)
+        highest = 1 / lowest_inverse if lowest_inverse else np.inf
         return Interval(self.mean / other.mean, _lowest_ratio(self, other), highest)
 
 
+UNDEFINED = Interval(np.nan, np.nan, np.nan)
+
+
 def _lowest_ratio(top: Interval, bottom: Interval) -> float:
-    """The least r for which the interval of top - r * bottom, made as in `minus`, holds zero."""
+    """The least r for which the interval of top - r * bottom, made as in `minus`, holds zero.
+
+    That r solves the quadratic a r² - 2 b r + c = 0. This form of the root also holds if a is 0.
+    """
     if top.low <= 0:
         return 0
-    both = top.mean * bottom.mean
-    upper, lower = top.low * (2 * top.mean - top.low), bottom.high * (2 * bottom.mean - bottom.high)
-    root = both + np.sqrt(np.maximum(both**2 - upper * lower, 0))
-    return upper / root if root else np.inf
+    a = bottom.high * (2 * bottom.mean - bottom.high)
+    b = top.mean * bottom.mean
+    c = top.low * (2 * top.mean - top.low)
+    denominator = b + np.sqrt(np.maximum(b**2 - c * a, 0))
+    return c / denominator if denominator else np.inf
 
 
 def interval(values: Any) -> Interval:
-    """The mean and its 95% interval: Wilson's for booleans, Student's for numbers.
+    """The mean and its 95% interval: Wilson's for booleans, and Student's for numbers.
 
     >>> [round(end, 2) for end in interval([1.0, 2.0, 3.0])]
     [2.0, -0.48, 4.48]
     """
-    from scipy.special import stdtrit
+    from scipy.special import stdtrit  # here, so that `import agency` does not wait for SciPy
 
     values = np.asarray(values)
-    count, mean = len(values), float(values.mean()) if len(values) else np.nan
+    count = len(values)
+    mean = float(values.mean()) if count else np.nan
     if values.dtype == bool and count:
-        pull = 1.959964**2 / count
-        centre, half = mean + pull / 2, (pull * mean * (1 - mean) + pull**2 / 4) ** 0.5
-        low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-        return Interval(mean, max(low, 0), min(high, 1))
-    spread = values.std(ddof=1) if count > 1 else np.nan
-    half = float(stdtrit(count - 1, 0.975) * spread / count**0.5)
-    return Interval(mean, mean - half, mean + half)
+        return _wilson_interval(mean, count)
+    deviation = values.std(ddof=1) if count > 1 else np.nan
+    margin = float(stdtrit(count - 1, 0.975) * deviation / count**0.5)
+    return Interval(mean, mean - margin, mean + margin)
+
+
+def _wilson_interval(proportion: float, count: int) -> Interval:
+    """Wilson's score interval, for a proportion of `count` people."""
+    # SciPy offers this only as `scipy.stats.binomtest(k, n).proportion_ci(method="wilson")`.
+    # Importing scipy.stats takes about half a second, which is longer than a small audit. Each
+    # call would also run an exact test that we do not need, and an audit makes hundreds of them.
+    weight = _NORMAL_QUANTILE**2 / count  # of the pull towards one half
+    centre = proportion + weight / 2
+    margin = (weight * proportion * (1 - proportion) + weight**2 / 4) ** 0.5
+    low = (centre - margin) / (1 + weight)
+    high = (centre + margin) / (1 + weight)
+    return Interval(proportion, max(low, 0), min(high, 1))
 
 
 def share(gain: Any, best_gain: Any) -> Interval:
-    """Total gain over the same people's total best gain; paired, by the delta method."""
-    gain, best_gain = np.asarray(gain, float), np.asarray(best_gain, float)
+    """The total of `gain` over the total of `best_gain`, which are paired person by person.
+
+    If `best_gain` is optimal, this is the fraction of the optimal improvement. The interval comes
+    from the delta method.
+    """
+    gain = np.asarray(gain, float)
+    best_gain = np.asarray(best_gain, float)
     if not best_gain.sum():
-        return Interval(np.nan, np.nan, np.nan)
+        return UNDEFINED
     ratio = gain.sum() / best_gain.sum()
-    return interval(ratio + (gain - ratio * best_gain) / best_gain.mean())
+    influence = (gain - ratio * best_gain) / best_gain.mean()  # of each person on the ratio
+    return interval(ratio + influence)
 
 
 def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFrame:
-    """The table from `compare`, as one row for each policy and budget.
+    """Average the table from `compare` over people, with 95% confidence intervals.
 
-    Columns: `people`, mean `queries`, `before` and `after`, and the `change` between them. With
-    `against`, a policy's name, also each policy's `gap` to it and `share` of its change, paired
-    person by person. `change`, `gap` and `share` have `low` and `high` columns: 95% intervals.
-    After `compare(reach=)` it adds the share who have `reached` the threshold with some chance,
-    everyone's mean `probability` of that, and the mean `cost` for those who have.
+    Parameters
+    ----------
+    results : DataFrame
+        The table from `compare`.
+    against : str, optional
+        The name of a policy to compare every policy with, person by person.
 
+    Returns
+    -------
+    DataFrame
+        A row for each policy and budget, with these columns. From `change` on, each has an interval
+        beside it, in columns such as `change low` and `change high`.
+
+        - `policy`, `budget`: the policy's name, and the budget.
+        - `people`: the number of people.
+        - `queries`, `before`, `after`: the means of those columns.
+        - `change`: the mean of `after` minus `before`.
+        - `reached`: the proportion of people for whom approval has a probability above zero. This
+          column and the next two are there only if `compare` was given `reach`.
+        - `probability`: the mean probability of approval, over everyone.
+        - `cost`: the mean cost, over those who have `reached`.
+        - `gap`: only with `against`. This policy's `change` minus that policy's.
+        - `share`: only with `against`. This policy's `change` divided by that policy's. Against an
+          exact policy, it is the fraction of the optimal improvement.
+
+    Raises
+    ------
+    ValueError
+        If `results` has no `policy` column, if `against` is not in it, or if two policies that are
+        compared do not have the same people in the same order.
+
+    See Also
+    --------
+    compare : Make the table of results.
+    agency.plots.curves : Plot a column of the summary against the budget.
+
+    Notes
+    -----
+    The intervals treat the people as a random sample. They are Student's for a mean, Wilson's for
+    `reached`, and the delta method's for `share`.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> policies = {"greedy": ag.Greedy(), "exact": ag.Exact()}
@@ -93,22 +163,25 @@ def summarize(results: pd.DataFrame, *, against: str | None = None) -> pd.DataFr
         raise ValueError(
             f"against names an {unknown('policy', against, results['policy'].unique())}"
         )
-    groups, rows = dict(iter(results.groupby(["policy", "budget"], sort=False))), []
-    for (policy, budget), group in groups.items():
-        change = (group["after"] - group["before"]).to_numpy()
-        row = {"policy": policy, "budget": budget, "people": len(group)}
-        row |= dict(group[["queries", "before", "after"]].mean())
+    runs = dict(iter(results.groupby(["policy", "budget"], sort=False)))
+    rows = []
+    for (policy, budget), run in runs.items():
+        change = (run["after"] - run["before"]).to_numpy()
+        row = {"policy": policy, "budget": budget, "people": len(run)}
+        row |= dict(run[["queries", "before", "after"]].mean())
         row |= interval(change).columns("change")
-        if "reached" in group:
-            row |= interval(group["reached"]).columns("reached")
-            row |= interval(group["probability"]).columns("probability")
-            row |= interval(group["cost"][group["reached"]]).columns("cost")
-        if (other := groups.get((against, budget))) is not None:
-            if other["person"].tolist() != group["person"].tolist():
+        if "reached" in run:
+            row |= interval(run["reached"]).columns("reached")
+            row |= interval(run["probability"]).columns("probability")
+            row |= interval(run["cost"][run["reached"]]).columns("cost")
+        baseline = runs.get((against, budget))
+        if baseline is not None:
+            if baseline["person"].tolist() != run["person"].tolist():
                 raise ValueError(
                     f"{policy!r} and {against!r} need the same people, in the same order."
                 )
-            best = (other["after"] - other["before"]).to_numpy()
-            row |= interval(change - best).columns("gap") | share(change, best).columns("share")
+            baseline_change = (baseline["after"] - baseline["before"]).to_numpy()
+            row |= interval(change - baseline_change).columns("gap")
+            row |= share(change, baseline_change).columns("share")
         rows.append(row)
     return pd.DataFrame(rows)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array, first_of_each
+from agency._util.arrays import StateIds, first_of_each
 from agency._util.checks import checked_table
 from agency._util.keys import mix, row_keys
 from agency._util.wording import cells_of, change_in_words, counted, times
@@ -26,12 +26,45 @@ _STEPS_AT_ONCE = 10_000  # whose rows are built together, since a table may be v
 def steps(
     mdp: MDP, person: pd.DataFrame, plan: Sequence[Step], *, gather: bool = False
 ) -> pd.DataFrame:
-    """One person's plan step by step, if every try succeeds. `person` is a table of one row.
+    """Show one person's plan step by step, supposing that every step succeeds.
 
-    Columns: `action`; `changes`, in what the model sees; the `chance` that this try succeeds;
-    the `cost` so far; and the `score` after it. Step 0 is the start. Where actions have amounts,
-    there is an `amount` and a `unit` too. `gather` puts the steps in the order of `describe`.
+    Parameters
+    ----------
+    mdp : MDP
+        The model and the actions that people can take, usually from `from_table`.
+    person : DataFrame
+        A table of one row, such as `people.loc[[label]]`.
+    plan : sequence
+        The steps, such as one cell of the `plan` column of `advise`. A step is an action's name, or
+        the pair (name, units) if the action has an amount.
+    gather : bool, default False
+        Whether to put the steps in the order that `describe` uses, with repeats together where the
+        order makes no difference.
 
+    Returns
+    -------
+    DataFrame
+        A row for the start, which is step 0, and one for each step, with these columns.
+
+        - `action`: the action's name.
+        - `changes`: the old and new values of the model's inputs that the step changes, as text.
+        - `chance`: the probability that this step succeeds.
+        - `cost`: the total cost so far.
+        - `score`: the score after this step.
+        - `amount`, `unit`: only if some action has an amount. How much is taken, and of what.
+
+    Raises
+    ------
+    ValueError
+        If `person` does not have exactly one row, or if a step is unknown or not allowed.
+
+    See Also
+    --------
+    agency.plots.plan : Draw this table.
+    describe : Put plans into sentences.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency.studies import toys
     >>> ag.steps(toys.line(), toys.LINE_START, ["left", "left"])["changes"].tolist()
@@ -47,10 +80,8 @@ def steps(
     names = [mdp.actions[action] for action in replayed.plans.actions[0]]
     units = replayed.plans.units[0].tolist()
     costs = [mdp.costs.get(name, 1) * count for name, count in zip(names, units, strict=True)]
-    changes = [
-        "; ".join("{}: {} → {}".format(*change) for change in step_changes)
-        for step_changes in changes_in_words(replayed.graph, path[:-1], path[1:])
-    ]
+    changes_by_step = changes_in_words(replayed.graph, path[:-1], path[1:])
+    changes = [_as_one_text(step_changes) for step_changes in changes_by_step]
     table = {
         "action": ["start", *names],
         "changes": ["", *changes],
@@ -67,19 +98,26 @@ def steps(
     return pd.DataFrame(table).rename_axis("step")
 
 
+def _as_one_text(changes: list[Change]) -> str:
+    return "; ".join(f"{column}: {old} → {new}" for column, old, new in changes)
+
+
 def unit_of(mdp: MDP, name: str) -> str:
+    """What an action's amount is counted in, such as "dollars". It may be empty."""
     return mdp.terms[name].unit if name in mdp.amounts else ""
 
 
 def phrase(name: str, repeats: int, amount: Any = None, unit: str = "") -> str:
-    """Such as "wait 7 months" or "save twice". A bare number would read as money."""
+    """An action and its size in words, such as "wait 7 months" or "save twice"."""
     if pd.isna(amount):
         return name + times(repeats)
-    return f"{name}{' by' if ' ' in name else ''} {counted(amount, unit or 'units')}"
+    size = counted(amount, unit or "units")  # a bare number would read as money
+    is_one_word = " " not in name
+    return f"{name} {size}" if is_one_word else f"{name} by {size}"
 
 
 def changes_in_words(
-    graph: Graph, before: Array, after: Array, in_prose: bool = False
+    graph: Graph, before: StateIds, after: StateIds, in_prose: bool = False
 ) -> list[list[Change]]:
     """For each pair of the graph's states, the columns that differ in what the model sees."""
     layout = graph.mdp.layout_of("observe", "transition")

@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.svm import LinearSVC
 
 import agency as ag
+from agency import plots
 
 PEOPLE = pd.DataFrame({"x": [0.0, 1, 2, 3], "z": [1.0, 0, 1, 0]})
 UP = ag.Action("up", add={"x": 1})
@@ -170,3 +171,62 @@ def test_an_error_names_a_column_and_never_prints_it(mistake, column):
     with pytest.raises((TypeError, ValueError), match=r"a whole \w+ of length 40") as caught:
         mistake(column)
     assert "987" not in str(caught.value)
+
+
+GREEDY = {"greedy": ag.Greedy()}
+PER_PERSON = pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        (COLUMN, "a whole Series of length 40"),
+        (COLUMN.to_numpy(), "a whole ndarray of length 40"),
+        (lambda rows: rows["x"], "a function"),
+        (COLUMN.get, "a function"),  # its repr prints the column
+    ],
+    ids=["Series", "array", "function", "method"],
+)
+
+
+def assert_points_to_recipe(call, value, name, recipe):
+    with pytest.raises(ValueError, match=f"one number for everyone, not {name}") as caught:
+        call(value)
+    assert f'see "{recipe}" in docs/recipes.md' in str(caught.value)
+    assert "987" not in str(caught.value)
+
+
+@PER_PERSON
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda budget: ag.advise(MDP, PEOPLE, budget),
+        lambda budget: ag.incentives(MDP, PEOPLE, budget),
+        lambda budget: ag.compare(MDP, PEOPLE, GREEDY, [1, budget]),
+        lambda budget: ag.alternatives(MDP, PEOPLE, budget, reach=2),
+        lambda budget: ag.audit(MDP, PEOPLE, budget),
+        lambda budget: plots.what_if(MDP, PEOPLE.head(1), budget),
+        lambda budget: plots.what_if(MDP, PEOPLE.head(1), budget, plan=["up"]),
+    ],
+)
+def test_a_budget_for_each_person_points_to_the_recipe(call, value, name):
+    assert_points_to_recipe(call, value, name, "Costs that differ by person")
+
+
+def test_a_function_in_place_of_the_list_of_budgets_points_to_the_recipe():
+    with pytest.raises(ValueError, match="Costs that differ by person"):
+        ag.compare(MDP, PEOPLE, GREEDY, lambda rows: rows["x"])
+
+
+@PER_PERSON
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda reach: ag.advise(MDP, PEOPLE, 1, reach=reach),
+        lambda reach: ag.compare(MDP, PEOPLE, GREEDY, [1], reach=reach),
+        lambda reach: ag.alternatives(MDP, PEOPLE, 1, reach=reach),
+        lambda reach: ag.assess(MDP, PEOPLE, [()] * 4, reach=reach),
+        lambda reach: ag.audit(MDP, PEOPLE, 1, reach=reach),
+        lambda reach: plots.what_if(MDP, PEOPLE.head(1), 1, reach=reach),
+        lambda reach: plots.plan(ag.steps(MDP, PEOPLE.head(1), ["up"]), reach=reach),
+    ],
+)
+def test_a_threshold_for_each_person_points_to_the_recipe(call, value, name):
+    assert_points_to_recipe(call, value, name, "Thresholds that differ by person")

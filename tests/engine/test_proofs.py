@@ -57,7 +57,7 @@ def spike(rows):
 def test_another_policys_way_in_shows_that_a_declaration_is_false():
     mdp, people = two_amounts(spike, 100_000)
     assert not ag.advise(mdp, people, 100_000, reach=5)["reached"].item()
-    with pytest.raises(ValueError, match="a plan that it rules out gets past"):
+    with pytest.raises(ValueError, match="a plan that it rules out crosses"):
         ag.compare(mdp, people, {"proof": None, "greedy": ag.Greedy()}, [100_000], reach=5)
 
 
