@@ -12,7 +12,7 @@ from agency._util.wording import counted, in_words, odds_in_words
 from agency.auditing.formatting import readable, typical
 from agency.auditing.groups import FEWEST_TO_JUDGE
 from agency.auditing.results import Results
-from agency.auditing.tables import VERDICTS
+from agency.auditing.tables import ALREADY_APPROVED, HAS_RECOURSE
 
 _MOST_NAMED = 3  # actions or groups in one finding. The tables have the rest.
 _ENOUGH = 0.95  # of the optimal gain
@@ -47,7 +47,7 @@ def _scope(results: Results) -> Iterable[str]:
     if results.reach is None:
         yield f"A {'higher' if results.maximize else 'lower'} score is better."
         return
-    denied = plans["verdict"] != VERDICTS[0]
+    denied = plans["verdict"] != ALREADY_APPROVED
     yield (
         f"A score {'above' if results.maximize else 'below'} {in_words(results.reach)} counts as "
         f"approved, so {_count(denied.sum(), len(plans))} of these people count as denied."
@@ -119,7 +119,7 @@ def _recourse(results: Results) -> Iterable[str]:
 
 
 def _odds_and_cost(results: Results) -> Iterable[str]:
-    plans = results.plans[results.plans["verdict"] == VERDICTS[1]]
+    plans = results.plans[results.plans["verdict"] == HAS_RECOURSE]
     cost = counted(typical(plans["expected cost"].mean()), results.about["cost_unit"].strip())
     failures = ", counting failed steps and fallbacks" if results.about["has_chance"] else ""
     yield f"Those with recourse spend {cost} on average{failures}."
@@ -315,7 +315,7 @@ def _simpler_advice(results: Results) -> Iterable[str]:
         )
         return
     if greedy >= _ENOUGH:
-        verdict = "one step of looking ahead is enough"
+        verdict = "one step of lookahead is enough"
     elif curves >= _ENOUGH:
         verdict = "what-if curves are enough"
     else:

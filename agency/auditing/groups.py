@@ -1,37 +1,70 @@
-"""Who is in which group, and how the groups' chances and efforts differ."""
+"""Sorts people into groups, and compares the groups' approvals, recourse and costs."""
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_hashable
 
 from agency._util.checks import unknown
-from agency.advice.summary import Interval, interval, share
-from agency.auditing.tables import VERDICTS, everyone_and_groups, largest_first, table_of
+from agency.advice.summary import UNDEFINED, Interval, interval, share
+from agency.auditing.tables import (
+    ALREADY_APPROVED,
+    HAS_RECOURSE,
+    LOCKED_OUT,
+    UNDECIDED,
+    everyone_and_groups,
+    largest_first,
+    table_of,
+)
 
+FEWEST_TO_JUDGE = 30  # people in a group; with a threshold, denied people
 _MOST_GROUPS = 50
-FEWEST_TO_JUDGE = 30  # people; with a threshold, people who are not past it
-_UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+Measures = dict[str, Interval]  # by the name of their column
 
 
-def group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
+class Groups(NamedTuple):
+    """Who is in which group."""
+
+    names: pd.Series  # the name of each person's group
+    reference: str | None  # the group that the others are compared with; None if there is nobody
+
+
+def groups_of(people: pd.DataFrame, by: Any, reference: Any) -> Groups | None:
+    """Read the arguments `by` and `reference` of `audit`. None if there are no groups."""
     if by is None:
+        if reference is not None:
+            raise ValueError("reference names a group, so it needs by.")
         return None
+    names = _group_names(people, by)
+    if reference is None or not len(people):
+        largest = next(iter(largest_first(names)), None)
+        return Groups(names, largest)
+    return Groups(names, _reference_name(names, reference))
+
+
+def _group_names(people: pd.DataFrame, by: Any) -> pd.Series:
+    """The name of each person's group, which is their values in the columns `by`, as text."""
     columns = by if isinstance(by, list) else [by]
     if not all(map(is_hashable, columns)):
         raise TypeError("by takes column names. Add the groups with people.assign(...) first.")
-    if strangers := [name for name in columns if name not in people]:
-        raise ValueError(f"by names an {unknown('column', strangers[0], people)}")
-    cells = people[columns].astype(object).where(people[columns].notna(), None).to_numpy()
-    groups = [tuple(cell if is_hashable(cell) else str(cell) for cell in row) for row in cells]
-    plain = {group: _label(group, str) for group in dict.fromkeys(groups)}
-    namesakes = Counter(plain.values())
-    # 1 and "1" are two groups, though they print alike.
-    alike = {group: _label(group, repr) for group in plain if namesakes[plain[group]] > 1}
-    names = pd.Series([alike.get(group, plain[group]) for group in groups], dtype=object)
+    for column in columns:
+        if column not in people:
+            raise ValueError(f"by names an {unknown('column', column, people)}")
+
+    table = people[columns]
+    rows = table.astype(object).where(table.notna(), None).to_numpy()  # any missing value is None
+    group_of_person = [tuple(map(_hashable, row)) for row in rows]
+    plain_names = {group: _label(group, str) for group in dict.fromkeys(group_of_person)}
+    uses_of_name = Counter(plain_names.values())
+    name_of_group = {}
+    for group, name in plain_names.items():
+        # 1 and "1" are two groups, though they print alike.
+        name_of_group[group] = name if uses_of_name[name] == 1 else _label(group, repr)
+
+    names = pd.Series([name_of_group[group] for group in group_of_person], dtype=object)
     if names.nunique() > _MOST_GROUPS:
         raise ValueError(
             f"by={by!r} makes {names.nunique()} groups; the limit is {_MOST_GROUPS}. "
@@ -40,92 +73,109 @@ def group_names(people: pd.DataFrame, by: Any) -> pd.Series | None:
     return names.rename(", ".join(map(str, columns)))
 
 
-def _label(group: tuple[Any, ...], show: Callable[[Any], str]) -> str:
-    return ", ".join("(missing)" if cell is None else show(cell) for cell in group)
+def _hashable(value: Any) -> Any:
+    return value if is_hashable(value) else str(value)
 
 
-def reference_name(names: pd.Series, reference: Any) -> str | None:
-    """The group that the others are compared with: by default the largest."""
-    if reference is None:
-        return next(iter(largest_first(names)), None)
-    cells = tuple(reference) if isinstance(reference, tuple | list) else (reference,)
-    for name in (_label(cells, repr), _label(cells, str)):
+def _label(group: tuple[Any, ...], as_text: Callable[[Any], str]) -> str:
+    return ", ".join("(missing)" if value is None else as_text(value) for value in group)
+
+
+def _reference_name(names: pd.Series, reference: Any) -> str:
+    """The name of the group that the user has given by its values."""
+    values = tuple(reference) if isinstance(reference, tuple | list) else (reference,)
+    for name in (_label(values, repr), _label(values, str)):
         if name in set(names):
             return name
     raise ValueError(f"reference names an {unknown('group', reference, names.unique())}")
 
 
-def _measures(plans: pd.DataFrame, with_gain: bool) -> dict[str, Interval]:
-    found = {"gain": interval(plans["gain"])} if with_gain else {}
-    if "verdict" not in plans:
-        return found
-    refused = plans[plans["verdict"] != VERDICTS[0]]
-    able = refused[refused["verdict"] == VERDICTS[1]]
-    return found | {
-        "already past": interval(plans["verdict"] == VERDICTS[0]),
-        "can get past": interval(refused["verdict"] == VERDICTS[1]),
-        "locked out": interval(refused["verdict"] == VERDICTS[2]),
-        "undecided": interval(refused["verdict"] == VERDICTS[3]),
-        "approved": _mean_probability(refused["probability"]),
-        "cost per approval": _cost_per_approval(able),
-        "cheapest cost": Interval(*np.clip(interval(able["cheapest cost"]), 0, None)),
-        "expected cost": Interval(*np.clip(interval(able["expected cost"]), 0, None)),
-        "probability": Interval(*np.clip(interval(able["probability"]), 0, 1)),
-    }
-
-
-def _mean_probability(probability: pd.Series) -> Interval:
-    """Where each is 0 or 1 it is a share of people, and has that kind of interval."""
-    if probability.isin([0, 1]).all():
-        return interval(probability == 1)
-    return Interval(*np.clip(interval(probability), 0, 1))
-
-
-def _cost_per_approval(plans: pd.DataFrame) -> Interval:
-    """All that these people expect to spend, for each approval that they expect.
-
-    The expected cost alone is low for someone who will probably fail early and give up.
-    """
-    return Interval(*np.clip(share(plans["expected cost"], plans["probability"]), 0, None))
-
-
-def _row(plans: pd.DataFrame, with_gain: bool, base: pd.DataFrame | None = None) -> dict[str, Any]:
-    """Each measure of these people and, if there is a `base`, its gap and ratio to those."""
-    row = {"people": len(plans), "before": plans["before"].mean()}
-    if "verdict" in plans:
-        row["not past yet"] = (plans["verdict"] != VERDICTS[0]).sum()
-    measures = _measures(plans, with_gain)
-    others = measures if base is None else _measures(base, with_gain)
-    is_open = any(own.get("undecided", _UNKNOWN).mean > 0 for own in (measures, others))
-    for name, own in measures.items():
-        row |= own.columns(name)
-        if name == "locked out":  # anyone who is undecided may be locked out too
-            row["locked out at most"] = own.mean + measures["undecided"].mean
-        if base is not None:
-            is_judged = base is not plans and not (name == "locked out" and is_open)
-            other = others[name] if is_judged else _UNKNOWN
-            row |= own.minus(other).columns(f"{name} gap")
-            row |= own.over(other).columns(f"{name} ratio")
-    return row | {"too small": row.get("not past yet", len(plans)) < FEWEST_TO_JUDGE}
-
-
-def groups_table(
-    plans: pd.DataFrame, names: pd.Series, reference: str | None, with_gain: bool
-) -> pd.DataFrame:
-    """A row for each group, the reference first."""
-    order = sorted(largest_first(names), key=lambda name: name != reference)
-    members = {name: plans[names == name] for name in order}
-    rows = {name: _row(own, with_gain, members[reference]) for name, own in members.items()}
-    return table_of(rows, str(names.name))
+def groups_table(plans: pd.DataFrame, groups: Groups, *, with_gain: bool) -> pd.DataFrame:
+    """`Report.groups`: a row for the reference group, and then for the others by size."""
+    order = sorted(largest_first(groups.names), key=lambda name: name != groups.reference)
+    reference = _measures(plans[groups.names == groups.reference], with_gain)
+    rows = {}
+    for name in order:
+        members = plans[groups.names == name]
+        measures = _measures(members, with_gain)
+        if name == groups.reference:  # it has no gap to itself
+            baseline = dict.fromkeys(measures, UNDEFINED)
+        elif _has_undecided(measures) or _has_undecided(reference):
+            baseline = reference | {"locked out": UNDEFINED}  # the true proportion is unknown
+        else:
+            baseline = reference
+        rows[name] = _row(members, measures, baseline)
+    return table_of(rows, str(groups.names.name))
 
 
 def without_table(
-    full: pd.DataFrame, fewer: pd.DataFrame, names: pd.Series | None, with_gain: bool
+    plans: pd.DataFrame, honest_plans: pd.DataFrame, groups: Groups | None, *, with_gain: bool
 ) -> pd.DataFrame:
-    """Everyone and then each group, `with` and `without` the named actions."""
-    rows = [
-        {"group": name, "actions": label} | _row(plans[who], with_gain)
-        for name, who in everyone_and_groups(names, full.index)
-        for label, plans in {"with": full, "without": fewer}.items()
-    ]
+    """`Report.without`: everyone and then each group, with and without the gaming actions."""
+    names = None if groups is None else groups.names
+    rows = []
+    for name, is_member in everyone_and_groups(names, plans.index):
+        for label, everyones_plans in [("with", plans), ("without", honest_plans)]:
+            members = everyones_plans[is_member]
+            row = _row(members, _measures(members, with_gain))
+            rows.append({"group": name, "actions": label} | row)
     return pd.DataFrame(rows).set_index(["group", "actions"])
+
+
+def _row(
+    plans: pd.DataFrame, measures: Measures, baseline: Measures | None = None
+) -> dict[str, Any]:
+    """One group's row: its size, its measures, and their gaps and ratios to any `baseline`."""
+    row = {"people": len(plans), "before": plans["before"].mean()}
+    sample_size = len(plans)
+    if "verdict" in plans:
+        sample_size = (plans["verdict"] != ALREADY_APPROVED).sum()
+        row["not past yet"] = sample_size
+    for name, measure in measures.items():
+        row |= measure.columns(name)
+        if name == "locked out":  # anyone who is undecided may be locked out too
+            row["locked out at most"] = measure.mean + measures["undecided"].mean
+        if baseline is not None:
+            row |= measure.minus(baseline[name]).columns(f"{name} gap")
+            row |= measure.over(baseline[name]).columns(f"{name} ratio")
+    row["too small"] = sample_size < FEWEST_TO_JUDGE
+    return row
+
+
+def _measures(plans: pd.DataFrame, with_gain: bool) -> Measures:
+    """What groups are compared by, for the people who have these plans. `Report` defines each."""
+    measures = {"gain": interval(plans["gain"])} if with_gain else {}
+    if "verdict" not in plans:
+        return measures
+    denied = plans[plans["verdict"] != ALREADY_APPROVED]
+    with_recourse = denied[denied["verdict"] == HAS_RECOURSE]
+    return measures | {
+        "already past": interval(plans["verdict"] == ALREADY_APPROVED),
+        "can get past": interval(denied["verdict"] == HAS_RECOURSE),
+        "locked out": interval(denied["verdict"] == LOCKED_OUT),
+        "undecided": interval(denied["verdict"] == UNDECIDED),
+        "approved": _mean_probability(denied["probability"]),
+        "cost per approval": _cost_per_approval(with_recourse),
+        "cheapest cost": interval(with_recourse["cheapest cost"]).clipped(0),
+        "expected cost": interval(with_recourse["expected cost"]).clipped(0),
+        "probability": interval(with_recourse["probability"]).clipped(0, 1),
+    }
+
+
+def _has_undecided(measures: Measures) -> bool:
+    return "undecided" in measures and measures["undecided"].mean > 0
+
+
+def _mean_probability(probability: pd.Series) -> Interval:
+    """Where every probability is 0 or 1, the mean is a proportion, and gets Wilson's interval."""
+    if probability.isin([0, 1]).all():
+        return interval(probability == 1)
+    return interval(probability).clipped(0, 1)
+
+
+def _cost_per_approval(plans: pd.DataFrame) -> Interval:
+    """All that these people expect to spend, divided by the number of approvals that they expect.
+
+    The expected cost alone is low for someone who will probably fail early and give up.
+    """
+    return share(plans["expected cost"], plans["probability"]).clipped(0)

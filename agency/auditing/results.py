@@ -12,7 +12,7 @@ from agency.auditing.formatting import rounded
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results:
-    """docs/auditing.md lists the columns. A table that was not asked for is empty."""
+    """The tables of an audit. `Report` explains them, and adds the ways to show them."""
 
     budget: float
     reach: float | None
@@ -36,4 +36,5 @@ class Results:
 
     @property
     def budgeted(self) -> str:
+        """The limit on spending in words, such as "within a budget of 6 hours"."""
         return "at any cost" if self.budget == math.inf else f"within a budget of {self.spent}"

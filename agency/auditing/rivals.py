@@ -1,4 +1,7 @@
-"""The second models on which an audit tries its plans, and whom each of them approves."""
+"""The second models on which an audit tries its plans, and whom each of them approves.
+
+The code calls each entry of the argument `models` a *rival* of the audited model.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -6,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Mask
 from agency._util.checks import is_number
 from agency.advice.replay import apply, assess
 from agency.auditing.scales import check_direction, check_threshold
@@ -46,12 +49,15 @@ def rival_of(name: str, given: Any, mdp: MDP, people: pd.DataFrame, reach: float
             f"models[{name!r}]: to share a threshold, each must have the same `maximize`. "
             "Pass (model, threshold), with the score at which that model approves."
         )
-    # One box for the whole audit, so that no row is paid for twice.
+    # The whole audit shares one black box for this model, so that no query is made twice.
     return Rival(replace(model, decision=as_black_box(model.decision)), threshold, is_declared)
 
 
 def _with_model(name: str, model: Any, mdp: MDP, people: pd.DataFrame) -> MDP:
-    """The model gets those of the audited columns that it takes, and the audited target."""
+    """The audited MDP with another model, which gets the audited columns that it takes.
+
+    If both models are classifiers, it also gets the audited one's target.
+    """
     audited = classifier_of(mdp.decision)
     is_classifier = np.size(getattr(model, "classes_", []))
     try:
@@ -68,18 +74,19 @@ def _with_model(name: str, model: Any, mdp: MDP, people: pd.DataFrame) -> MDP:
 
 def gains_under(
     name: str, rival: Rival, audited: MDP, people: pd.DataFrame, plans: pd.Series
-) -> Array:
+) -> Mask:
     """Whose plan improves their score under the rival too. `plans` are those of some `people`."""
     if not rival.is_declared:
         check_direction(name, rival.mdp, audited, people)
     scores = assess(rival.mdp, people.loc[plans.index], plans)
-    after, before = rival.mdp.sign * scores[["after", "before"]].to_numpy().T
-    return outscores(as_black_box(rival.mdp.decision), after, before)
+    utility_before = rival.mdp.sign * scores["before"].to_numpy()
+    utility_after = rival.mdp.sign * scores["after"].to_numpy()
+    return outscores(as_black_box(rival.mdp.decision), utility_after, utility_before)
 
 
 def approvals(
     name: str, rival: Rival, audited: MDP, people: pd.DataFrame, plans: pd.Series, reach: float
-) -> Array:
+) -> Mask:
     """Whom the rival approves, as (2, plans): as they are, and after their plan has succeeded."""
     mdp = rival.mdp
     planned_for = people.loc[plans.index]
@@ -87,7 +94,8 @@ def approvals(
     classifier = classifier_of(mdp.decision)
     if classifier and rival.threshold is None and len(plans):
         allowed_plans = [
-            plan if may else () for plan, may in zip(plans, judged["allowed"], strict=True)
+            plan if is_allowed else ()
+            for plan, is_allowed in zip(plans, judged["allowed"], strict=True)
         ]
         rows_before = apply(mdp, planned_for, [()] * len(plans))
         rows_after = apply(mdp, planned_for, allowed_plans)
@@ -100,4 +108,5 @@ def approvals(
     if len(plans) and rival.threshold is None:
         check_threshold(name, mdp, audited, people, reach, is_declared=rival.is_declared)
     threshold = reach if rival.threshold is None else rival.threshold
-    return mdp.sign * (judged[["before", "after"]].to_numpy().T - threshold) > 0
+    scores = judged[["before", "after"]].to_numpy().T
+    return mdp.sign * (scores - threshold) > 0

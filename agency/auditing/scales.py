@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Scores
 from agency.advice.replay import assess
 from agency.mdp import MDP
 from agency.models.classifiers import classifier_of
 
 # (the audited scores, the second model's) -> whether they fit together, or None if they cannot tell
-Comparison = Callable[[Array, Array], bool | None]
+Comparison = Callable[[Scores, Scores], bool | None]
 
 _SAMPLE = 300  # people from the MDP's table, for a second opinion
 _FAR_APART = 10  # times the range of the scores
@@ -77,31 +77,31 @@ def _fit_together(comparison: Comparison, second: MDP, audited: MDP, people: pd.
     return fits is None or fits
 
 
-def _scores(mdp: MDP, people: pd.DataFrame) -> Array:
+def _scores(mdp: MDP, people: pd.DataFrame) -> Scores:
     return assess(mdp, people, [()] * len(people))["before"].to_numpy()
 
 
-def _rank_alike(audited: Array, second: Array) -> bool | None:
+def _rank_alike(audited: Scores, second: Scores) -> bool | None:
     """By the sign of Spearman's correlation."""
     if not (np.ptp(audited) and np.ptp(second)):
         return None
     return bool(pd.Series(audited).rank().corr(pd.Series(second).rank()) >= 0)
 
 
-def _typical_gap(audited: Array, second: Array) -> float:
+def _typical_difference(audited: Scores, second: Scores) -> float:
     return float(np.sqrt(np.mean((second - audited) ** 2)))
 
 
-def _have_one_size(audited: Array, second: Array) -> bool | None:
+def _have_one_size(audited: Scores, second: Scores) -> bool | None:
     """Points from 300 to 850 and probabilities do not."""
     ranges = [spread for spread in (np.ptp(audited), np.ptp(second)) if spread]
     if len(ranges) < 2:  # a constant has no range, so only its size can be judged
         smaller, larger = sorted([np.abs(audited).max(), np.abs(second).max()])
         return None if not smaller else bool(larger <= _FAR_APART * smaller)
-    return bool(_typical_gap(audited, second) <= _FAR_APART * min(ranges))
+    return bool(_typical_difference(audited, second) <= _FAR_APART * min(ranges))
 
 
-def _decide_alike(sign: int, reach: float, audited: Array, second: Array) -> bool | None:
+def _decide_alike(sign: int, reach: float, audited: Scores, second: Scores) -> bool | None:
     """Log-odds and probabilities do not: they differ by more than the probabilities' own range."""
     has_one_size = _have_one_size(audited, second)
     if not (has_one_size and np.ptp(audited)):
@@ -109,5 +109,5 @@ def _decide_alike(sign: int, reach: float, audited: Array, second: Array) -> boo
     approved = sign * (audited - reach) > 0
     audited_splits = min(approved.sum(), (~approved).sum()) >= _EACH_SIDE
     second_splits = len(np.unique(sign * (second - reach) > 0)) == 2
-    is_near = _typical_gap(audited, second) <= np.ptp(np.append(audited, reach))
+    is_near = _typical_difference(audited, second) <= np.ptp(np.append(audited, reach))
     return bool(is_near and (second_splits or not audited_splits))

@@ -1,7 +1,10 @@
-"""The tables of an audit, each made from the people's plans."""
+"""The smaller tables of an audit, and what all of its tables share. `Report` explains the columns.
+
+Here and in the other modules, `plans` is the table with a row for each person that becomes
+`Report.plans`. Its index is still the person's position.
+"""
 
 from collections.abc import Mapping
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,95 +21,139 @@ from agency.mdp import MDP
 from agency.models.black_box import as_black_box
 from agency.table.rules import declared_actions
 
-VERDICTS = ["already past", "can get past", "no way, proven", "none found, unproven"]
-_EXAMPLES = 5
+# With a threshold, each person gets one of these verdicts.
+ALREADY_APPROVED = "already past"
+HAS_RECOURSE = "can get past"
+LOCKED_OUT = "no way, proven"
+UNDECIDED = "none found, unproven"
+VERDICTS = [ALREADY_APPROVED, HAS_RECOURSE, LOCKED_OUT, UNDECIDED]
+
+_MOST_EXAMPLES = 5
 _QUANTILES = {"median": 0.5, "lower quartile": 0.25, "upper quartile": 0.75, "most": 1}
 
 
-def gain_of(mdp: MDP, advice: pd.DataFrame) -> pd.Series:
-    return mdp.sign * (advice["after"] - advice["before"]) + 0.0
-
-
-def gains(results: pd.DataFrame) -> pd.DataFrame:
+def gains(by_budget: pd.DataFrame) -> pd.DataFrame:
+    """The mean gain at each budget, from the best plan for each person and budget."""
     rows = {}
-    for budget, group in results.groupby("budget"):
-        shares = {"can gain": (group["gain"] > 0).mean(), "proven": group["proven"].mean()}
-        rows[budget] = interval(group["gain"]).columns("gain") | shares
+    for budget, best in by_budget.groupby("budget"):
+        rows[budget] = {
+            **interval(best["gain"]).columns("gain"),
+            "can gain": (best["gain"] > 0).mean(),
+            "proven": best["proven"].mean(),
+        }
     return table_of(rows, "budget")
 
 
 def verdicts(plans: pd.DataFrame) -> pd.DataFrame:
-    given = {name: plans["verdict"] == name for name in VERDICTS}
-    rows = {n: {"people": who.sum()} | interval(who).columns("share") for n, who in given.items()}
+    """How many people have each verdict."""
+    rows = {}
+    for verdict in VERDICTS:
+        has_verdict = plans["verdict"] == verdict
+        rows[verdict] = {"people": has_verdict.sum(), **interval(has_verdict).columns("share")}
     return table_of(rows, "verdict")
 
 
 def amounts(mdp: MDP, plans: pd.DataFrame) -> pd.DataFrame:
-    """How much of each action is in the recourse plans that use it: for all, and by group."""
-    ways, rows = plans[plans["verdict"] == VERDICTS[1]], []
-    counts = as_arrays(mdp, ways["cheapest plan"].tolist()).units_by_action(mdp)
+    """How much of each action is in the recourse plans that use it, for everyone and by group."""
+    with_recourse = plans[plans["verdict"] == HAS_RECOURSE]
+    recourse_plans = as_arrays(mdp, with_recourse["cheapest plan"].tolist())
+    units_by_action = recourse_plans.units_by_action(mdp)  # (people with recourse, actions)
     groups = everyone_and_groups(plans.get("group"), plans.index)
-    for (number, own), (group, members) in product(enumerate(counts.T), groups):
-        if len(used := own[members[ways.index] & (own > 0)]):
-            name = mdp.actions[number]
-            unit = unit_of(mdp, name) or ("units" if name in mdp.amounts else "times")
-            spread = np.quantile(used, list(_QUANTILES.values()))
-            rows.append((name, group, unit, len(used), *spread))
+    rows = []
+    for action, units in zip(mdp.actions, units_by_action.T, strict=True):
+        default_unit = "units" if action in mdp.amounts else "times"
+        unit = unit_of(mdp, action) or default_unit
+        for group, is_member in groups:
+            used = units[is_member[with_recourse.index] & (units > 0)]
+            if len(used):
+                quantiles = np.quantile(used, list(_QUANTILES.values()))
+                rows.append((action, group, unit, len(used), *quantiles))
     columns = ["action", "group", "unit", "ways", *_QUANTILES]
     return pd.DataFrame(rows, columns=columns).set_index(["action", "group"])
 
 
 def examples(mdp: MDP, people: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
-    """A few recourse plans, or else best plans, as sentences, the cheapest first."""
-    plan, cost = ("cheapest plan", "cheapest cost") if "verdict" in plans else ("plan", "cost")
-    costs = plans[cost][plans[cost] > 0].sort_values(kind="stable")
-    who = costs.index[np.linspace(0, len(costs) - 1, min(len(costs), _EXAMPLES)).astype(int)]
-    shown = plans.filter([plan, "probability"]).rename(columns={plan: "plan"}).loc[who]
-    sentences = describe(mdp, people.loc[who], shown) if len(who) else None
+    """A few recourse plans as sentences, cheapest first. With no threshold they are best plans."""
+    has_threshold = "verdict" in plans
+    plan_column = "cheapest plan" if has_threshold else "plan"
+    cost_column = "cheapest cost" if has_threshold else "cost"
+    costs = plans[cost_column]
+    costs = costs[costs > 0].sort_values(kind="stable")
+    count = min(len(costs), _MOST_EXAMPLES)
+    evenly_spaced = np.linspace(0, len(costs) - 1, count).astype(int)
+    who = costs.index[evenly_spaced]
+    to_describe = plans.filter([plan_column, "probability"]).rename(columns={plan_column: "plan"})
+    sentences = describe(mdp, people.loc[who], to_describe.loc[who]) if len(who) else None
     return pd.DataFrame({"cost": costs[who], "plan": sentences})
 
 
-def everyone_and_groups(names: Any, people: pd.Index) -> list[tuple[str, pd.Series]]:
-    """Each one's name, and who is in it. The largest comes first."""
-    parts = [] if names is None else [(name, names == name) for name in largest_first(names)]
-    everyone = "(everyone)"
-    while everyone in dict(parts):  # a group may have any name
-        everyone = f"({everyone})"
-    return [(everyone, pd.Series(True, people)), *parts]
-
-
-def largest_first(names: pd.Series) -> pd.Index:
-    return names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-
-
 def terms(mdp: MDP, people: pd.DataFrame) -> pd.DataFrame:
-    """Each action's terms. Odds that are not a constant are those that these people start with."""
-    graph, _, path, _ = replay(mdp, people, [()] * len(people))
-    rows, declared = {}, declared_actions(mdp)
+    """Each action's cost, its `least` and `most` probability of success, and its `Action`, if any.
+
+    If the probability depends on the person, its range is over those who may take the action now.
+    """
+    replayed = replay(mdp, people, [()] * len(people))
+    graph = replayed.graph
+    starts = replayed.path[:, 0]
+    declared = declared_actions(mdp)
+    rows = {}
     for number, name in enumerate(mdp.actions):
-        allowed = path[graph.step(path[:, 0], number)[:, 0] != NONE, 0]
-        odds = pd.Series(graph.chances(allowed, number)[:, 0])
+        is_allowed = graph.step(starts, number)[:, 0] != NONE
+        chances = pd.Series(graph.chances(starts[is_allowed], number)[:, 0])
         action = declared.get(name)
-        if mdp.outcomes == 1 or (action and not callable(action.chance)):
-            odds = pd.Series([action.chance if action else 1])
-        rows[name] = {"cost": mdp.costs.get(name, 1), "least": odds.min(), "most": odds.max()}
-        rows[name]["declared"] = action
+        has_constant_chance = action is not None and not callable(action.chance)
+        if mdp.outcomes == 1 or has_constant_chance:  # it is known even if nobody may take it
+            chances = pd.Series([action.chance if action else 1])
+        rows[name] = {
+            "cost": mdp.costs.get(name, 1),
+            "least": chances.min(),
+            "most": chances.max(),
+            "declared": action,
+        }
     return table_of(rows, "action")
 
 
-def advice(mdp: MDP, plans: pd.DataFrame, local: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def advice(mdp: MDP, plans: pd.DataFrame, simpler: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """What each simpler policy loses against the best plans. `simpler` has tables from `advise`."""
     rows = {}
-    for name, advice in local.items():
-        gain, best = gain_of(mdp, advice), plans["gain"][advice.index]
-        before, after = mdp.sign * advice[["before", "after"]].to_numpy().T
+    for name, results in simpler.items():
+        gain = gain_of(mdp, results)
+        best_gain = plans["gain"][results.index]
+        utility_before = mdp.sign * results["before"].to_numpy()
+        utility_after = mdp.sign * results["after"].to_numpy()
+        is_worse_off = outscores(as_black_box(mdp.decision), utility_before, utility_after)
         rows[name] = {
-            "people": len(advice),
-            **interval(best - gain).columns("loss"),
-            **share(gain, best).columns("share of gain"),
-            "worse off": outscores(as_black_box(mdp.decision), before, after).mean(),
+            "people": len(results),
+            **interval(best_gain - gain).columns("loss"),
+            **share(gain, best_gain).columns("share of gain"),
+            "worse off": is_worse_off.mean(),
         }
     return table_of(rows, "advice")
 
 
-def table_of(rows: Mapping[Any, Mapping[str, Any]], name: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=name, tupleize_cols=False))
+def gain_of(mdp: MDP, results: pd.DataFrame) -> pd.Series:
+    """Each row's change in score, in the wanted direction."""
+    return mdp.sign * (results["after"] - results["before"]) + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def everyone_and_groups(names: pd.Series | None, people: pd.Index) -> list[tuple[str, pd.Series]]:
+    """Pairs of a name and a mask of its members: everyone, and then the groups by size."""
+    groups = {}
+    if names is not None:
+        groups = {name: names == name for name in largest_first(names)}
+    everyone = "(everyone)"
+    while everyone in groups:  # a group may have any name
+        everyone = f"({everyone})"
+    return [(everyone, pd.Series(True, people)), *groups.items()]
+
+
+def largest_first(names: pd.Series) -> pd.Index:
+    """The distinct names, the most common first. Ties are in alphabetical order."""
+    sizes = names.value_counts().sort_index()
+    return sizes.sort_values(ascending=False, kind="stable").index
+
+
+def table_of(rows: Mapping[Any, Mapping[str, Any]], index_name: str) -> pd.DataFrame:
+    """A table from its rows by label. A label that is a tuple stays one label."""
+    index = pd.Index(list(rows), name=index_name, tupleize_cols=False)
+    return pd.DataFrame(list(rows.values()), index)

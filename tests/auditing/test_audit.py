@@ -529,7 +529,7 @@ def test_a_users_policy_has_a_colour_and_a_marker_of_its_own():
 @pytest.mark.parametrize(
     ("model", "look"),
     [
-        (lambda rows: rows["x"] + rows["y"] / 2, "one step of looking ahead is enough"),
+        (lambda rows: rows["x"] + rows["y"] / 2, "one step of lookahead is enough"),
         (lambda rows: 9 * (rows["x"] > 1) + rows["y"], "what-if curves are enough"),
         (lambda rows: 9 * (rows["x"] > 1) * (rows["y"] > 0), "it takes a search"),
     ],
