@@ -1,4 +1,8 @@
-"""The few plots that users, reports and notebooks share. Each policy has one colour and marker."""
+"""Plots of plans, what-if curves and summaries, which users, reports and notebooks share.
+
+Each plot draws on the `ax` that it is given, or on a new figure, and returns the axes. A policy has
+the same colour and marker in every plot.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,6 +17,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from agency._util.wording import counted
+from agency.advice.arguments import check_same_for_everyone
 from agency.advice.what_if import marked_curves
 from agency.advice.words import phrase, unit_of
 from agency.mdp import MDP, Step
@@ -35,7 +40,8 @@ NEUTRAL = "#56677A"
 _CURVE_COLORS = ["#332288", "#CC6677", "#44AA99", "#AA4499", "#997700", "#6699CC", "#661100"]
 _CURVE_MARKERS = "os^vD<>"  # hollow, so that each shows where curves coincide
 _NAMED_CURVES = 4  # more would crowd one another, unless a plan takes them
-_FAINT = "#C9D0D8"
+_FAINT = "#C9D0D8"  # for the curves that are not named
+_VARIANT_DASHES = ["-.", ":", "--"]  # for further variants of one policy, which share its colour
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -51,35 +57,77 @@ STYLE: dict[Any, Any] = {
 
 
 def plain(text: object) -> str:
-    """Text that matplotlib will not read as mathematics."""
+    """Escape text, so that matplotlib does not read it as mathematics."""
     return str(text).replace("$", r"\$")
 
 
 def style_of(policy: object) -> dict[str, Any]:
-    """Line properties for a policy, by the first word of its name; empty if it has none.
+    """Look up the colour and marker that the plots use for a policy.
 
+    Parameters
+    ----------
+    policy : str
+        The policy's name. Only its first word counts, in upper or lower case. The known words are
+        random, greedy, gradient, LIME, beam, MCTS, DQN, exact, SHAP, reasons and curves.
+
+    Returns
+    -------
+    dict
+        The keywords `color`, `marker`, `linestyle` and `zorder`, for matplotlib's `plot`. It is
+        empty if the first word is not known.
+
+    Examples
+    --------
     >>> from agency import plots
     >>> plots.style_of("greedy, with a larger budget")["marker"]
     's'
     """
-    word = str(policy).replace(",", " ").partition(" ")[0].lower()
-    for place, (name, (color, marker)) in enumerate(POLICY_STYLES.items()):
-        if name.lower() == word:  # planners are drawn on top where lines coincide
-            line = "-" if marker else "--"
-            return {"color": color, "marker": marker, "linestyle": line, "zorder": 2 + place / 10}
+    first_word = str(policy).replace(",", " ").partition(" ")[0].lower()
+    for position, (name, (color, marker)) in enumerate(POLICY_STYLES.items()):
+        if name.lower() == first_word:
+            return {
+                "color": color,
+                "marker": marker,
+                "linestyle": "-" if marker else "--",
+                "zorder": 2 + position / 10,  # planners are drawn on top where lines coincide
+            }
     return {}
 
 
 def _spare_styles(count: int) -> Iterator[dict[str, Any]]:
-    """Colours and markers that no named policy has. After the shapes come numerals."""
+    """Colours and markers that no known policy has. After the shapes come numerals."""
     colors = [*_CURVE_COLORS, *sns.husl_palette(count, l=0.5)]
-    markers = [*"*Xph8H", *(f"${number + 1}$" for number in range(count))]
-    return ({"color": color, "marker": own} for color, own in zip(colors, markers, strict=False))
+    numerals = [f"${number + 1}$" for number in range(count)]
+    markers = [*"*Xph8H", *numerals]
+    for color, marker in zip(colors, markers, strict=False):
+        yield {"color": color, "marker": marker}
 
 
 def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = None) -> Axes:
-    """A column of `summarize` against the budget: a line for each policy, with its interval.
+    """Plot a column of `summarize` against the budget, with a line for each policy.
 
+    Parameters
+    ----------
+    summary : DataFrame
+        The table from `summarize`, or any table with the columns `policy` and `budget`.
+    column : str, default "change"
+        The column to plot. If the table has `low` and `high` columns for it, such as `change low`
+        and `change high`, the interval between them is shaded.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default the plot gets a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    agency.summarize : Make the table.
+    style_of : Look up a policy's colour and marker.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency import plots
     >>> from agency.studies.example import mdp, people
@@ -90,18 +138,28 @@ def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = N
     """
     ax = ax or plt.subplots()[1]
     lines: list[Any] = []
-    spare = _spare_styles(summary["policy"].nunique())
+    spare_styles = _spare_styles(summary["policy"].nunique())
     for policy, rows in summary.sort_values("budget", kind="stable").groupby("policy", sort=False):
-        style = style_of(policy) or next(spare)
-        if siblings := sum(line.get_color() == style.get("color") for line in lines):
-            style["linestyle"] = ["-.", ":", "--"][(siblings - 1) % 3]  # variants of one policy
-        look = {"label": plain(policy), "markeredgecolor": "auto", **style}
-        x, y = rows["budget"].to_numpy(), rows[column].to_numpy()
-        sns.lineplot(x=x, y=y, estimator=None, legend=False, ax=ax, **look)
+        style = style_of(policy) or next(spare_styles)
+        earlier_variants = sum(line.get_color() == style["color"] for line in lines)
+        if earlier_variants:
+            style["linestyle"] = _VARIANT_DASHES[(earlier_variants - 1) % len(_VARIANT_DASHES)]
+        sns.lineplot(
+            x=rows["budget"].to_numpy(),
+            y=rows[column].to_numpy(),
+            estimator=None,
+            legend=False,
+            ax=ax,
+            label=plain(policy),
+            markeredgecolor="auto",
+            **style,
+        )
         lines.append(ax.lines[-1])
         if f"{column} low" in rows:
-            ends = rows[f"{column} low"], rows[f"{column} high"]
-            ax.fill_between(rows["budget"], *ends, color=lines[-1].get_color(), alpha=0.15, lw=0)
+            low = rows[f"{column} low"]
+            high = rows[f"{column} high"]
+            color = lines[-1].get_color()
+            ax.fill_between(rows["budget"], low, high, color=color, alpha=0.15, lw=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="budget", ylabel=column)
     ax.grid(axis="y")
@@ -110,8 +168,27 @@ def curves(summary: pd.DataFrame, column: str = "change", *, ax: Axes | None = N
 
 
 def bars(table: pd.DataFrame, column: str, *, ax: Axes | None = None, color: Any = NEUTRAL) -> Axes:
-    """A bar for each row, with its interval if the table has `low` and `high` columns for it.
+    """Plot a column as horizontal bars, one for each row of a table.
 
+    Parameters
+    ----------
+    table : DataFrame
+        Any table, such as `report.actions` or `report.groups`. Its index labels the bars.
+    column : str
+        The column to plot. If the table has `low` and `high` columns for it, such as `gain low` and
+        `gain high`, a line marks the interval between them.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default the plot gets a new figure.
+    color : color or sequence of colors, default "#56677A"
+        One matplotlib colour for all the bars, or one for each row.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency import plots
     >>> from agency.studies.example import mdp, people
@@ -123,7 +200,9 @@ def bars(table: pd.DataFrame, column: str, *, ax: Axes | None = None, color: Any
     places = range(len(table))
     lengths = table[column].to_numpy(float)
     sns.barplot(x=lengths, y=places, orient="y", width=0.7, errorbar=None, ax=ax)
-    colors = np.broadcast_to(to_rgba_array(color), (len(table), 4))[~np.isnan(lengths)]
+    row_colors = np.broadcast_to(to_rgba_array(color), (len(table), 4))
+    colors = row_colors[~np.isnan(lengths)]  # a missing value gets no bar
+    # The new bars are the last patches, since the axes may have had others.
     for bar, shade in zip(ax.patches[::-1], colors[::-1], strict=False):
         bar.set_facecolor(tuple(shade))
     if f"{column} low" in table:
@@ -135,10 +214,35 @@ def bars(table: pd.DataFrame, column: str, *, ax: Axes | None = None, color: Any
 
 
 def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = None) -> Axes:
-    """The table from `steps`: each action, what it changes, and the score after it.
+    """Plot one person's plan: each action, what it changes, and the score after it.
 
-    Repeats in a row are drawn as one step.
+    Consecutive repeats of an action are drawn as one step.
 
+    Parameters
+    ----------
+    steps : DataFrame
+        The table from `agency.steps`.
+    reach : float, optional
+        Approval threshold, which is drawn as a dotted line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default the plot gets a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `reach` is a function or a column, in place of one number.
+
+    See Also
+    --------
+    agency.steps : Make the table.
+
+    Examples
+    --------
     >>> import agency as ag
     >>> from agency import plots
     >>> from agency.studies.example import mdp, people
@@ -146,7 +250,8 @@ def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = N
     >>> plots.plan(steps, reach=645).get_xlabel()
     'score'
     """
-    steps = _shortened(steps)
+    check_same_for_everyone("reach", reach)
+    steps = _with_repeats_merged(steps)
     ax = ax or plt.subplots(figsize=(8, 1.2 + 0.65 * len(steps)), layout="constrained")[1]
     # Arrows along the axis of scores: a line through the rows would fall even as the score rose.
     ax.plot(steps["score"], steps.index, "o", color=NEUTRAL)
@@ -163,19 +268,29 @@ def plan(steps: pd.DataFrame, *, reach: float | None = None, ax: Axes | None = N
     return ax
 
 
-def _shortened(steps: pd.DataFrame) -> pd.DataFrame:
-    """A row for each run of one action, with the changes from its start to its end."""
-    rows, starts = [], (steps["action"] != steps["action"].shift()) | (steps.index == 1)
-    for _, run in steps.groupby(starts.cumsum()):
+def _with_repeats_merged(steps: pd.DataFrame) -> pd.DataFrame:
+    """A row for each run of one action, with the changes from the run's start to its end."""
+    starts_run = steps["action"] != steps["action"].shift()
+    starts_run |= steps.index == 1  # even if the first action is named "start", as row 0 is
+    rows = []
+    for _, run in steps.groupby(starts_run.cumsum()):
         last = run.iloc[-1]
-        changes: dict[str, str] = {}
-        for change in "; ".join(run["changes"]).split("; ") if len(run) > 1 else []:
-            old, arrow, new = change.partition(" → ")
-            column = old.rpartition(": ")[0]
-            changes[column] = changes.get(column, old).partition(" → ")[0] + arrow + new
         action = phrase(str(last["action"]), len(run), last.get("amount"), last.get("unit", ""))
-        rows.append((action, "; ".join(changes.values()) or last["changes"], last["score"]))
+        changes = _overall_changes(run["changes"]) if len(run) > 1 else ""
+        rows.append((action, changes or last["changes"], last["score"]))
     return pd.DataFrame(rows, columns=["action", "changes", "score"])
+
+
+def _overall_changes(changes: pd.Series) -> str:
+    """Merge texts such as "x: 0 → 1" and "x: 1 → 2" into "x: 0 → 2"."""
+    first_values: dict[str, str] = {}  # such as "x: 0", by column
+    merged = {}
+    for change in "; ".join(changes).split("; "):
+        old, arrow, new = change.partition(" → ")
+        column = old.rpartition(": ")[0]
+        first_values.setdefault(column, old)
+        merged[column] = first_values[column] + arrow + new
+    return "; ".join(merged.values())
 
 
 def what_if(
@@ -187,13 +302,49 @@ def what_if(
     reach: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """One person's what-if curves: the expected score after each action is tried so many times.
+    """Plot one person's expected score after taking each action once, twice and so on.
 
-    A curve ends where its action is no longer allowed, or the budget runs out.
-    A ring marks how often `plan` takes each action; by default it is the plan that `Curves`
-    advises. The plan's actions and the best of the rest are named, and any others are grey.
-    Where actions have amounts, the curves are drawn against their cost.
+    Each action has a what-if curve, which ends where the action is no longer allowed or the budget
+    runs out. A ring marks how much of each action a plan takes.
 
+    Parameters
+    ----------
+    mdp : MDP
+        The model and the actions that people can take, usually from `agency.from_table`.
+    person : DataFrame
+        A table of one row, such as `people.loc[[label]]`.
+    budget : float
+        The most that the person can spend on actions.
+    plan : sequence, optional
+        The plan to mark, such as one cell of the `plan` column of `agency.advise`. By default it is
+        the plan that the policy `Curves` advises.
+    reach : float, optional
+        Approval threshold, which is drawn as a dotted line. The default plan then aims for it.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default the plot gets a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `person` does not have exactly one row, if `plan` is not allowed or costs more than the
+        budget, or if `budget` or `reach` is not one number.
+
+    See Also
+    --------
+    agency.Curves : The policy that advises from these curves.
+
+    Notes
+    -----
+    The legend names the plan's actions, and then the best of the rest until it has four. Any others
+    are grey. Where actions have amounts, the curves are drawn against their cost.
+
+    Examples
+    --------
     >>> from agency import plots
     >>> from agency.studies.example import mdp, people
     >>> ax = plots.what_if(mdp, people.head(1), budget=4)
@@ -202,26 +353,32 @@ def what_if(
     """
     scores, counts = marked_curves(mdp, person, budget, plan, reach)
     ax = ax or plt.subplots(figsize=(8, 4), layout="constrained")[1]
-    named, labels = [], []
-    for place, (action, count) in enumerate(zip(counts.index, counts, strict=True)):
-        curve, price = scores[action], mdp.costs.get(action, 1) if mdp.amounts else 1
-        curve = curve.set_axis(curve.index * price)
-        if place >= _NAMED_CURVES and not count:
+    lines = []
+    labels = []
+    for position, (action, count) in enumerate(zip(counts.index, counts, strict=True)):
+        x_per_unit = mdp.costs.get(action, 1) if mdp.amounts else 1
+        curve = scores[action].set_axis(scores[action].index * x_per_unit)
+        is_planned = count > 0
+        if position >= _NAMED_CURVES and not is_planned:
             ax.plot(curve, color=_FAINT, linewidth=1, zorder=1)
             continue
         size = counted(count, unit_of(mdp, action))
-        labels.append(plain(f"{action} (plan: {size})" if count else action))
-        color = _CURVE_COLORS[place % len(_CURVE_COLORS)]
-        marker, width = _CURVE_MARKERS[place % len(_CURVE_MARKERS)], 2.2 if count else 1
-        named += ax.plot(curve, color=color, marker=marker, mfc="none", lw=width, label=labels[-1])
-        if count and count * price in curve.index:  # else it is allowed only after another action
-            ring = count * price, curve.loc[count * price]
-            ax.scatter(*ring, 150, "none", edgecolors=color, lw=2, zorder=3)
+        label = plain(f"{action} (plan: {size})" if is_planned else action)
+        color = _CURVE_COLORS[position % len(_CURVE_COLORS)]
+        marker = _CURVE_MARKERS[position % len(_CURVE_MARKERS)]
+        width = 2.2 if is_planned else 1
+        lines += ax.plot(curve, color=color, marker=marker, mfc="none", lw=width, label=label)
+        labels.append(label)
+        planned_x = count * x_per_unit
+        # The planned amount is off the curve if it is allowed only after another action.
+        if is_planned and planned_x in curve.index:
+            planned_score = curve.loc[planned_x]
+            ax.scatter(planned_x, planned_score, s=150, c="none", edgecolors=color, lw=2, zorder=3)
     if reach is not None:
+        lines.append(ax.axhline(reach, color=NEUTRAL, linestyle=":"))
         labels.append(f"threshold, {reach:g}")
-        named.append(ax.axhline(reach, color=NEUTRAL, linestyle=":"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="cost" if mdp.amounts else "times that the action is tried", ylabel="score")
     ax.grid(axis="y")
-    ax.legend(named, labels, loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
