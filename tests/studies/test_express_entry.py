@@ -1,8 +1,10 @@
 """Canada's points, against sums worked by hand from the published tables, and their maxima."""
 
+import io
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import agency as ag
@@ -49,3 +51,38 @@ def test_a_candidate_ages_while_they_study_and_no_skill_passes_the_top():
     after = ag.apply(rule.mdp(person), person, [plan]).iloc[0]
     assert after[rule.LANGUAGES["English"]].tolist() == [10, 10, 9, 10]
     assert (after["age"], after["education"]) == (31.25, "two credentials")
+
+
+def test_candidates_keep_their_points_through_a_csv_file():
+    people = rule.candidates(20, 0)
+    again = pd.read_csv(io.StringIO(people.to_csv(index=False)), dtype={"education": "category"})
+    assert rule.points(again).tolist() == rule.points(people).tolist()
+
+
+BACKWARDS = pd.CategoricalDtype(list(rule.EDUCATION)[::-1], ordered=True)
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category", BACKWARDS], ids=str)
+def test_education_is_read_by_name_in_any_dtype(dtype):
+    # At 50 and with no language or work, education earns the only points.
+    people = rule.profiles([50] * 3, ["secondary", "doctorate", "bachelor's"], 0, 0, 0, 0)
+    people["education"] = people["education"].astype(str).astype(dtype)
+    assert rule.points(people).tolist() == [30, 150, 120]
+
+
+def test_a_candidate_can_take_a_degree_that_is_not_among_the_tables_categories():
+    person = rule.profiles([50.0], ["bachelor's"], 0, 0, 0, 0)
+    person["education"] = person["education"].cat.remove_unused_categories()
+    result = ag.assess(rule.mdp(person), person, [["take a master's"]]).iloc[0]
+    assert (result["before"], result["after"]) == (120, 135)
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+@pytest.mark.parametrize(("level", "shown"), [("PhD", "'PhD'"), (np.nan, "nan"), (4, "4")])
+def test_an_unknown_level_of_education_raises_an_error_that_lists_the_levels(level, shown, dtype):
+    message = f"education must be one of .*'doctorate'.*, not {shown}"
+    people = rule.candidates(2, 0).assign(education=pd.Series(["none", level], dtype=dtype))
+    with pytest.raises(ValueError, match=message):
+        rule.points(people)
+    with pytest.raises(ValueError, match=message):
+        rule.profiles([30], [level], 9, 0, 1, 0)

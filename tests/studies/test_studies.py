@@ -46,6 +46,13 @@ def test_adult_is_whole():
     assert data.notna().all(axis=None)
 
 
+@pytest.mark.parametrize("dtype", [str, pd.CategoricalDtype(["Sales", "?", "Adm-clerical"])])
+def test_adults_occupations_are_read_by_name(dtype):
+    people = pd.DataFrame({"occupation": ["Sales", "?", "Adm-clerical"]}).astype(dtype)
+    moves = [action.name for action in adult.actions(people) if action.set]
+    assert moves == ["become a clerk", "become a sales worker"]
+
+
 def test_a_missing_or_altered_file_says_where_to_get_it_and_put_it(tmp_path, monkeypatch):
     def offline(command, **_):
         raise subprocess.CalledProcessError(1, command)

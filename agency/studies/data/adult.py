@@ -46,11 +46,12 @@ def load() -> pd.DataFrame:
 
 def actions(people: pd.DataFrame) -> list[ag.Action]:
     """Study, work more or less, invest, or take up another of these people's occupations."""
-    held = [code for code in people["occupation"].cat.categories if code in OCCUPATIONS]
+    levels = people["occupation"].astype("category").cat.categories
+    held = [name for name in OCCUPATIONS if name in levels]
     return [
         ag.Action("study", add={"education": 1}),
         ag.Action("work 5 hours more", add={"hours": 5}),
         ag.Action("work 5 hours less", add={"hours": -5}),
         ag.Action("gain $1,000 from capital", add={"capital gain": 1000}),
-        *(ag.Action(f"become {OCCUPATIONS[code]}", set={"occupation": code}) for code in held),
+        *(ag.Action(f"become {OCCUPATIONS[name]}", set={"occupation": name}) for name in held),
     ]

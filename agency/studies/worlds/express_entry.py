@@ -37,10 +37,38 @@ def _at(table: list[int], values: Any) -> Array:
     return np.take(table, np.asarray(values, int), mode="clip")
 
 
+def _education(names: Any) -> pd.Categorical:
+    """Levels of education in the order of `EDUCATION`, whatever their own dtype or order."""
+    names = pd.Index(names)
+    ranks = _LEVELS.categories.get_indexer(names)
+    if (ranks < 0).any():
+        stranger = names[ranks < 0].tolist()[0]
+        raise ValueError(f"education must be one of {list(EDUCATION)}, not {stranger!r}.")
+    return pd.Categorical.from_codes(ranks, dtype=_LEVELS)
+
+
 def points(rows: pd.DataFrame) -> Array:
-    """A candidate chooses which language counts as their first, so the better choice counts."""
+    """Each candidate's points.
+
+    A candidate chooses which language counts as their first, so the better choice counts.
+
+    Parameters
+    ----------
+    rows : DataFrame
+        Candidates, with the columns that `profiles` gives. Education is read by its name.
+
+    Returns
+    -------
+    ndarray of shape (candidates,)
+
+    Raises
+    ------
+    ValueError
+        If a level of education is missing, or is not in `EDUCATION`.
+    """
     english, french = (rows[columns].to_numpy() for columns in LANGUAGES.values())
-    education, canada = rows["education"].cat.codes, rows["years in Canada"]
+    education = _education(rows["education"]).codes
+    canada = rows["years in Canada"]
     tiers = _at(_EDUCATION_TIER, education), _at(_ABROAD_TIER, rows["years abroad"])
 
     def with_first(first: Array, second: Array) -> Array:
@@ -57,7 +85,7 @@ def points(rows: pd.DataFrame) -> Array:
 
 def profiles(age: Any, education: Any, english: Any, french: Any, *years: Any) -> pd.DataFrame:
     """Levels are one for each candidate, or (skills, candidates). `years` are abroad, in Canada."""
-    table = pd.DataFrame({"age": age, "education": pd.Categorical(education, dtype=_LEVELS)})
+    table = pd.DataFrame({"age": age, "education": _education(education)})
     for columns, levels in zip(LANGUAGES.values(), (english, french), strict=True):
         table[columns] = np.broadcast_to(levels, (len(SKILLS), len(table))).T
     return table.assign(**{"years abroad": years[0], "years in Canada": years[1]})
@@ -98,6 +126,8 @@ def mdp(people: pd.DataFrame, by: str = "language", price: float = 1) -> ag.MDP:
         degree("take a diploma", 12, "two credentials", ["bachelor's"]),
         degree("take a master's", 24, "master's", ["bachelor's", "two credentials"]),
     ]
+    # A degree must be a level of the column, even if no candidate has it yet.
+    people = people.assign(education=_education(people["education"]))
     return ag.from_table(
         people, points, actions=actions, bounds=dict.fromkeys(each, (0, _TOP_LEVEL))
     )
