@@ -1,6 +1,6 @@
 """A world joins people, their actions and a model into an MDP.
 
-compas, compas_network   recidivism, under a forest or a network
+compas                   recidivism, under a forest
 household                the stand-in credit score, month by month
 cards                    cardholders, with odds that are learned from their records
 express_entry            Canada's points for immigration, with made-up candidates
