@@ -4,8 +4,6 @@
 never changes the committed paper.
 """
 
-import ast
-import math
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -17,11 +15,11 @@ from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from agency import plots
-from agency._util.checks import is_count, is_number
 from agency.auditing.formatting import readable
 from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
 from agency.studies.data.results import CHANGES_READ, write_changes
 from agency.studies.data.results import result as result
+from agency.studies.parameters import Parameters, check_range
 
 _SAVED_DPI, _SHOWN_DPI = 150, 95
 _TITLE_MARK = "(Worded for the default parameters, with this run's numbers.)"
@@ -29,7 +27,7 @@ _WHAT_IS_OWN = (
     "Its tables, figures and computed sentences are its own. The rest of the text describes a run "
     "with the default parameters."
 )
-_changed: dict[str, Any] = {}  # the parameters of this run that are not at their defaults
+_parameters = Parameters()  # of the notebook that this kernel runs
 
 
 def set_up() -> None:
@@ -37,23 +35,43 @@ def set_up() -> None:
     pd.set_option("display.max_colwidth", None, "display.max_columns", 40, "display.width", 200)
 
 
-def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) -> None:
-    """Refuse a parameter that is outside its (lowest, highest), and note any that was changed.
+def written_for(notebook: Mapping[str, Any], /, **defaults: Any) -> None:
+    """State the parameters for which a notebook's text was written.
 
-    `notebook` is the notebook's `globals()`. A whole number as the lowest asks for a whole number.
+    While any parameter has another value, a claim that fails is only reported, and each saved
+    table and figure is marked.
+
+    Parameters
+    ----------
+    notebook : mapping
+        The notebook's `globals()`.
+    **defaults
+        The default value of each parameter.
+    """
+    _parameters.notebook = notebook
+    _parameters.defaults = defaults
+    changed = _parameters.changed()
+    if changed:
+        say(f"**This run has {_settings(changed.items())}.** {_WHAT_IS_OWN}")
+
+
+def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) -> None:
+    """Check that a notebook's parameters are within their ranges.
+
+    Parameters
+    ----------
+    notebook : mapping
+        The notebook's `globals()`.
+    **ranges : tuple of (lowest, highest)
+        An int as the lowest asks for a whole number. None as the highest sets no upper limit.
+
+    Raises
+    ------
+    ValueError
+        If a parameter is outside its range.
     """
     for name, (low, high) in ranges.items():
-        value, whole = notebook[name], isinstance(low, int)
-        fits = is_count(value, int(low)) if whole else is_number(value) and value >= low
-        if not fits or value > (math.inf if high is None else high):
-            span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-            raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
-    _changed.clear()
-    _changed.update(
-        {n: notebook[n] for n, usual in _defaults(notebook) if notebook.get(n, usual) != usual}
-    )
-    if _changed:
-        say(f"**This run has {_settings(_changed.items())}.** {_WHAT_IS_OWN}")
+        check_range(name, notebook[name], low, high)
 
 
 def accept_tables() -> None:
@@ -75,19 +93,10 @@ def _settings(pairs: Iterable[tuple[str, Any]]) -> str:
 
 def _changes() -> dict[str, Any]:
     """The changed parameters of this run, and of the tables that it has read."""
-    return {
-        name: value for own in (*CHANGES_READ.values(), _changed) for name, value in own.items()
-    }
-
-
-def _defaults(notebook: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """The constants in the first cell that was run. papermill puts its values in a later one."""
-    first = ast.parse("".join(notebook.get("In", [])[1:2]))
-    return [
-        (ast.unparse(line.targets[0]), line.value.value)
-        for line in first.body
-        if isinstance(line, ast.Assign) and isinstance(line.value, ast.Constant)
-    ]
+    changes: dict[str, Any] = {}
+    for of_table in CHANGES_READ.values():
+        changes |= of_table
+    return changes | _parameters.changed()
 
 
 def claim(holds: Any, words: str) -> None:

@@ -159,6 +159,7 @@ def test_an_out_that_cannot_be_written_is_refused_before_anything_runs(paper, ca
 
 CLAIMING = """
 from agency.studies import figures, paper
+paper.written_for(globals(), size=5)
 paper.accept(globals(), size=(1, 8))
 paper.claim(size > LEAST_CHANCE, "the size is large")
 paper.save("picture", figures.panels("The size is large")[0], __import__("pandas").DataFrame())
@@ -266,7 +267,8 @@ paper.claim(table["size"][0] > 3, "the size is large")
 def test_the_index_knows_which_run_each_table_came_from(paper, capsys):
     index = nbformat.read(paper / "notebooks" / "00_index.ipynb", 4)
     index.cells[1].source = (
-        "import pandas as pd\nfrom agency.studies import paper\npaper.accept(globals())\n"
+        "import pandas as pd\nfrom agency.studies import paper\n"
+        "paper.written_for(globals(), size=5)\n"
         "paper.save_table('sizes', pd.DataFrame({'size': [size]}))"
     )
     nbformat.write(index, paper / "notebooks" / "01_sizes.ipynb")
