@@ -1,0 +1,167 @@
+"""Run notebooks through papermill, side by side, and collect what they write."""
+
+import json
+import logging
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from agency.studies.data.paper_files import FAILED_CLAIM
+from agency.studies.data.results import changes_path
+from agency.studies.data.sources import cache_folder
+
+INDEX = "00_index"
+_TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
+_LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
+# The slowest start first, in this order, so that no core is left idle at the end.
+_SLOWEST = ["04", "15", "09", "10", "07", "14", "08", "16", "17", "18", "13", "12", "05", "11"]
+# One thread in each process, so that results do not depend on the number of cores.
+_KERNEL_ENVIRONMENT = {
+    "AGENCY_OUT": ".",
+    "AGENCY_PROGRESS": "0",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
+
+
+def run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported here
+    with tempfile.TemporaryDirectory() as scratch:
+        # Our own kernel, so that the notebooks run in this interpreter whatever Jupyter has listed.
+        (kernel := Path(scratch, "kernels", "agency")).mkdir(parents=True)
+        launch = [
+            sys.executable,
+            "-m",
+            "ipykernel_launcher",
+            "--log-level=CRITICAL",
+            "-f",
+            "{connection_file}",
+        ]
+        cores = joblib.cpu_count()
+        jobs = min(jobs, max(1, sum(path.stem != INDEX for path in runs)))
+        environment = _KERNEL_ENVIRONMENT | {
+            "AGENCY_DATA": str(cache_folder().absolute()),  # a kernel starts in another folder
+            "AGENCY_RESULTS": str(out / "data" / "results"),
+            "AGENCY_SHARED": str(Path(scratch, "shared")),
+            "LOKY_MAX_CPU_COUNT": str(max(1, cores // jobs)),  # what joblib takes for all the cores
+        }
+        spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
+        (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+        os.environ["JUPYTER_PATH"] = scratch
+
+        def run(path: Path) -> str | None:
+            return _run(path, runs[path], Path(scratch, path.stem), out, any(runs.values()))
+
+        queue = sorted(runs, key=lambda path: [*_SLOWEST, path.stem[:2]].index(path.stem[:2]))
+        passed = _side_by_side(run, [path for path in queue if path.stem != INDEX], jobs)
+        if all(passed):  # the index reads every other notebook's results
+            passed += _side_by_side(run, [path for path in runs if path.stem == INDEX], jobs)
+    print(f"{sum(passed)} of {len(runs)} notebooks finished. Results are in {out}")
+    return 0 if all(passed) else 1
+
+
+def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: int) -> list[bool]:
+    """Whether each notebook passed. Kernels do not hear a Ctrl-C, so they are killed here."""
+    import psutil
+
+    others = set(psutil.Process().children(recursive=True))
+    pool, passed = ThreadPoolExecutor(jobs), []
+    try:
+        pending = {pool.submit(run, path) for path in paths}
+        while pending:
+            done, pending = wait(pending, _LOOK_SECONDS)  # an endless wait can miss a Ctrl-C
+            for future in done:
+                if failure := future.result():
+                    print(failure, file=sys.stderr)
+                passed.append(not failure)
+    except BaseException:
+        closing = threading.Thread(target=lambda: pool.shutdown(cancel_futures=True))
+        closing.start()
+        while closing.is_alive():
+            for process in set(psutil.Process().children(recursive=True)) - others:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            closing.join(_LOOK_SECONDS)
+        raise
+    pool.shutdown()
+    return passed
+
+
+def _run(
+    path: Path, parameters: dict[str, Any], stage: Path, out: Path, altered: bool
+) -> str | None:
+    """Run in `stage`, and copy to `out` once every cell has passed. If one fails, say how."""
+    import nbformat
+    import papermill
+
+    (stage / "notebooks").mkdir(parents=True)
+    started = time.monotonic()
+    print(f"{path.stem}: running\n", end="", flush=True)  # one write, so that lines do not mix
+    try:
+        bar = {"desc": path.stem, "leave": False} if sys.stderr.isatty() else False
+        notebook = papermill.execute_notebook(
+            path,
+            None,
+            parameters,
+            kernel_name="agency",
+            progress_bar=bar,
+            resources={"metadata": {"path": str(stage)}},
+        )
+    except papermill.PapermillExecutionError as error:
+        return (
+            f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n"
+            f"{error.ename}: {error.evalue}\n"
+        )
+    except RuntimeError as error:  # the kernel died, as when memory runs out
+        return f"{path.stem}: FAILED: {error}"
+    report = [f"done in {time.monotonic() - started:.0f} s"]
+    for cell in notebook.cells:
+        if altered and cell.cell_type == "markdown":
+            cell.source += _TEXT_MARK
+        notes = (output.get("metadata", {}) for output in cell.get("outputs", []))
+        report += [note[FAILED_CLAIM] for note in notes if FAILED_CLAIM in note]
+    nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
+    _publish(stage, out)
+    print("".join(f"{path.stem}: {line}\n" for line in report), end="", flush=True)
+    return None
+
+
+def _publish(stage: Path, out: Path) -> None:
+    """Copy the files' contents alone, so that everything in `out` keeps its permissions."""
+    for table in stage.rglob("*.csv"):
+        changes_path(out / table.relative_to(stage)).unlink(missing_ok=True)
+    for path in filter(Path.is_file, stage.rglob("*")):
+        target = out / path.relative_to(stage)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target)
+
+
+def _without_run_details(notebook: Any) -> Any:
+    """Drop times, paths and random ids, so that a rerun gives the same bytes."""
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        joined: list[Any] = []
+        for output in cell.get("outputs", []):
+            if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+                joined[-1].text += output.text
+            else:
+                joined.append(output)
+        if joined:
+            cell.outputs = joined
+    return notebook
