@@ -19,6 +19,7 @@ import joblib
 from agency.studies.data.paper_files import FAILED_CLAIM
 from agency.studies.data.results import changes_path
 from agency.studies.data.sources import cache_folder
+from agency.studies.parameters import ParameterError
 
 INDEX = "00_index"
 _TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
@@ -119,6 +120,8 @@ def _run(
             resources={"metadata": {"path": str(stage)}},
         )
     except papermill.PapermillExecutionError as error:
+        if error.ename == ParameterError.__name__:  # the cell's code would not help the user
+            return f"{path.stem}: {error.evalue}"
         return (
             f"{path.stem}: FAILED in cell In [{error.exec_count}]\n\n{error.source}\n\n"
             f"{error.ename}: {error.evalue}\n"

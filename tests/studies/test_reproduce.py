@@ -203,6 +203,12 @@ def test_a_value_out_of_range_is_refused_with_the_range(value):
         accept({"size": value}, size=(1, 8))
 
 
+def test_the_command_gives_one_line_for_a_value_out_of_range(paper, capsys):
+    with_claim(paper, least="3")
+    assert reproduce.main(["reproduce", "-p", "size", "0"]) == 1
+    assert capsys.readouterr().err == "00_index: size must be a whole number from 1 to 8, not 0.\n"
+
+
 SPREADING = """
 import joblib, pathlib
 from agency.studies.experiments import spread
