@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 from agency import plots
 from agency.auditing.formatting import readable
-from agency.studies.data.paper_files import FAILED_CLAIM, IS_CHECKOUT, ROOT
-from agency.studies.data.results import CHANGES_READ, write_changes
+from agency.studies.data.paper_files import IS_CHECKOUT, NOTICE, ROOT
+from agency.studies.data.results import CHANGES_READ, STORED_READ, write_changes
 from agency.studies.data.results import result as result
 from agency.studies.parameters import Parameters, check_range
 
@@ -75,10 +75,13 @@ def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) ->
 
 
 def accept_tables() -> None:
-    """Note which of the tables that have been read came from changed parameters.
+    """Note which of the tables that have been read are stored ones, or came from changed parameters.
 
     A notebook that sums up others reads all of its tables first, and then calls this.
     """
+    if STORED_READ:
+        names = ", ".join(f"`{name}`" for name in sorted(STORED_READ))
+        _notice(f"The output folder lacks some tables, so this run uses the stored ones: {names}.")
     if CHANGES_READ:
         pairs = dict.fromkeys(pair for own in CHANGES_READ.values() for pair in own.items())
         say(
@@ -105,8 +108,12 @@ def claim(holds: Any, words: str) -> None:
         return
     if not _changes():
         raise AssertionError(f"The text says that {words}, but that no longer holds.")
-    sentence = f"With the default parameters, {words}. In this run that does not hold."
-    display(Markdown(f"**{sentence}**"), metadata={FAILED_CLAIM: sentence})
+    _notice(f"With the default parameters, {words}. In this run that does not hold.")
+
+
+def _notice(sentence: str) -> None:
+    """Show a sentence in bold, and have `agency reproduce` print it."""
+    display(Markdown(f"**{sentence}**"), metadata={NOTICE: sentence})
 
 
 def output(name: str) -> Path:

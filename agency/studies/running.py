@@ -16,7 +16,7 @@ from typing import Any
 
 import joblib
 
-from agency.studies.data.paper_files import FAILED_CLAIM
+from agency.studies.data.paper_files import NOTICE
 from agency.studies.data.results import changes_path
 from agency.studies.data.sources import cache_folder
 from agency.studies.parameters import ParameterError
@@ -133,7 +133,7 @@ def _run(
         if altered and cell.cell_type == "markdown":
             cell.source += _TEXT_MARK
         notes = (output.get("metadata", {}) for output in cell.get("outputs", []))
-        report += [note[FAILED_CLAIM] for note in notes if FAILED_CLAIM in note]
+        report += [note[NOTICE] for note in notes if NOTICE in note]
     nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
     _publish(stage, out)
     print("".join(f"{path.stem}: {line}\n" for line in report), end="", flush=True)

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -289,10 +290,24 @@ def test_the_index_knows_which_run_each_table_came_from(paper, capsys):
     assert "changed parameters" not in essay.read_text()
 
 
+def test_the_essay_uses_stored_tables_for_those_that_are_missing_and_says_so(tmp_path, capsys):
+    stored, made = (root / "data" / "results" for root in (ROOT, tmp_path))
+    made.mkdir(parents=True)
+    shutil.copy(stored / "real_rule.csv", made)
+    assert reproduce.main(["reproduce", "index", "--out", str(tmp_path)]) == 0
+    essay = nbformat.read(tmp_path / "notebooks" / "00_index.ipynb", 4)
+    top = next(cell.outputs[0] for cell in essay.cells if cell.get("outputs"))
+    for said in (capsys.readouterr().out, top.data["text/markdown"]):
+        assert "uses the stored ones: `advice_by_budget`, `advice_map`" in said
+        assert "real_rule" not in said
+    assert (made / "verdicts.csv").read_bytes() == (stored / "verdicts.csv").read_bytes()
+
+
 def test_the_real_paper_runs_with_its_quick_sizes(tmp_path):
     assert reproduce.main(["reproduce", "--quick", "--out", str(tmp_path)]) == 0
     essay = nbformat.read(tmp_path / "notebooks" / "00_index.ipynb", 4)
     top = next(cell.outputs[0] for cell in essay.cells if cell.get("outputs"))
     assert "from runs with changed parameters" in top.data["text/markdown"]
+    assert "uses the stored ones" not in str(essay)
     made, committed = (root / "data" / "results" for root in (tmp_path, ROOT))
     assert {path.name for path in made.glob("*.csv")} == {p.name for p in committed.iterdir()}

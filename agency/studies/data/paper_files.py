@@ -6,4 +6,4 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 _BUNDLED = _PACKAGE / "_paper"
 IS_CHECKOUT = not _BUNDLED.is_dir()
 ROOT = _PACKAGE.parent if IS_CHECKOUT else _BUNDLED
-FAILED_CLAIM = "failed claim"  # in the metadata of an output by which a notebook reports one
+NOTICE = "notice"  # in an output's metadata: a sentence that `agency reproduce` prints too

@@ -13,6 +13,11 @@ from agency.studies.data.paper_files import ROOT
 CHANGES_READ: dict[str, dict[str, Any]] = {}
 """Each table that has been read and came from changed parameters, with those parameters."""
 
+STORED_READ: set[str] = set()
+"""Each table that `agency reproduce` had not made, so that the stored table was read instead."""
+
+_STORED = ROOT / "data" / "results"
+
 
 def changes_path(table: Path) -> Path:
     """The file beside a table that lists its changed parameters. With none, there is no file."""
@@ -26,12 +31,27 @@ def write_changes(table: Path, changed: Mapping[str, Any]) -> None:
 
 
 def result(name: str) -> pd.DataFrame:
-    """A saved table: this run's under `agency reproduce`, and otherwise the committed one."""
-    path = Path(os.environ.get("AGENCY_RESULTS") or ROOT / "data" / "results", f"{name}.csv")
+    """Read a table that a notebook has saved.
+
+    Under `agency reproduce` it is the table in the output folder, if there is one. Otherwise it is
+    the stored table, which comes with the package.
+
+    Parameters
+    ----------
+    name : str
+        The table's file in `data/results/`, without ".csv".
+
+    Returns
+    -------
+    DataFrame
+    """
+    folder = Path(os.environ.get("AGENCY_RESULTS") or _STORED)
+    path = folder / f"{name}.csv"
     if not path.exists():
-        raise FileNotFoundError(
-            f"{path.name} is missing. Run the other notebooks into the same --out first."
-        )
+        path = _STORED / path.name
+        if not path.exists():
+            raise FileNotFoundError(f"No notebook has saved a table called {name!r}.")
+        STORED_READ.add(name)
     if changes_path(path).exists():
         CHANGES_READ[name] = json.loads(changes_path(path).read_bytes())
     return pd.read_csv(path)
