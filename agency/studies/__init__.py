@@ -5,8 +5,9 @@
     experiments/   what is measured in those worlds; only these may reach into the engine
     drawing/       the pictures that single notebooks need
 
-`reproduce` is the command, `running` runs the notebooks for it, and `parameters` checks their
-parameters. The other modules here are those that the manual shows, and each belongs to a layer:
+`reproduce` is the command, and `running` runs the notebooks for it. `poster` picks the cells that
+draw the poster's figures, and `parameters` checks a notebook's parameters. The other modules here
+are those that the manual shows, and each belongs to one of the layers:
 
     german         data: loans, with the actions that their applicants can take
     toys           worlds: Figures 1 and 2, and a made-up score

@@ -75,7 +75,7 @@ def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) ->
 
 
 def accept_tables() -> None:
-    """Note which of the tables that have been read are stored ones, or came from changed parameters.
+    """Note which of the tables read so far are stored ones, or came from changed parameters.
 
     A notebook that sums up others reads all of its tables first, and then calls this.
     """

@@ -12,9 +12,11 @@ from typing import Any
 import joblib
 
 from agency._util.checks import optional_import, unknown
+from agency.studies import poster
 from agency.studies.data.paper_files import IS_CHECKOUT, ROOT
-from agency.studies.running import INDEX, run_all
+from agency.studies.running import INDEX, Run, run_all
 
+_POSTER = "poster"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
 _USUAL_JOBS = 2  # so that one notebook works on its fits while the other draws
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
@@ -36,7 +38,10 @@ def _reproduce(argv: Sequence[str] | None) -> int:
         "reproduce", help="run the paper's notebooks"
     )
     command.add_argument(
-        "notebooks", nargs="*", metavar="NOTEBOOK", help="a name or number (default: all)"
+        "notebooks",
+        nargs="*",
+        metavar="NOTEBOOK",
+        help="a name or number, or 'poster' for the poster's seven figures (default: all)",
     )
     command.add_argument(
         "--out", type=Path, metavar="DIR", help="default: the checkout for a full run, else ./out"
@@ -62,23 +67,29 @@ def _reproduce(argv: Sequence[str] | None) -> int:
         optional_import("papermill", "agency reproduce")
         if args.jobs < 1:
             raise ValueError("--jobs must be at least 1.")
-        runs = _parameters(_chosen(args.notebooks), dict(args.p), args.quick)
+        chosen = _chosen(args.notebooks)
+        parameters = _parameters(list(chosen), dict(args.p), args.quick)
+        runs = [Run(path, parameters[path], is_whole) for path, is_whole in chosen.items()]
         out = _destination(args.out, altered=args.quick or bool(args.p))
     except (ImportError, OSError, ValueError) as error:
         command.error(str(error))
     return run_all(runs, out, args.jobs)
 
 
-def _chosen(names: list[str]) -> list[Path]:
+def _chosen(names: list[str]) -> dict[Path, bool]:
+    """The notebooks to run, and for each whether to run all of it or only the poster's cells."""
     notebooks = {path.stem: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
-    chosen = set()
-    for name in (Path(name).stem for name in names):
-        if not (
-            found := [stem for stem in notebooks if name.zfill(2) in (stem, *stem.split("_", 1))]
-        ):
-            raise ValueError(unknown("notebook", name, notebooks))
-        chosen.update(found)
-    return [path for stem, path in notebooks.items() if stem in chosen or not names]
+    if not names:
+        return dict.fromkeys(notebooks.values(), True)
+    chosen = {}
+    if _POSTER in names:
+        chosen = {path: False for path in notebooks.values() if poster.has_cells(path)}
+    for name in (Path(name).stem for name in names if name != _POSTER):
+        found = [stem for stem in notebooks if name.zfill(2) in (stem, *stem.split("_", 1))]
+        if not found:
+            raise ValueError(unknown("notebook", name, [_POSTER, *notebooks]))
+        chosen |= {notebooks[stem]: True for stem in found}
+    return dict(sorted(chosen.items()))
 
 
 def _parameters(

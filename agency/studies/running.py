@@ -12,10 +12,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 
+from agency.studies import poster
 from agency.studies.data.paper_files import NOTICE
 from agency.studies.data.results import changes_path
 from agency.studies.data.sources import cache_folder
@@ -36,7 +37,45 @@ _KERNEL_ENVIRONMENT = {
 }
 
 
-def run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
+class Run(NamedTuple):
+    """A notebook to run.
+
+    Attributes
+    ----------
+    path : Path
+        The notebook's file.
+    parameters : dict
+        The values that replace its defaults.
+    is_whole : bool
+        If False, only the poster's cells run. Their figures and tables are kept, but the notebook
+        is not, since it would lack the other cells.
+    """
+
+    path: Path
+    parameters: dict[str, Any]
+    is_whole: bool
+
+
+def run_all(runs: list[Run], out: Path, jobs: int) -> int:
+    """Run the notebooks, with the index last, and report on each.
+
+    Parameters
+    ----------
+    runs : list of Run
+        The notebooks.
+    out : Path
+        The folder that gets the notebooks, figures and tables.
+    jobs : int
+        How many notebooks to run at once.
+
+    Returns
+    -------
+    int
+        The command's exit status: 0 if every notebook finished, and otherwise 1.
+    """
+    index = [run for run in runs if run.path.stem == INDEX]
+    studies = sorted((run for run in runs if run.path.stem != INDEX), key=_place_in_queue)
+    altered = any(run.parameters for run in runs)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported here
     with tempfile.TemporaryDirectory() as scratch:
         # Our own kernel, so that the notebooks run in this interpreter whatever Jupyter has listed.
@@ -50,7 +89,7 @@ def run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
             "{connection_file}",
         ]
         cores = joblib.cpu_count()
-        jobs = min(jobs, max(1, sum(path.stem != INDEX for path in runs)))
+        jobs = min(jobs, max(1, len(studies)))
         environment = _KERNEL_ENVIRONMENT | {
             "AGENCY_DATA": str(cache_folder().absolute()),  # a kernel starts in another folder
             "AGENCY_RESULTS": str(out / "data" / "results"),
@@ -61,25 +100,29 @@ def run_all(runs: dict[Path, dict[str, Any]], out: Path, jobs: int) -> int:
         (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
         os.environ["JUPYTER_PATH"] = scratch
 
-        def run(path: Path) -> str | None:
-            return _run(path, runs[path], Path(scratch, path.stem), out, any(runs.values()))
+        def start(run: Run) -> str | None:
+            return _run(run, Path(scratch, run.path.stem), out, altered)
 
-        queue = sorted(runs, key=lambda path: [*_SLOWEST, path.stem[:2]].index(path.stem[:2]))
-        passed = _side_by_side(run, [path for path in queue if path.stem != INDEX], jobs)
+        passed = _side_by_side(start, studies, jobs)
         if all(passed):  # the index reads every other notebook's results
-            passed += _side_by_side(run, [path for path in runs if path.stem == INDEX], jobs)
+            passed += _side_by_side(start, index, jobs)
     print(f"{sum(passed)} of {len(runs)} notebooks finished. Results are in {out}")
     return 0 if all(passed) else 1
 
 
-def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: int) -> list[bool]:
+def _place_in_queue(run: Run) -> int:
+    number = run.path.stem[:2]
+    return _SLOWEST.index(number) if number in _SLOWEST else len(_SLOWEST)
+
+
+def _side_by_side(start: Callable[[Run], str | None], runs: list[Run], jobs: int) -> list[bool]:
     """Whether each notebook passed. Kernels do not hear a Ctrl-C, so they are killed here."""
     import psutil
 
     others = set(psutil.Process().children(recursive=True))
     pool, passed = ThreadPoolExecutor(jobs), []
     try:
-        pending = {pool.submit(run, path) for path in paths}
+        pending = {pool.submit(start, run) for run in runs}
         while pending:
             done, pending = wait(pending, _LOOK_SECONDS)  # an endless wait can miss a Ctrl-C
             for future in done:
@@ -99,22 +142,24 @@ def _side_by_side(run: Callable[[Path], str | None], paths: list[Path], jobs: in
     return passed
 
 
-def _run(
-    path: Path, parameters: dict[str, Any], stage: Path, out: Path, altered: bool
-) -> str | None:
+def _run(run: Run, stage: Path, out: Path, altered: bool) -> str | None:
     """Run in `stage`, and copy to `out` once every cell has passed. If one fails, say how."""
     import nbformat
     import papermill
 
+    path = run.path
+    notebook = nbformat.read(path, as_version=4)
+    if not run.is_whole:
+        poster.keep_cells(notebook)
     (stage / "notebooks").mkdir(parents=True)
     started = time.monotonic()
     print(f"{path.stem}: running\n", end="", flush=True)  # one write, so that lines do not mix
     try:
         bar = {"desc": path.stem, "leave": False} if sys.stderr.isatty() else False
         notebook = papermill.execute_notebook(
-            path,
+            notebook,
             None,
-            parameters,
+            run.parameters,
             kernel_name="agency",
             progress_bar=bar,
             resources={"metadata": {"path": str(stage)}},
@@ -134,7 +179,8 @@ def _run(
             cell.source += _TEXT_MARK
         notes = (output.get("metadata", {}) for output in cell.get("outputs", []))
         report += [note[NOTICE] for note in notes if NOTICE in note]
-    nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
+    if run.is_whole:
+        nbformat.write(_without_run_details(notebook), stage / "notebooks" / path.name)
     _publish(stage, out)
     print("".join(f"{path.stem}: {line}\n" for line in report), end="", flush=True)
     return None

@@ -17,6 +17,7 @@ from sphinx.application import Sphinx
 
 import agency as ag
 from agency._version import VERSION
+from agency.studies import poster
 
 ROOT = Path(__file__).resolve().parents[2]
 # Whatever else lies in the checkout may be private.
@@ -90,6 +91,8 @@ def edit_source(app: Sphinx, page: str, source: list[str]) -> None:
 
 
 def edit_cell(cell: dict[str, Any]) -> None:
+    if poster.TAG in cell["metadata"].get("tags", []):  # it is for the command, not the page
+        cell["metadata"]["tags"].remove(poster.TAG)
     cell["source"] = FOOTER.sub("", "".join(cell["source"]))  # the theme has its own
     cell["source"] = FIGURE_LINK.sub(AS_HTML, cell["source"])
     cell["source"] = FRONT_FIGURE.sub(

@@ -28,7 +28,7 @@ def test_a_notebook_is_executed_at_full_size_and_uses_its_parameters(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert cells[0].metadata["tags"] == ["parameters"]
-    assert all(cell.metadata.get("tags") in (None, ["hide-input"]) for cell in cells[1:])
+    assert all({*cell.metadata.get("tags", [])} <= {"hide-input", "poster"} for cell in cells[1:])
     assert not [out for cell in cells for out in cell.outputs if out.get("name") == "stderr"]
     used = {
         node.id

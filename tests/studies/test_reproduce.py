@@ -67,6 +67,17 @@ def test_quick_leaves_the_paper_alone_and_a_failure_leaves_outputs_whole(paper, 
     assert contents(paper / "out") == earlier and contents(paper / "notebooks") == committed
 
 
+def test_the_poster_runs_only_its_cells_and_writes_no_notebook(paper):
+    notebook = nbformat.read(paper / "notebooks" / "00_index.ipynb", 4)
+    notebook.cells[1].metadata.tags = ["poster"]
+    nbformat.write(notebook, paper / "notebooks" / "01_sizes.ipynb")
+    # This size would fail in the last cell.
+    assert reproduce.main(["reproduce", "poster", "-p", "size", "10"]) == 0
+    assert contents(paper / "out") == {paper / "out" / "result.txt": b"10"}
+    assert reproduce.main(["reproduce", "1", "poster", "--quick"]) == 0
+    assert len(nbformat.read(paper / "out" / "notebooks" / "01_sizes.ipynb", 4).cells) == 4
+
+
 COMMAND = """
 import pathlib, signal, sys
 from agency.studies import reproduce
@@ -122,6 +133,7 @@ def is_alive(process):
     [
         (["-p", "sise", "1"], "Did you mean 'size'"),
         (["-p", "size", "many"], "size takes a value like 5"),
+        (["postr"], "Did you mean 'poster'"),
         (["00_indx"], "Did you mean '00_index'"),
         (["--quick", "--out", "."], "never overwrite"),
         (["-p", "scorer_url", "http://me:pw@127.0.0.1/"], "AGENCY_SCORER_TOKEN"),
@@ -303,11 +315,36 @@ def test_the_essay_uses_stored_tables_for_those_that_are_missing_and_says_so(tmp
     assert (made / "verdicts.csv").read_bytes() == (stored / "verdicts.csv").read_bytes()
 
 
-def test_the_real_paper_runs_with_its_quick_sizes(tmp_path):
-    assert reproduce.main(["reproduce", "--quick", "--out", str(tmp_path)]) == 0
-    essay = nbformat.read(tmp_path / "notebooks" / "00_index.ipynb", 4)
+@pytest.fixture(scope="module")
+def quick_paper(tmp_path_factory):
+    """The output folder of the real paper, run with its quick sizes."""
+    out = tmp_path_factory.mktemp("quick")
+    assert reproduce.main(["reproduce", "--quick", "--out", str(out)]) == 0
+    return out
+
+
+@pytest.mark.slow
+def test_the_real_paper_runs_with_its_quick_sizes(quick_paper):
+    essay = nbformat.read(quick_paper / "notebooks" / "00_index.ipynb", 4)
     top = next(cell.outputs[0] for cell in essay.cells if cell.get("outputs"))
     assert "from runs with changed parameters" in top.data["text/markdown"]
     assert "uses the stored ones" not in str(essay)
-    made, committed = (root / "data" / "results" for root in (tmp_path, ROOT))
+    made, committed = (root / "data" / "results" for root in (quick_paper, ROOT))
     assert {path.name for path in made.glob("*.csv")} == {p.name for p in committed.iterdir()}
+
+
+POSTER_FIGURES = ["fig1_line", "fig2_grid", "fig3_policies", "fig4_actions", "fig5_groups"]
+POSTER_FIGURES += ["fig6_no_debt", "fig7_sudden_debt"]
+
+
+@pytest.mark.slow
+def test_the_poster_gives_the_same_figures_and_tables_as_the_whole_paper(quick_paper, tmp_path):
+    assert reproduce.main(["reproduce", "poster", "--quick", "--out", str(tmp_path)]) == 0
+    made = {
+        path.relative_to(tmp_path).as_posix(): data for path, data in contents(tmp_path).items()
+    }
+    for name in POSTER_FIGURES:
+        assert {f"figures/{name}.png", f"figures/{name}.pdf", f"data/results/{name}.csv"} <= {*made}
+    # The whole essay also reads other notebooks' tables, and so lists their parameters too.
+    del made["data/results/fig3_policies.changed.json"]
+    assert [name for name, data in made.items() if data != (quick_paper / name).read_bytes()] == []
