@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -22,6 +21,7 @@ from agency.studies import german
 from agency.studies.data import adult
 from agency.studies.experiments import explanations
 from agency.studies.worlds import compas, deployed
+from agency.studies.worlds.boosting import BoostedTrees
 from agency.studies.worlds.encoding import on_numbers
 from agency.studies.worlds.fit import Fit
 from agency.studies.worlds.forest import random_forest
@@ -32,9 +32,7 @@ MODELS: dict[str, Callable[[int], Any]] = {
     "logistic regression": lambda seed: LogisticRegression(max_iter=1000),
     "neural network": lambda seed: MLPClassifier((32,), alpha=1, max_iter=200, random_state=seed),
     "random forest": random_forest,
-    "boosted trees": lambda seed: HistGradientBoostingClassifier(
-        learning_rate=0.05, max_depth=3, random_state=seed
-    ),
+    "boosted trees": lambda seed: BoostedTrees(learning_rate=0.05, max_depth=3, random_state=seed),
 }
 DEPLOYED_MODELS: dict[str, Callable[[int], Any]] = {
     "cross-validated boosting": deployed.ValidatedBoosting,

@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 import agency as ag
 from agency.studies import advice_map
 from agency.studies.advice_map import _TIE
 from agency.studies.worlds import cards
+from agency.studies.worlds.boosting import BoostedTrees
 from agency.studies.worlds.encoding import on_numbers
 
 _MOST_HELD_OUT = 5000  # rows, from which the people to advise are drawn
 _EXAMPLES = 200  # rows that show an MDP the table's columns; more would only take time
 _RISKY = 0.2  # the share of cardholders who are advised, as in their own notebook
 MODELS = advice_map.MODELS | advice_map.DEPLOYED_MODELS
-MODELS["large trees"] = lambda seed: HistGradientBoostingClassifier(random_state=seed)
-MODELS["regularised trees"] = lambda seed: HistGradientBoostingClassifier(
+MODELS["large trees"] = lambda seed: BoostedTrees(random_state=seed)
+MODELS["regularised trees"] = lambda seed: BoostedTrees(
     learning_rate=0.05, max_depth=2, min_samples_leaf=50, l2_regularization=30, random_state=seed
 )
 

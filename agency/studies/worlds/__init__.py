@@ -8,5 +8,6 @@ outcome_worlds           causes, proxies and a true outcome, all made up
 counts                   made-up scores for the theory
 tabulated                one person's options, in plain lists
 fit                      an MDP with its people, as an experiment takes them
-forest, deployed         the models that are fitted to the tables, behind `encoding`
+forest, boosting,        the models that are fitted to the tables, behind `encoding`
+deployed
 """

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
+
+from agency.studies.worlds.boosting import BoostedTrees
 
 _DEPTHS, _MOST_ROUNDS, _ROUNDS_APART, _FOLDS = (2, 4), 120, 20, 3
 _MOST_BINS, _SMALLEST_BIN = 5, 0.05  # a common rule of thumb for a scorecard
@@ -51,9 +52,7 @@ class ValidatedBoosting(_Chosen):
         return self._trees(*min(losses, key=losses.__getitem__))
 
     def _trees(self, depth: int, rounds: int) -> Any:
-        return HistGradientBoostingClassifier(
-            max_depth=depth, max_iter=rounds, random_state=self.seed
-        )
+        return BoostedTrees(max_depth=depth, max_iter=rounds, random_state=self.seed)
 
 
 class MonotoneBoosting(_Chosen):
@@ -62,7 +61,7 @@ class MonotoneBoosting(_Chosen):
     def _choose(self, rows: np.ndarray, label: np.ndarray) -> Any:
         ranks = pd.DataFrame(rows).rank()
         signs = np.sign((ranks - ranks.mean()).mul(label, axis=0).sum()).astype(int)
-        return HistGradientBoostingClassifier(
+        return BoostedTrees(
             learning_rate=0.05, max_depth=3, monotonic_cst=signs.to_numpy(), random_state=self.seed
         )
 

@@ -68,13 +68,14 @@ def fits(count: int, seed: int) -> list[Fit]:
 
 
 def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Fit:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from agency.studies.worlds.boosting import BoostedTrees
 
-    trees = HistGradientBoostingClassifier(random_state=seed)
-    trees.fit(window(train, MONTHS[-3:]), train["default"])
+    trees = BoostedTrees(random_state=seed)
+    seen = window(train, MONTHS[-3:])
+    trees.fit(seen.to_numpy(float), train["default"])
 
     def risk(rows: pd.DataFrame) -> np.ndarray:
-        return trees.predict_proba(rows)[:, 1]
+        return trees.predict_proba(rows[seen.columns].to_numpy(float))[:, 1]
 
     in_june = risk(window(test, MONTHS[:3]))
     return Fit(risk, train, test, test[in_june > np.quantile(in_june, 1 - _RISKY)])
