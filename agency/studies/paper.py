@@ -33,6 +33,8 @@ _parameters = Parameters()  # of the notebook that this kernel runs
 def set_up() -> None:
     plt.rcParams.update(plots.STYLE | {"figure.figsize": (7, 3.8), "figure.dpi": 90})
     pd.set_option("display.max_colwidth", None, "display.max_columns", 40, "display.width", 200)
+    # If pyarrow is installed, pandas keeps even the columns' names in it, which slows small tables.
+    pd.set_option("mode.string_storage", "python")
 
 
 def written_for(notebook: Mapping[str, Any], /, **defaults: Any) -> None:
