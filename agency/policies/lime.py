@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import Array, first_of_each
 from agency._util.checks import check_count, check_flags, check_positive
 from agency.engine.graph import Graph
 from agency.engine.groups import GroupLimits
@@ -84,8 +84,10 @@ class Lime(Local):
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
         lime = self._explanations(problem)
-        weights = lime.explain(problem.queries, steps.person, steps.state)
-        return 0, lime.change(weights, lime.points(steps.state), lime.points(steps.next_state))
+        decision, first = first_of_each(steps.decision)  # its steps share an explanation
+        weights = lime.explain(problem.queries, steps.person[first], steps.state[first])
+        here = lime.points(steps.state[first])
+        return 0, lime.change(weights[decision], here[decision], lime.points(steps.next_state))
 
     def plan(self, problem: Problem) -> Solution:
         if self.replan:

@@ -1,11 +1,12 @@
 """The `lime` package on the model's own dtypes, with many explanations to a model call.
 
-Every explanation starts from the same seed. Sampling around the person, lime then gives the same
-offsets and kernel weights to everyone with the same unordered levels, so it is asked once for each.
+Every explanation starts from the same seed. Sampling around the person, lime then draws the same
+offsets and levels for everyone, so it is asked for them once. Only the kernel's weights differ,
+between people whose unordered levels differ.
 """
 
 from collections.abc import Collection
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +68,7 @@ class Explanations:
             random_state=self._seed,
             **(_AT_ITS_BEST if tuned else {}),
         )
+        self._origin = np.where(self._ordered, 0, self._filler)  # a person whose numbers are zero
         self._explained: dict[int, _Explanation] = {}
         self._at_once = max(1, _CELLS_AT_ONCE // (samples * len(self._ordered)))
         self._draw_once = lru_cache(self._at_once)(lambda *point: self._draw(np.array(point)))
@@ -74,7 +76,8 @@ class Explanations:
         self._by_level = ~self._ordered & np.array(listed, bool)
         self._levels = self._all_levels()
         if self._by_level.any():  # the first sample is the person; the rest are anyone's
-            self._drawn = [np.unique(own[1:]) for own in self._draw(self._filler).samples]
+            drawn = self._draw(self._origin).samples
+            self._drawn = {j: np.unique(drawn[j, 1:]) for j in np.flatnonzero(self._by_level)}
 
     def _all_levels(self) -> Array:
         """The levels that lime can draw, as a row of columns and a row of codes."""
@@ -130,25 +133,39 @@ class Explanations:
             queries.charge(person[reused].repeat(self._samples), rows)
         return np.array([self._explained[key].weights for key in keys])
 
-    def _run(self, point: Array, score: Any, **options: Any) -> Any:
+    def _run(self, point: Array, score: Any) -> Any:
         self._lime.random_state.seed(self._seed)
-        return self._lime.explain_instance(point, score, num_samples=self._samples, **options)
+        return self._lime.explain_instance(point, score, num_samples=self._samples)
 
-    def _draw(self, point: Array) -> _Draw:
-        """lime's samples around a point, and their weights.
+    @cached_property
+    def _samples_around_zero(self) -> Array:
+        """lime's samples for a person whose numbers are all zero, as (columns, samples).
 
-        lime has no call for just these. It shows its samples only to the model, and its weights
-        only to the regressor. So we run it with a dummy for each, and discard its explanation.
+        lime has no call for just these, and shows them only to the model. So we run it with a
+        dummy model, and discard its explanation.
         """
-        shown, regressor = [], _KeepsWeights()
+        shown = []
 
         def dummy_model(samples: Array) -> Array:
             shown.append(samples.T.copy())
             return np.zeros(len(samples))
 
-        self._run(point, dummy_model, model_regressor=regressor)
-        [samples] = shown
-        return _Draw(samples, regressor.weights, (samples == point[:, None])[~self._ordered])
+        self._run(self._origin, dummy_model)
+        return shown[0]
+
+    def _draw(self, point: Array) -> _Draw:
+        """lime's samples and their weights, around a point whose ordered columns are zero."""
+        from sklearn.metrics import pairwise_distances
+
+        samples = self._samples_around_zero.copy()
+        samples[:, 0] = point
+        same_level = samples[~self._ordered] == point[~self._ordered, None]
+        # lime measures distance in standard deviations, and a change of level counts as one.
+        coded = samples.T.copy()
+        coded[:, ~self._ordered] = same_level.T
+        scaled = (coded - self._lime.scaler.mean_) / self._lime.scaler.scale_
+        distances = pairwise_distances(scaled, scaled[:1]).ravel()
+        return _Draw(samples, self._lime.base.kernel_fn(distances), same_level)
 
     def _score(
         self, queries: Queries, person: Array, samples: Array, rows: pd.DataFrame
@@ -206,20 +223,6 @@ class Explanations:
                 weights = _ridge(design, scores[i], draw.nearness)
                 explained[position] = _Explanation(weights, rows[i])
         return [explained[position] for position in range(len(states))]
-
-
-class _KeepsWeights:
-    """Has the methods that lime calls on a regressor. It fits nothing, and keeps the weights."""
-
-    def fit(self, design: Array, _: Array, sample_weight: Array) -> None:
-        self.weights = sample_weight
-        self.coef_, self.intercept_ = np.zeros(design.shape[1]), 0
-
-    def predict(self, design: Array) -> Array:
-        return np.zeros(len(design))
-
-    def score(self, *_: Any, **__: Any) -> float:
-        return 0
 
 
 def _ridge(design: Array, scores: Array, weights: Array) -> Array:
