@@ -14,7 +14,8 @@ from agency._util.columns import Column
 def on_numbers(classifier: Any, table: pd.DataFrame) -> Pipeline:
     """An unfitted Pipeline that shows `classifier` this table's columns as standardised numbers."""
     encode = partial(_as_numbers, {name: Column(values) for name, values in table.items()})
-    return make_pipeline(FunctionTransformer(encode), StandardScaler(), classifier)
+    scaler = StandardScaler(copy=False)  # the numbers are a new array already
+    return make_pipeline(FunctionTransformer(encode), scaler, classifier)
 
 
 def _as_numbers(columns: dict[Any, Column], rows: pd.DataFrame) -> Any:
