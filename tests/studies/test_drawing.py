@@ -105,3 +105,13 @@ def test_notebooks_of_one_run_share_a_search_only_for_the_same_world_and_people(
     monkeypatch.setenv("AGENCY_SHARED", str(tmp_path))
     assert after("stairs", 1) == after("stairs", -1) == [10, 11, 12]
     assert after("others", -1) == [-10, -11, -12] and after("stairs", -1, PEOPLE[1:]) == [-11, -12]
+
+
+def test_a_run_fits_each_compas_forest_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENCY_SHARED", str(tmp_path))
+    first, _, test = compas.forests(3)
+    monkeypatch.setattr(compas, "forest", None)  # so that fitting again would fail
+    second, _, _ = compas.forests(3)
+    for name, mdp in first.items():
+        rows = mdp.observe(mdp.start(test))
+        assert (second[name].decision(rows) == mdp.decision(rows)).all()

@@ -1,6 +1,5 @@
 """Results over several *fits*: repeats of an experiment with another split, model and people."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 import agency as ag
 from agency._util.keys import row_keys
 from agency.advice.summary import Interval, interval
+from agency.studies.data.shared import once_per_run
 
 LOCAL = ["greedy", "gradient", "LIME"]
 
@@ -43,8 +43,7 @@ def compare_once(
     `name` must tell this MDP from every other.
     """
     mdp, tables = replace(mdp, decision=ag.BlackBox(mdp.decision)), []
-    memory = joblib.Memory(os.environ.get("AGENCY_SHARED"), verbose=0)
-    shared = memory.cache(_advice, ignore=["mdp", "people"])
+    shared = once_per_run(_advice, ignore=["mdp", "people"])
     name = name, row_keys(people).tolist(), people.index.tolist()
     for label, policy in policies.items():
         if isinstance(policy, ag.MCTS):

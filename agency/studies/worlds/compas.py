@@ -12,6 +12,7 @@ import pandas as pd
 
 import agency as ag
 from agency.studies.data import sources
+from agency.studies.data.shared import once_per_run
 
 if TYPE_CHECKING:  # `load` must work in a plain install, which has no scikit-learn
     from sklearn.pipeline import Pipeline
@@ -155,10 +156,14 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
 
 def forests(seed: int = 0) -> tuple[dict[str, ag.MDP], pd.DataFrame, pd.DataFrame]:
     """One *fit* of the paper's two models, on the two-year label: their MDPs, and the split."""
+    models, train, test = once_per_run(_fitted_forests)(seed)
+    return {name: mdp(model, train) for name, model in models.items()}, train, test
+
+
+def _fitted_forests(seed: int) -> tuple[dict[str, "Pipeline"], pd.DataFrame, pd.DataFrame]:
     train, test = split(seed, TWO_YEARS)
     features = {"with race and sex": FEATURES, "without race and sex": BLIND_FEATURES}
-    mdps = {name: mdp(forest(train, columns, seed), train) for name, columns in features.items()}
-    return mdps, train, test
+    return {name: forest(train, columns, seed) for name, columns in features.items()}, train, test
 
 
 def made_up_people(train: pd.DataFrame) -> pd.DataFrame:
