@@ -49,7 +49,13 @@ def rules(count: int, linked: int, actions: int, steps: int, cases: int, seed: i
     needs[..., :linked] = 1 + rng.multinomial(more, [1 / linked] * linked)
     needs = rng.permuted(needs, axis=2)
 
+    # (actions, cases, times taken, rules): whether that is often enough for the rule
+    is_enough = np.arange(steps + 1)[:, None] >= needs.transpose(2, 0, 1)[:, :, None].copy()
+
     def score(counts: Array, case: Array) -> Any:
-        return ((counts[:, None] >= needs[case]).all(axis=2) * worth[case]).sum(axis=1)
+        is_met = np.ones((len(case), count), bool)
+        for action, taken in enumerate(counts.clip(max=steps).T):
+            is_met &= is_enough[action, case, taken]
+        return (is_met * worth[case]).sum(axis=1)
 
     return world(score, actions, cases)
