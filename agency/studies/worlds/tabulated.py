@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
+from agency._util.keys import first_of_each, state_keys
 
 
 class World:
@@ -17,20 +18,26 @@ class World:
     def __init__(self, mdp: ag.MDP, person: pd.DataFrame, budget: int) -> None:
         if mdp.outcomes > 1 or mdp.end or set(mdp.costs.values()) - {1}:
             raise ValueError("World takes an MDP whose actions always work, and each cost 1.")
-        self.budget, self.moves = budget, [{"wait": 0}]
+        self.budget = budget
+        self.moves = [{"wait": 0}]
         states = np.asarray(mdp.start(person), float)
-        numbers, first = {tuple(states[0]): 0}, 0
+        expanded = 0  # the states before this number have their moves
         for _ in range(budget):
-            frontier = np.arange(first, first := len(states))
+            frontier = np.arange(expanded, len(states))
+            expanded = len(states)
+            steps = []  # each is a state and an action
+            found = [states]
             for action in mdp.actions:
-                able = frontier[mdp.allowed(states[frontier], action)] if mdp.allowed else frontier
-                after = (
-                    np.asarray(mdp.transition(states[able], action)) if len(able) else states[:0]
-                )
-                for state, row in zip(able.tolist(), map(tuple, after.tolist()), strict=True):
-                    self.moves[state][action] = numbers.setdefault(row, len(numbers))
-            self.moves += [{"wait": state} for state in range(first, len(numbers))]
-            states = np.array(list(numbers))
+                able = frontier[mdp.may_take(states[frontier], action)]
+                if len(able):
+                    steps += [(state, action) for state in able.tolist()]
+                    found.append(np.asarray(mdp.transition(states[able], action), float))
+            with_repeats = np.concatenate(found)
+            numbers, first = first_of_each(state_keys(with_repeats))
+            states = with_repeats[first]
+            for (state, action), after in zip(steps, numbers[expanded:].tolist(), strict=True):
+                self.moves[state][action] = after
+            self.moves += [{"wait": state} for state in range(expanded, len(states))]
         scores = np.asarray(mdp.decision(mdp.observe(states))) * (1 if mdp.maximize else -1)
         self.best_gain = scores.max() - scores[0]
         self.rewards = ((scores - scores[0]) / (self.best_gain or 1)).tolist()
