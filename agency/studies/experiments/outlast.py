@@ -1,6 +1,7 @@
 """Will advice outlast its model? Plans are made for one model, and judged on others."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ MODELS["large trees"] = lambda seed: BoostedTrees(random_state=seed)
 MODELS["regularised trees"] = lambda seed: BoostedTrees(
     learning_rate=0.05, max_depth=2, min_samples_leaf=50, l2_regularization=30, random_state=seed
 )
+_cardholders = cache(cards.load)  # every replicate starts from the same table
 
 
 class Twins(NamedTuple):
@@ -67,7 +69,7 @@ def twins(data: str, size: int, model: str, seed: int, people: int) -> Twins:
 
 def _card_twins(size: int, model: str, seed: int, people: int) -> Twins:
     """Both worlds have the same odds, so that only the model of default differs."""
-    halves, held_out = parts(cards.load(), 2, size, seed)
+    halves, held_out = parts(_cardholders(), 2, size, seed)
     odds = cards.learn(cards.transitions(pd.concat(halves)))
 
     def world(rows: pd.DataFrame) -> ag.MDP:
