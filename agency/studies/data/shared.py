@@ -1,4 +1,4 @@
-"""Work that the notebooks of one `agency reproduce` share. Nothing is kept once the command ends."""
+"""Work that the notebooks of one `agency reproduce` share. None of it outlasts the command."""
 
 import os
 from collections.abc import Callable, Sequence
