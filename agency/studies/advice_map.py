@@ -156,10 +156,13 @@ def gains_of(mdp: ag.MDP, results: pd.DataFrame, people: pd.DataFrame, budget: i
 def measure(fitted: Fit, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
     """Each policy's `share` of the optimal improvement, whom it leaves `worse off`, and `rows`."""
     mdp, people, _ = fitted
-    results = ag.compare(mdp, people, {"exact": ag.Exact()} | policies, [budget], seed=seed)
+    # If a rival is the optimum, it is the yardstick too, so that it is solved only once.
+    optimal = next((name for name, policy in policies.items() if policy == ag.Exact()), "exact")
+    results = ag.compare(mdp, people, {optimal: ag.Exact()} | policies, [budget], seed=seed)
     gain = gains_of(mdp, results, people, budget)
     gains = gain.groupby(advised := results["policy"].rename("advice"), sort=False)
-    shares = gains.sum() / gains.sum()["exact"]
+    shares = gains.sum() / gains.sum()[optimal]
     rows = results["queries"].groupby(advised, sort=False).mean()
     harmed = gains.agg(lambda own: (own < -_TIE).mean())
-    return pd.DataFrame({"share": shares, "worse off": harmed, "rows": rows}).drop("exact")
+    table = pd.DataFrame({"share": shares, "worse off": harmed, "rows": rows})
+    return table.loc[list(policies)]
