@@ -152,6 +152,8 @@ def save(
             title.set_text(f"{title.get_text()}\n{_TITLE_MARK}")
     png = output(f"figures/{name}.png")
     figure.savefig(png, dpi=_SAVED_DPI, metadata={"Software": None})
+    with plt.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)  # the PDF keeps this layout, which took a whole drawing
     figure.savefig(
         output(f"figures/{name}.pdf"),
         metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]),
