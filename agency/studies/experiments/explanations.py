@@ -40,6 +40,14 @@ _ROWS_A_CALL = 250_000  # over all who get SHAP values at once
 _MOST_KNOTS = 20  # of the line that is drawn through a dependence plot
 _EARLIER = 1e-9  # of two steps with the same appeal, a notice's reader takes the one listed first
 _SPREAD, _KEPT = 0.5, 0.8  # for `NearLime`: in standard deviations; the odds that a category stays
+# For shap's `explain_row`. Calling an explainer spends longer on wrapping the values than on them.
+_VALUES_ONLY = {
+    "main_effects": False,
+    "error_bounds": False,
+    "batch_size": 10,
+    "outputs": None,
+    "silent": True,
+}
 
 
 def _ranks(blame: Array) -> Array:
@@ -83,7 +91,8 @@ class _Shap:
         callers_draws = np.random.get_state()  # noqa: NPY002 (shap seeds the global generator)
         try:
             evaluations = self._orders * (2 * len(point) + 1)
-            return self._explainer(model)(point[None], max_evals=evaluations, silent=True).values[0]
+            explainer = self._explainer(model)
+            return explainer.explain_row(point, max_evals=evaluations, **_VALUES_ONLY)["values"]
         finally:
             np.random.set_state(callers_draws)  # noqa: NPY002
 
