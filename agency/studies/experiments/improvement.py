@@ -140,8 +140,11 @@ def real_gains(
     rows = people.loc[results["person"]].reset_index(drop=True)
     moves = moves_of(mdp, fitted, rows, results["plan"])
     aims = {"score": fitted.score, "true": lambda after: after["y"]}
-    gains = {
-        name: fitted.world.expected(rows, moves, aim) - fitted.world.expected(rows, 0 * moves, aim)
-        for name, aim in aims.items()
-    }
+    # Each person comes twice, with their moves and with none, so that one call serves both.
+    twice = pd.concat([rows, rows], ignore_index=True)
+    moves = pd.concat([moves, 0 * moves], ignore_index=True)
+    gains = {}
+    for name, aim in aims.items():
+        moved, unmoved = fitted.world.expected(twice, moves, aim).reshape(2, -1)
+        gains[name] = moved - unmoved
     return pd.DataFrame(gains).groupby(results["policy"].rename("advice"), sort=False).mean()
