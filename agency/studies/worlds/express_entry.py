@@ -5,6 +5,7 @@ out a provincial nomination, a trade certificate, study in Canada and a sibling 
 candidates, their actions and the costs are made up.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,11 @@ def candidates(count: int, seed: int) -> pd.DataFrame:
     return profiles(age, education, english, french, *years)
 
 
+def _rise_in(skill: str, rows: Any) -> Array:
+    """One level, or none for a candidate who is at the top."""
+    return 1 * (rows[skill].to_numpy() < _TOP_LEVEL)
+
+
 def mdp(people: pd.DataFrame, by: str = "language", price: float = 1) -> ag.MDP:
     """Costs are months, in which a candidate ages. A level is gained `by` language or by skill."""
 
@@ -110,9 +116,12 @@ def mdp(people: pd.DataFrame, by: str = "language", price: float = 1) -> ag.MDP:
         return ag.Action(name, cost=months, add={"age": months / 12} | add, **terms)
 
     def study(name: str, columns: list[str]) -> ag.Action:
-        rises = {own: lambda s, own=own: 1 * (s[own].to_numpy() < _TOP_LEVEL) for own in columns}
-        below = {"when": lambda s: s[columns].to_numpy().min(axis=1) < _TOP_LEVEL}
-        return taking(f"raise {name}", price * MONTHS_A_LEVEL[by], rises, **below)
+        def can_rise(rows: Any) -> Array:
+            lowest = np.min([rows[skill].to_numpy() for skill in columns], axis=0)
+            return lowest < _TOP_LEVEL
+
+        rises = {skill: partial(_rise_in, skill) for skill in columns}
+        return taking(f"raise {name}", price * MONTHS_A_LEVEL[by], rises, when=can_rise)
 
     def degree(name: str, months: int, to: str, after: list[str]) -> ag.Action:
         return taking(
