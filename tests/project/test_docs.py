@@ -46,6 +46,23 @@ def test_links_lead_somewhere(path):
     assert [link for link in links if not (path.parent / link).exists()] == []
 
 
+@pytest.fixture(scope="module")
+def finished_examples():
+    return {}
+
+
+@pytest.fixture
+def run_once(finished_examples, run_examples, tmp_path):
+    """Runs an example unless a test already has. Returns the names it defined, and its folder."""
+
+    def run(block):
+        if block not in finished_examples:
+            finished_examples[block] = set(run_examples([block])), tmp_path
+        return finished_examples[block]
+
+    return run
+
+
 @pytest.mark.parametrize(
     "block",
     [
@@ -54,18 +71,20 @@ def test_links_lead_somewhere(path):
         for place, block in enumerate(examples(page))
     ],
 )
-def test_an_example_runs_alone_in_an_empty_folder(block, run_examples):
-    assert run_examples([block]).keys() - {"__builtins__"}
+def test_an_example_runs_alone_in_an_empty_folder(block, run_once):
+    names, _ = run_once(block)
+    assert names - {"__builtins__"}
 
 
 @pytest.mark.parametrize(
     ("page", "file"), [("README.md", "audit.html"), ("docs/rerunning.md", "map.png")]
 )
-def test_the_first_example_is_short_and_writes_its_file(page, file, run_examples, tmp_path):
-    run_examples([block := examples(ROOT / page)[0]])
-    assert len(block.splitlines()) <= 15 and (tmp_path / file).exists()
+def test_the_first_example_is_short_and_writes_its_file(page, file, run_once):
+    block = examples(ROOT / page)[0]
+    _, folder = run_once(block)
+    assert len(block.splitlines()) <= 15 and (folder / file).exists()
     if page == "README.md":
-        assert "proven" in (tmp_path / file).read_text(encoding="utf-8")
+        assert "proven" in (folder / file).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ag.__all__)
