@@ -2,33 +2,41 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest/bin
 PEERS := .venv-peers/bin
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --nbval --nbval-current-env notebooks tests agency
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: figures test lowest lint site bench manifest
+.PHONY: figures poster test test-all lowest lint site bench manifest
+.NOTPARALLEL:  # the targets install into one .venv
 
-figures: .venv/ready
+figures: .venv/has-paper
 	$(BIN)/agency reproduce
 
-test: .venv/ready
-	$(BIN)/python -m pytest -n 2 --dist loadfile --nbval --nbval-current-env notebooks tests agency
+poster: .venv/has-paper
+	$(BIN)/agency reproduce poster
+
+test: .venv/has-paper .venv/has-test
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/has-site test
+	$(PYTEST) -m slow
 
 lowest: .venv-lowest/ready
 	$(LOWEST)/python -m pytest -n 2 --dist loadfile tests agency
 
-lint: .venv/ready
+lint: .venv/has-paper .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-site: .venv/ready
+site: .venv/has-site
 	rm -rf site build
 	$(BIN)/sphinx-build --quiet --fail-on-warning -c docs/site -d build/doctrees . build/site
 	mv build/site site
 	@echo Open site/index.html
 
-bench: .venv/ready .venv-peers/ready
+bench: .venv/has-paper .venv/has-test .venv-peers/ready
 	$(BIN)/python benchmarks/quality.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
@@ -41,9 +49,10 @@ bench: .venv/ready .venv-peers/ready
 manifest:
 	git ls-files > MANIFEST
 
-.venv/ready: pyproject.toml constraints.txt
+# Installs one of pyproject.toml's extras, so that each target gets only the packages that it needs.
+.venv/has-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[paper,site,test]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
 	touch $@
 
 # Each lower bound in pyproject.toml becomes a pin.

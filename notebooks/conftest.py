@@ -1,9 +1,12 @@
-"""nbval reruns every cell, savefig included, so its kernels write to a scratch folder."""
+"""Settings for nbval. It reruns every cell, savefig too, so kernels write to a scratch folder."""
 
 import os
 import tempfile
 
 import pytest
+
+# Each of these takes a few seconds. `make test` leaves the others to `make test-all`.
+LIGHT = {"00_index", "01_framework", "02_line", "03_grid", "06_credit_stand_in"}
 
 _scratch = tempfile.TemporaryDirectory()
 os.environ.update(
@@ -13,6 +16,11 @@ os.environ.update(
     OPENBLAS_NUM_THREADS="1",
 )
 os.environ.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the figures
+
+
+def pytest_itemcollected(item):
+    if item.path.stem not in LIGHT:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

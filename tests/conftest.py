@@ -18,6 +18,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_itemcollected(item):
+    """The tests of installing, and of the site in a browser, are left to `make test-all`."""
+    if item.path.name in ("test_install.py", "test_site.py"):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

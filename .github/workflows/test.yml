@@ -20,7 +20,7 @@ jobs:
           python-version: "3.11"
       - run: make lint
       - run: make site
-      - run: make test
+      - run: make test-all
 
   lowest:
     runs-on: ubuntu-latest

@@ -52,6 +52,7 @@ def test_the_manifest_lists_what_git_tracks():
     assert tracked == LISTED, "Run `make manifest`."
 
 
+@pytest.mark.slow
 def test_only_listed_files_are_packed_and_the_archive_builds_the_same_wheel(tmp_path):
     pytest.importorskip("hatchling")
     checkout = littered_checkout(tmp_path / "checkout")

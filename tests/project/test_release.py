@@ -59,6 +59,7 @@ def test_the_command_keeps_its_flags(capsys):
     assert all(set(offered["flags"]) <= set(words) for offered in RELEASES.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "blocks"), each("examples"))
 def test_the_released_examples_run_unchanged(page, blocks, run_examples):
     names = run_examples(blocks)
