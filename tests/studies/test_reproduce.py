@@ -133,10 +133,10 @@ def is_alive(process):
     [
         (["-p", "sise", "1"], "Did you mean 'size'"),
         (["-p", "size", "many"], "size takes a value like 5"),
-        (["postr"], "Did you mean 'poster'"),
         (["00_indx"], "Did you mean '00_index'"),
         (["--quick", "--out", "."], "never overwrite"),
         (["-p", "scorer_url", "http://me:pw@127.0.0.1/"], "AGENCY_SCORER_TOKEN"),
+        (["postr"], "Did you mean 'poster'"),
     ],
 )
 def test_bad_arguments_are_refused(paper, capsys, arguments, message):
