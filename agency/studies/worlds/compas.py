@@ -70,9 +70,9 @@ def load(days: int | None = None) -> pd.DataFrame:
     if days is not None:
         wait = pd.to_datetime(raw["vr_offense_date"]) - pd.to_datetime(raw["compas_screening_date"])
         raw["is_violent_recid"] *= wait.dt.days <= days
-    matches = [
-        raw["c_charge_desc"].str.contains(p, case=False, na=False) for p in CHARGE_PATTERNS.values()
-    ]
+    # The charges have only a few hundred distinct descriptions, so each is read once.
+    descriptions = raw["c_charge_desc"].astype("category")
+    matches = [descriptions.str.contains(p, case=False, na=False) for p in CHARGE_PATTERNS.values()]
     return (
         raw[["age", *COUNTS]]
         .rename(columns=COUNTS)
