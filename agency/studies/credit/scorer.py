@@ -6,7 +6,7 @@ as FICO's figures show. Each penalty grows with a worse answer, so none can rais
 
 import json
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ def unrounded(answers: pd.DataFrame, parameters: Mapping[str, float]) -> NDArray
         * a["derogatory"]
         * (0.5 ** (_DEROGATORY_YEARS / p["derogatory_half_life"]))[a["derogatory_age"]],
     ]
-    return 300 + 550 * np.prod([1 - penalty for penalty in penalties], axis=0)
+    return 300 + 550 * reduce(np.multiply, (1 - penalty for penalty in penalties))
 
 
 def _positions(answers: pd.DataFrame) -> dict[str, NDArray[Any]]:
@@ -91,7 +91,9 @@ def _positions(answers: pd.DataFrame) -> dict[str, NDArray[Any]]:
         raise ValueError(f"The answers lack the columns {missing}.")
     positions: dict[str, NDArray[Any]] = {}
     for name, options in OPTIONS.items():
-        values = pd.to_numeric(np.asarray(answers[name]), errors="coerce").astype(float)
+        values = np.asarray(answers[name])
+        if values.dtype.kind != "i":
+            values = pd.to_numeric(values, errors="coerce").astype(float)
         if name in FOLLOW_UPS:
             values = np.where(positions[FOLLOW_UPS[name]] > 0, values, 0)
         valid = (values >= 0) & (values < len(options)) & (values == np.floor(values))
