@@ -55,7 +55,7 @@ def test_adults_occupations_are_read_by_name(dtype):
 
 def test_a_missing_or_altered_file_says_where_to_get_it_and_put_it(tmp_path, monkeypatch):
     def offline(command, **_):
-        raise subprocess.CalledProcessError(1, command)
+        raise subprocess.CalledProcessError(1, command, stderr=b"No network")
 
     monkeypatch.setenv("AGENCY_DATA", str(tmp_path))
     monkeypatch.setattr(subprocess, "run", offline)
