@@ -68,8 +68,8 @@ def test_the_audit_pools_the_models_over_people():
     }
     report = ag.audit(mdp, people, 2, reach=1.5, models=models, lime_people=0)
     # The three people's plans work under 2 of 3, 1 of 3, and 1 of the 2 that refuse them now.
-    [pooled] = [finding for finding in report.findings if "together" in finding]
-    assert "50% of the time" in pooled and "3 people" in pooled and "9% to 91%" in pooled
+    [pooled] = [finding for finding in report.findings if "3 other models" in finding]
+    assert "50.0% of the time" in pooled and "3 people" in pooled and "8.6% to 91.4%" in pooled
     assert report.checks.filter(like="still works", axis=0)["plans"].tolist() == [3, 1, 0]
-    [lax] = [finding for finding in report.findings if "Under lax" in finding]
-    assert "0 of 2" in lax and "leaves out 1 more" in lax
+    assert report.checks.loc["still works under lax", ["plans", "of"]].tolist() == [0, 2]
+    assert report.checks.loc["already past under lax", "plans"] == 1
