@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from agency._util.keys import Array
+from agency._util.arrays import Array
 
 _MOST_LEAVES = 64  # the bits in NumPy's widest integer
 _ROWS_AT_ONCE = 4096  # so that their bits stay in the processor's cache

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.keys import first_of_each, state_keys
+from agency._util.arrays import first_of_each
+from agency._util.keys import state_keys
 
 
 class World:
