@@ -16,8 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from agency._util.checks import check_same_for_everyone
 from agency._util.wording import counted
-from agency.advice.arguments import check_same_for_everyone
 from agency.advice.what_if import marked_curves
 from agency.advice.words import phrase, unit_of
 from agency.mdp import MDP, Step

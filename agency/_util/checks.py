@@ -14,6 +14,8 @@ import pandas as pd
 
 _MOST_QUOTED = 10  # items of a list, in an error
 _MOST_CHOICES = 20  # known names that an error lists
+# The section of docs/recipes.md that shows how to vary each argument.
+_RECIPES = {"budget": "Costs that differ by person", "reach": "Thresholds that differ by person"}
 
 
 def shown(value: Any) -> str:
@@ -124,3 +126,24 @@ def optional_import(module: str, needed_by: str) -> ModuleType:
             f"{needed_by} needs the {package} package. Run `pip install {package}`, "
             "or install agency-incentives with its [paper] extra."
         ) from error
+
+
+def check_budget(budget: Any) -> None:
+    """Raise an error unless it is one finite number, at least 0."""
+    check_same_for_everyone("budget", budget)
+    if not is_number(budget) or budget < 0:
+        raise ValueError(f"A budget must be an int or a float, at least 0, not {shown(budget)}.")
+
+
+def check_same_for_everyone(name: str, value: Any) -> None:
+    """Raise an error that points to a recipe, if `budget` or `reach` is a function or a column."""
+    if callable(value):
+        given = "a function"  # the repr of a bound method or a partial can hold people's data
+    elif pd.api.types.is_list_like(value):
+        given = shown(value)
+    else:
+        return
+    raise ValueError(
+        f"{name} must be one number for everyone, not {given}. "
+        f'To vary it, see "{_RECIPES[name]}" in docs/recipes.md.'
+    )

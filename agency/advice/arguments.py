@@ -2,11 +2,16 @@
 
 import math
 from numbers import Real
-from typing import Any
 
 import pandas as pd
 
-from agency._util.checks import checked_table, is_number, shown
+from agency._util.checks import (
+    check_budget,
+    check_same_for_everyone,
+    checked_table,
+    is_number,
+    shown,
+)
 from agency._util.row_independence import check_row_independence, effects
 from agency.mdp import MDP, check_mdp
 from agency.models.classifiers import classifier_of
@@ -17,7 +22,6 @@ _TRIED_TOGETHER = 100  # people whose states are given to an MDP's functions in 
 _TRIED_ALONE = 2  # of those, how many are also given alone, to see that the answers agree
 # A threshold on a probability may exceed 1 by a safety margin. From here on it is a mistake.
 _IMPOSSIBLE_PROBABILITY = 2
-_RECIPES = {"budget": "Costs that differ by person", "reach": "Thresholds that differ by person"}
 
 
 def check_arguments(
@@ -34,32 +38,15 @@ def check_arguments(
     for policy in policies:
         check_policy(policy)
     for budget in budgets:
-        check_same_for_everyone("budget", budget)
         if isinstance(budget, Real) and budget == math.inf:
             _check_infinite_budget(mdp, policies, reach)
-        elif not is_number(budget) or budget < 0:
-            raise ValueError(
-                f"A budget must be an int or a float, at least 0, not {shown(budget)}."
-            )
+        else:
+            check_budget(budget)
     checked_table(people)
     # `from_table` has checked its own functions.
     if len(people) and not mdp.layout_of("transition", "allowed", "end"):
         states = mdp.states_of(people.head(_TRIED_TOGETHER))
         check_row_independence(mdp, states, effects(mdp, mdp.actions), _TRIED_ALONE)
-
-
-def check_same_for_everyone(name: str, value: Any) -> None:
-    """Raise an error that points to a recipe, if `budget` or `reach` is a function or a column."""
-    if callable(value):
-        given = "a function"  # the repr of a bound method or a partial can hold people's data
-    elif pd.api.types.is_list_like(value):
-        given = shown(value)
-    else:
-        return
-    raise ValueError(
-        f"{name} must be one number for everyone, not {given}. "
-        f'To vary it, see "{_RECIPES[name]}" in docs/recipes.md.'
-    )
 
 
 def _check_reach(mdp: MDP, reach: float) -> None:

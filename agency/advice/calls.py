@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from agency._util.arrays import Scores, StateIds
-from agency._util.checks import check_count
-from agency.advice.arguments import check_arguments, check_same_for_everyone
+from agency._util.checks import check_count, check_same_for_everyone
+from agency.advice.arguments import check_arguments
 from agency.advice.pipeline import result_tables
 from agency.advice.plans import numbered
 from agency.advice.proofs import warn_if_undecided

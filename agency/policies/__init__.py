@@ -8,7 +8,7 @@ exact             the true optimum
 mcts/, beam       searches over ordinary actions
 amounts           a search over actions that have amounts
 default           the optimum where that fits, and otherwise one of the searches
-dqn               learned advice
+dqn/              learned advice
 random            advice with no information
 plan_in           advice from a wrong action model
 rule, explainer   a user's own policy, and a user's own explanation

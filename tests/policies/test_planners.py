@@ -240,3 +240,11 @@ def test_the_default_searches_on_when_its_proof_has_only_found_a_gamble():
     actions.append(ag.Action("gamble", add={0: 10}, chance=0.9, tries=1))
     mdp = ag.from_table(people, lambda rows: rows[0], actions=actions)
     assert ag.advise(mdp, people, 9, reach=7.5)["probability"][0] == 1
+
+
+@pytest.mark.parametrize(
+    ("budget", "message"), [(lambda rows: 2, "docs/recipes.md"), (-1, "at least 0"), ("2", "'2'")]
+)
+def test_dqn_names_a_mistaken_budget_before_it_trains(budget, message):
+    with pytest.raises(ValueError, match=message):
+        ag.DQN().train(toys.line(), budget)
