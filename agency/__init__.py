@@ -1,42 +1,48 @@
 """Find out which actions a decision model rewards, with nothing but query access.
 
+Most programs use four calls, and `help` on each says all that it takes and returns:
+
+    from_table   joins a table of people, a fitted model and a list of `Action` into an MDP
+    advise       plans for each person: the best score, or recourse across a threshold
+    describe     puts each plan in a sentence
+    audit        reports on a whole population
+
+docs/getting-started.md takes one model through them, and docs/glossary.md defines the terms.
+
+Reading the source
+------------------
 Start with `notebooks/01_framework.ipynb`. It writes the paper out for one person, in plain Python,
 and checks that against this library. The library does the same for many people at once:
 
     mdp.py                  a person's options, Eq. 1, and the goal that Eq. 3 sets
-    policies/greedy.py      Eq. 2 on the model itself; `Local.plan` in `base.py` takes the step
-    policies/gradient.py    Eq. 2 on the model's slopes
+    policies/greedy.py      Eq. 2, and Eq. 2 on the model itself
+    policies/gradient.py    Eq. 2 on the model's gradient
     policies/lime.py        Eq. 2 on LIME's linear fit
     policies/mcts/          Eq. 3 by Monte Carlo tree search, which is the paper's planner
 
-Our additions are `policies/curves.py`, which looks along each action, and `policies/exact.py`,
-which finds the true optimum. `Exact` and the searches solve Bellman's equation in
-`engine/exact/solve.py`, except that `Exact` uses `engine/exact/steps_table.py` where steps cannot
-fail and cost the same. `policies/default.py` finds the optimum where it can, and else searches.
+These are our additions:
 
-A *row* is one query of the model. *Utility* is the score, negated if lower is better. `reach` is an
-optional threshold, and a *way in* is a plan that can get past it. A plan is *proven* if a *walk* of
-all the reachable states shows that none is better, and a proof gives up when it passes its
-*limits*. An *amount* is an action of which a person takes any number of units. Simple policies see
-only a *ladder* of a few sizes, or *rungs*, of it.
+    policies/curves.py      looks along each action in turn
+    engine/exact/           solves Bellman's equation, for the true optimum
+    policies/default.py     finds the optimum where it can, and otherwise searches
 
 Each part imports only from those above it, and each folder's `__init__.py` says what it holds:
 
-    _util/      keys, checks, columns and wording
-    models/     the black box, its cache, a remote service, and each modelling library
-    mdp.py      the MDP, which is all that planning knows of a problem
-    table/      makes an MDP from a DataFrame and a list of actions
-    engine/     states, steps and queries, and the exact solver
-    policies/   every way of choosing a step
-    advice/     the calls that users make
-    plots.py    pictures of their results
-    auditing/   a report on a whole population
-    studies/    the paper's data, worlds and experiments, which the notebooks use
+    _util/            arrays, keys, checks, columns and wording
+    models/           the black box, its cache, a remote service, and each modelling library
+    declarations.py   what `from_table` can tell the planners beyond a plain MDP
+    mdp.py            the MDP, which is all that planning needs to know of a problem
+    table/            makes an MDP from a DataFrame and a list of actions
+    engine/           states, steps and queries, and the exact solver
+    policies/         every way of choosing a step
+    advice/           the calls that users make
+    plots.py          pictures of their results
+    auditing/         a report on a whole population
+    studies/          the paper's data, environments and experiments, which the notebooks use
 
 `advise`, in `advice/calls.py`, runs through `advice/pipeline.py` and `engine/groups.py` to a
-policy's `plan`. That asks the model through `engine/queries.py` and `models/black_box.py`. It
-returns a *solution*, which names the next step from anywhere. `engine/outcomes.py` follows that to
-make the table.
+policy's `plan`. That queries the model through `engine/queries.py`, and returns a `Solution`, which
+names the next step from any state. `engine/outcomes.py` follows the solution to make the table.
 """
 
 from agency._version import VERSION as __version__  # noqa: F401

@@ -116,7 +116,7 @@ def row_keys(rows: pd.DataFrame) -> Keys:
 
 
 def _cell_keys(cells: Any, codes: Array) -> Keys:
-    """The keys of `cells[codes]`, where a code of -1 is a gap."""
+    """The keys of `cells[codes]`, where a code of -1 is a missing value."""
     texts = np.array([*map(_full_text, cells), ""], dtype=object)
     return pd.util.hash_array(texts, categorize=False)[codes]
 
