@@ -29,6 +29,7 @@ lint: .venv/has-paper .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python tests/project/lint_docstrings.py
 
 site: .venv/has-site
 	rm -rf site build
@@ -42,6 +43,7 @@ bench: .venv/has-paper .venv/has-test .venv-peers/ready
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/amounts.py
 	$(BIN)/python benchmarks/chance_and_amounts.py
+	$(BIN)/python benchmarks/calls.py
 	$(PEERS)/python benchmarks/peer_uct.py
 	$(PEERS)/python benchmarks/peer_dice.py
 	$(BIN)/python benchmarks/report.py
