@@ -71,7 +71,7 @@ def beside_a_try(model: Any, people: pd.DataFrame, least: np.ndarray) -> list[di
     """Nothing is lost by trying first, so the best policy does that, or does not try at all."""
     won, _ = brute_force(model, people.assign(education=people["education"] + TRY.add["education"]))
     staying, winning = (
-        np.array([own < np.inf, np.nan_to_num(own, posinf=0)]) for own in (least, won)
+        np.array([cost < np.inf, np.nan_to_num(cost, posinf=0)]) for cost in (least, won)
     )
     trying = TRY.chance * winning + (1 - TRY.chance) * staying + [[0], [TRY.cost]]
     ties = np.isclose(trying[0], staying[0])

@@ -54,7 +54,8 @@ def measured(seed: int, chance: float) -> pd.DataFrame:
         ag.Action("backer", set={"backer": 1}, chance=chance, tries=1),
     ]
     mdp = ag.from_table(people, model, actions=actions)
-    gains, ways = (ag.advise(mdp, people, BUDGET, reach=own) for own in (None, reach))
+    gains = ag.advise(mdp, people, BUDGET)
+    ways = ag.advise(mdp, people, BUDGET, reach=reach)
     truth = people.apply(brute_force, axis=1, args=(model, chance, reach))
     best, odds = truth["score"], truth["odds"]
     return pd.DataFrame(

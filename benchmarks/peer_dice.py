@@ -57,15 +57,17 @@ def ranges(person: pd.Series) -> dict[str, list[Any]]:
 
 
 def serves(mdp: ag.MDP, person: pd.DataFrame, suggestion: pd.Series) -> bool:
-    own, plan = person.iloc[0], []
+    today = person.iloc[0]
+    plan = []
     for name, step in GERMAN_STEPS.items():
         if mdp is ANY_LOAN and name == "amount":
-            plan += [(name, less)] if (less := math.ceil(own[name] - suggestion[name])) else []
+            less = math.ceil(today[name] - suggestion[name])
+            plan += [(name, less)] if less else []
             continue
         position = LEVELS[name].index if name in LEVELS else float
-        plan += [name] * math.ceil((position(suggestion[name]) - position(own[name])) / step)
+        plan += [name] * math.ceil((position(suggestion[name]) - position(today[name])) / step)
     plan += [
-        name for name, level in GERMAN_LEVELS.items() if suggestion[name] == level != own[name]
+        name for name, level in GERMAN_LEVELS.items() if suggestion[name] == level != today[name]
     ]
     with contextlib.suppress(ValueError):  # rounding up can pass a bound
         end = ag.steps(mdp, person, plan).iloc[-1]

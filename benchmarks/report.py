@@ -25,13 +25,9 @@ def markdown(table: pd.DataFrame, *, shares: bool = False) -> str:
     def cell(name: str, value: object) -> str:
         if isinstance(value, str) or pd.isna(value):
             return value if isinstance(value, str) else ""
-        return (
-            f"{value:.1%}"
-            if shares or "share" in name
-            else f"{value:,.0f}"
-            if value >= 100
-            else f"{value:.3g}"
-        )
+        if shares or "share" in name:
+            return f"{value:.1%}"
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
     rows = [[cell(name, value) for name, value in row.items()] for row in table.to_dict("records")]
     return "\n".join(
@@ -71,7 +67,7 @@ def draw() -> str:
     runs, looks = pd.concat([runs, level]), dict.fromkeys(["greedy", "curves"], {"markevery": [0]})
     usual = runs.query("method == 'MCTS' and setting == 1000")["share"]
     title = (
-        f"With a limit of 1,000 rows, MCTS gets at least 98% of the optimum on "
+        f"With a limit of 1,000 queries, MCTS gets at least 98% of the optimum on "
         f"{(usual >= 0.98).sum()} of {len(usual)} problems"
     )
     figure, axes = figures.panels(title, 4, 2, height=2.1, sharex=True)
@@ -80,7 +76,7 @@ def draw() -> str:
         ax.set(title=problem, xscale="log", xlabel="", ylabel="")
         ax.tick_params(labelbottom=True)
         figures.percent(ax.yaxis, ticks=4)
-    figure.supxlabel("rows scored for one person", fontsize=11)
+    figure.supxlabel("queries for one person", fontsize=11)
     figure.supylabel("share of the best possible improvement", fontsize=11)
     figures.label_ends(*figure.axes)
     figure.savefig(DOCS / "quality_against_queries.png", dpi=150, metadata={"Software": None})
@@ -116,12 +112,12 @@ if __name__ == "__main__":
         ),
         "What does a proof with no budget cost?": markdown(settled),
         "What does declaring an amount monotone save?": markdown(whole),
-        "Does that proof survive a try that may fail?": markdown(
+        "Does that proof survive a stochastic action?": markdown(
             pd.read_csv(RESULTS / "monotone_and_chance.csv")
         ),
-        "Do amounts work beside a try that may fail?": markdown(chance.drop(columns="proven")),
+        "Do amounts work beside a stochastic action?": markdown(chance.drop(columns="proven")),
         "Would textbook UCT do?": markdown(textbook),
-        "Would DiCE do, for 20 refused applicants?": markdown(dice),
+        "Would DiCE do, for 20 denied applicants?": markdown(dice),
     }
     page = DOCS / "benchmarks.md"
     method = page.read_text(encoding="utf-8").partition("## Results\n")[0]

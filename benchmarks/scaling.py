@@ -21,11 +21,13 @@ def ladder(actions: int) -> ag.MDP:
     return ag.from_table(PERSON, lambda rows: rows["x"], actions=steps)
 
 
+def quickest(call: Callable[[], Any]) -> float:
+    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=REPEATS))
+
+
 def timed(call: Callable[[], Any], baseline: Callable[[], Any]) -> dict[str, float]:
-    seconds, base = (
-        min(timeit.repeat(own, timer=time.process_time, number=1, repeat=REPEATS))
-        for own in (call, baseline)
-    )
+    seconds = quickest(call)
+    base = quickest(baseline)
     return {"seconds": seconds, "baseline seconds": base, "ratio": seconds / base}
 
 
