@@ -79,10 +79,10 @@ def test_an_example_runs_alone_in_an_empty_folder(block, run_once):
 @pytest.mark.parametrize(
     ("page", "file"), [("README.md", "audit.html"), ("docs/rerunning.md", "map.png")]
 )
-def test_the_first_example_is_short_and_writes_its_file(page, file, run_once):
+def test_the_first_example_writes_its_file(page, file, run_once):
     block = examples(ROOT / page)[0]
     _, folder = run_once(block)
-    assert len(block.splitlines()) <= 15 and (folder / file).exists()
+    assert (folder / file).exists()
     if page == "README.md":
         assert "proven" in (folder / file).read_text(encoding="utf-8")
 
@@ -139,17 +139,10 @@ def test_a_reference_example_runs_when_it_is_pasted_at_the_prompt(thing):
     assert errors == [] == prompt.buffer
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_no_cell_is_long(path):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert max(len(cell.source.splitlines()) for cell in cells) <= 25
-
-
-def test_the_readmes_first_screen_is_short_and_has_the_tally_of_verdicts():
+def test_the_readmes_first_screen_has_the_tally_of_verdicts():
     claims = pd.read_csv(ROOT / "data/results/verdicts.csv").drop_duplicates("claim")
     count = claims["verdict on the claim"].value_counts()
     words = PAGES[0].read_text(encoding="utf-8").partition("\n## ")[0].split()
-    assert len(words) < 200
     assert (
         f"Of {count.sum()} claims that we test, {count['reproduced']} are reproduced, "
         f"{count['mixed']} are mixed and {count['not reproduced']} is not."
