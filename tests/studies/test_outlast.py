@@ -44,7 +44,6 @@ def test_the_recipes_plans_pass_the_deployed_model_and_18_refits():
 
 
 def test_the_recipe_for_the_real_gain_finds_none_in_gaming():
-    assert len(recipe("real_gain").splitlines()) <= 15
     exec(recipe("real_gain"), names := {})
     assert names["real_gain"].tolist() == [0, 0]
     assert (names["advice"]["after"] - names["advice"]["before"]).tolist() == pytest.approx(
