@@ -10,7 +10,13 @@ from site_pages import FILES  # noqa: E402
 
 project, version = "agency", VERSION
 author = "the agency authors"
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx-mathjax-offline", "site_pages"]
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx-mathjax-offline",
+    "site_pages",
+]
 
 root_doc = "notebooks/00_index"
 include_patterns = [name for name in FILES if name.endswith((".md", ".ipynb"))]
@@ -27,6 +33,9 @@ default_role = "code"  # docstrings put names in single backticks
 autodoc_default_options = {"member-order": "bysource"}  # the page lists what a user may call
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
+napoleon_google_docstring = False  # the docstrings follow numpydoc
+napoleon_use_ivar = True  # attributes are listed like parameters
+napoleon_use_rtype = False  # a result's type goes beside its description
 
 html_theme = "sphinx_book_theme"
 html_title = "Extracting incentives from black-box decisions"

@@ -22,15 +22,16 @@ def html(alt: str) -> str:
     table = pd.read_csv(HERE.parents[1] / "data" / "results" / "three_candidates.csv")
     cases = {
         case: {
-            "about": own["about"].iloc[0],
-            "budgets": {int(budget): result(rows) for budget, rows in own.groupby("budget")},
+            "about": case_rows["about"].iloc[0],
+            "budgets": {int(budget): result(rows) for budget, rows in case_rows.groupby("budget")},
         }
-        for case, own in table.groupby("case", sort=False)
+        for case, case_rows in table.groupby("case", sort=False)
     }
     template = jinja2.Template(
         (HERE / "candidates.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
     )
-    data, budgets = {"cases": cases, "looks": LOOKS}, table["budget"].unique()
+    data = {"cases": cases, "looks": LOOKS}
+    budgets = table["budget"].unique()
     return template.render(data=data, alt=alt, budgets=budgets, usual=USUAL_BUDGET)
 
 

@@ -24,7 +24,17 @@ ROOT = Path(__file__).resolve().parents[2]
 FILES = (ROOT / "MANIFEST").read_text(encoding="utf-8").splitlines()
 NOTEBOOKS = [ROOT / name for name in FILES if name.endswith(".ipynb")]
 PAGES = [f"notebooks/{path.stem}" for path in NOTEBOOKS]
-MANUAL = ["interface", "modelling", "auditing", "site/example_report", "remote", "benchmarks"]
+MANUAL = [
+    "getting-started",
+    "interface",
+    "modelling",
+    "recipes",
+    "auditing",
+    "site/example_report",
+    "remote",
+    "benchmarks",
+    "glossary",
+]
 # The report's styles apply to its own section alone. In a frame, only its first sheet would print.
 REPORT = (ROOT / "figures" / "audit_report.html").read_text(encoding="utf-8")
 ARCHIVE = f"agency_incentives-{VERSION}"
@@ -185,11 +195,11 @@ def add_files(app: Sphinx, error: Exception | None) -> None:
 
 
 def plain_signature(app: Sphinx, *about: Any) -> tuple[str, str] | None:
-    """A dataclass's defaults as a user would write them, less what only `from_table` fills in."""
+    """A dataclass's defaults as a user would write them."""
     *_, signature, returned = about
     if signature is None:
         return None
-    return re.sub(r", terms=.*", ")", signature.replace("<factory>", "{}")), returned
+    return signature.replace("<factory>", "{}"), returned
 
 
 def setup(app: Sphinx) -> None:

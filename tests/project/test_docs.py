@@ -2,8 +2,10 @@
 
 import ast
 import code
-import dataclasses
+import contextlib
 import doctest
+import inspect
+import io
 import re
 import sys
 
@@ -15,10 +17,13 @@ from released.record import examples
 
 import agency as ag
 from agency import plots
+from agency.studies import example
 from agency.studies.data.paper_files import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "getting-started.md"  # its blocks build on one another
+EXAMPLE_AND_OUTPUT = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 PLOTS = [plots.plan, plots.what_if, plots.curves, plots.bars, plots.style_of]
 DOCUMENTED = [*(getattr(ag, name) for name in ag.__all__), *PLOTS]
 
@@ -53,27 +58,57 @@ def finished_examples():
 
 @pytest.fixture
 def run_once(finished_examples, run_examples, tmp_path):
-    """Runs an example unless a test already has. Returns the names it defined, and its folder."""
+    """Runs an example unless a test already has. Returns what it printed, and its folder."""
 
     def run(block):
         if block not in finished_examples:
-            finished_examples[block] = set(run_examples([block])), tmp_path
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                run_examples([block])
+            finished_examples[block] = printed.getvalue(), tmp_path
         return finished_examples[block]
 
     return run
 
 
+def examples_with_output(page):
+    """Each Python block, with the text block that follows it, or "" if none does."""
+    return EXAMPLE_AND_OUTPUT.findall(page.read_text(encoding="utf-8"))
+
+
+def words_by_line(output):
+    """The output, less what varies with pandas: its padding, and its sign for missing text."""
+    lines = output.replace("None", "NaN").strip().splitlines()
+    return [line.split() for line in lines]
+
+
 @pytest.mark.parametrize(
-    "block",
+    ("block", "shown"),
     [
-        pytest.param(block, id=f"{page.name}-{place}")
+        pytest.param(block, shown, id=f"{page.name}-{place}")
         for page in PAGES
-        for place, block in enumerate(examples(page))
+        if page != TUTORIAL
+        for place, (block, shown) in enumerate(examples_with_output(page))
     ],
 )
-def test_an_example_runs_alone_in_an_empty_folder(block, run_once):
-    names, _ = run_once(block)
-    assert names - {"__builtins__"}
+def test_an_example_runs_alone_and_prints_what_the_page_shows(block, shown, run_once):
+    printed, _ = run_once(block)
+    assert words_by_line(printed) == words_by_line(shown)
+
+
+def test_getting_started_runs_in_order_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block, shown in examples_with_output(TUTORIAL):
+        exec(block, names)
+        assert words_by_line(capsys.readouterr().out) == words_by_line(shown)
+    assert (tmp_path / "plan.png").exists() and (tmp_path / "audit.html").exists()
+
+
+def test_the_glossary_has_each_column_of_advice_and_each_verdict():
+    glossary = (ROOT / "docs" / "glossary.md").read_text(encoding="utf-8")
+    columns = ag.advise(example.mdp, example.people, 4, reach=640).columns.drop("action")
+    verdicts = ag.audit(example.mdp, example.people, 4, reach=640, lime_people=0).verdicts.index
+    assert [name for name in [*columns, *verdicts] if f"`{name}`" not in glossary] == []
 
 
 @pytest.mark.parametrize(
@@ -128,9 +163,9 @@ def test_the_map_shows_what_its_description_says():
 
 @pytest.mark.parametrize("thing", DOCUMENTED, ids=lambda thing: thing.__name__)
 def test_a_reference_example_runs_when_it_is_pasted_at_the_prompt(thing):
-    example = doctest.DocTestParser().get_doctest(thing.__doc__, {}, thing.__name__, None, 0)
+    parsed = doctest.DocTestParser().get_doctest(thing.__doc__, {}, thing.__name__, None, 0)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    assert runner.run(example).failed == 0 < len(example.examples)
+    assert runner.run(parsed).failed == 0 < len(parsed.examples)
     # The prompt, unlike doctest, needs a blank line to end a block.
     prompt, errors = code.InteractiveConsole(), []
     prompt.showtraceback = prompt.showsyntaxerror = lambda *_, **__: errors.append(sys.exception())
@@ -150,5 +185,5 @@ def test_the_readmes_first_screen_has_the_tally_of_verdicts():
 
 
 def test_the_mdp_explains_each_argument_that_a_user_may_pass():
-    names = {field.name for field in dataclasses.fields(ag.MDP)} - {"terms", "layout", "banned"}
-    assert set(re.findall(r"(?m)^ *- `(\w+)", ag.MDP.__doc__)) == names
+    documented = re.findall(r"(?m)^(\w+) : ", inspect.getdoc(ag.MDP))
+    assert documented == list(inspect.signature(ag.MDP).parameters)

@@ -272,6 +272,12 @@ def test_the_reference_shows_only_what_a_user_may_call(site):
     assert not re.search("factory|banned|layout<", page)
 
 
+def test_the_reference_shows_parameters_as_a_list(site):
+    page = (site / "docs/site/reference.html").read_text(encoding="utf-8")
+    assert "<strong>reach</strong> (<em>float</em>" in page
+    assert not re.search(r"-{5}|\w : ", re.sub(r"(?s)<(pre|script|style).*?</\1>", "", page))
+
+
 def test_the_figure_is_small(site):
     page = (site / FRONT).read_text(encoding="utf-8")
     figure = page[page.index('id="candidates"') :].partition("</script>")[0]
