@@ -102,6 +102,11 @@ class Action:
     policies choose from a grid of 8 evenly spaced amounts, and may overrate a cost that is tiny or
     cut short by a bound, so keep `up_to` realistic.
 
+    The default policy's search draws up to 5,120 sets of amounts, in batches around the best so
+    far. It does so again after up to seven outcomes of stochastic actions. If it finds recourse and
+    no action can fail, it makes up to 20,000 more queries to prove which plan is the cheapest.
+    Someone for whom it finds no recourse is undecided, and not locked out.
+
     **Monotone amounts.** The default policy and `Exact` use the declaration for branch and bound,
     and `proven` then rests on it. For each 500 people it is tested on up to 64 scans along each
     amount, and on the rows that the search scores. It is an error if more units score worse, or if
