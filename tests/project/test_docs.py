@@ -185,5 +185,6 @@ def test_the_readmes_first_screen_has_the_tally_of_verdicts():
 
 
 def test_the_mdp_explains_each_argument_that_a_user_may_pass():
-    documented = re.findall(r"(?m)^(\w+) : ", inspect.getdoc(ag.MDP))
+    sections = re.split(r"(?m)^-{4,}$", inspect.getdoc(ag.MDP))  # Parameters comes first
+    documented = re.findall(r"(?m)^(\w+) : ", sections[1])
     assert documented == list(inspect.signature(ag.MDP).parameters)

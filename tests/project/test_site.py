@@ -176,7 +176,7 @@ def in_view(browser, selector):
 
 
 @pytest.mark.parametrize(
-    ("query", "page"), [("when", "modelling"), ("up_to", "modelling"), ("Wilson", "auditing")]
+    ("query", "page"), [("when", "modelling"), ("up_to", "modelling"), ("Wilson", "reference")]
 )
 def test_a_search_result_opens_at_the_marked_word(site, browser, query, page):
     first, *_ = search(site, browser, query)
