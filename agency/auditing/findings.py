@@ -50,7 +50,8 @@ def _scope(results: Results) -> Iterable[str]:
     denied = plans["verdict"] != ALREADY_APPROVED
     yield (
         f"A score {'above' if results.maximize else 'below'} {in_words(results.reach)} counts as "
-        f"approved, so {_count(denied.sum(), len(plans))} of these people count as denied."
+        f"approved, so {_count(denied.sum(), len(plans))} of these people "
+        f"{_verb(denied.sum(), 'counts', 'count')} as denied."
     )
     predicted = results.about["approved_by_predict"]
     if predicted is None:
@@ -86,7 +87,10 @@ def _recourse(results: Results) -> Iterable[str]:
     denied = with_recourse + locked_out + undecided
     if not denied:
         return
-    opening = f"Of the {denied:,} who are denied, {_count(with_recourse, denied)} have recourse"
+    opening = (
+        f"Of the {denied:,} who {_verb(denied, 'is', 'are')} denied, "
+        f"{_count(with_recourse, denied)} {_verb(with_recourse, 'has', 'have')} recourse"
+    )
     if undecided:
         yield (
             f"{opening}, and between {_count(locked_out, denied)} and "
@@ -98,7 +102,8 @@ def _recourse(results: Results) -> Iterable[str]:
             yield about["why_unused"]
     else:
         yield (
-            f"{opening}, and {_count(locked_out, denied)} are locked out {results.budgeted}: "
+            f"{opening}, and {_count(locked_out, denied)} {_verb(locked_out, 'is', 'are')} "
+            f"locked out {results.budgeted}: "
             "it is proven that they have none."
         )
     if locked_out and (about["bounds"] or about.get("max_actions")):
@@ -325,6 +330,10 @@ def _simpler_advice(results: Results) -> Iterable[str]:
 
 def _count(count: float, total: float) -> str:
     return f"{count:,.0f} ({count / total:.1%})"
+
+
+def _verb(count: float, singular: str, plural: str) -> str:
+    return singular if count == 1 else plural
 
 
 def _quoted(names: Iterable[object], separator: str = ", ") -> str:

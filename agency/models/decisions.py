@@ -80,7 +80,7 @@ def description(decision: Any) -> str:
         _, last_step = model.steps[-1]
         return f"a Pipeline that ends in {description(last_step)}"
     if hasattr(model, "__name__"):
-        return f"the function {model.__name__}"
+        return f"the function “{model.__name__}”"
     return type(model).__name__
 
 
