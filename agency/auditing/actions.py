@@ -101,11 +101,11 @@ def _drops(graph: Graph, roots: StateIds) -> Array:
     step's worst outcome, so that a step which often fails does not look milder for that.
     """
     problem = Problem(graph, roots, graph.costs.max(), seed=0)
-    budgets = np.full(len(problem.roots), problem.budget)
-    next_states, chances = graph.moves(problem.roots, budgets)  # (people, actions, outcomes)
+    budgets = np.full(len(problem.start_states), problem.budget)
+    next_states, chances = graph.moves(problem.start_states, budgets)  # (people, actions, outcomes)
     is_possible = next_states != NONE
     person = np.nonzero(is_possible)[0]
-    before = problem.ask(problem.people, problem.roots)[:, None]  # utilities, as (people, 1)
+    before = problem.ask(problem.people, problem.start_states)[:, None]  # utilities, as (people, 1)
     after = np.broadcast_to(before[:, :, None], is_possible.shape).copy()
     after[is_possible] = problem.ask(person, next_states[is_possible])
     expected_change = (chances * (after - before[:, :, None])).sum(axis=2)

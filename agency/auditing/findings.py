@@ -113,6 +113,7 @@ def _recourse(results: Results) -> Iterable[str]:
                 f", and at most {counted(about['max_actions'], 'different actions')} in a plan"
             )
         yield f"That is with the listed actions{limits}."
+    yield from _missing_values(results)
     if with_recourse:
         yield from _odds_and_cost(results)
     if about["monotone"]:
@@ -120,6 +121,18 @@ def _recourse(results: Results) -> Iterable[str]:
             "The proofs assume, as the auditor declared, that more of "
             f"{_quoted(about['monotone'], ' or of ')} never makes a score worse. That was tested "
             "on a sample, and nothing contradicted it."
+        )
+
+
+def _missing_values(results: Results) -> Iterable[str]:
+    """Someone may lack recourse only because their record is incomplete."""
+    lacks_recourse = ~results.plans["verdict"].isin([ALREADY_APPROVED, HAS_RECOURSE]).to_numpy()
+    count = (lacks_recourse & results.about["adds_to_missing"]).sum()
+    if count:
+        yield (
+            f"Of those with no recourse found, {count:,} {_verb(count, 'has', 'have')} a missing "
+            "value in a column that an action adds to. Adding cannot change a missing value, so "
+            "filling it in might give them recourse."
         )
 
 
@@ -142,6 +155,8 @@ def _incentive(results: Results) -> Iterable[str]:
     if actions["first"].any():
         kind = "recourse plans" if results.budget == math.inf else "plans with the best score"
         found = "" if results.plans["proven"].all() else " that were found"
+        if results.reach is not None and results.budget < math.inf:
+            yield "Suppose that people want their best score, and not only approval."
         yield (
             f"The model’s incentive is “{actions['first'].idxmax()}”. It is the most common first "
             f"action of the {kind}{found}, and comes first for {actions['first'].max():.1%} of "
@@ -181,7 +196,7 @@ def _without_gaming(results: Results) -> Iterable[str]:
 def _approved(results: Results) -> str:
     """The column `approved` in words."""
     if results.about["has_chance"]:
-        return "denied people’s mean probability of approval"
+        return "share of denied people whose plans would end in approval"
     return "share of denied people for whom recourse was found"
 
 
@@ -212,6 +227,8 @@ def _groups(results: Results) -> Iterable[str]:
     small = groups.index[groups["too small"]].tolist()
     judged = [] if reference in small else [name for name in groups.index[1:] if name not in small]
     yield f"People are grouped by “{groups.index.name}”, and compared with the group “{reference}”."
+    if judged:
+        yield "A gap is named only if it is clear, which is when its interval leaves out zero."
 
     gaps = {name: _clear_gaps(results, name) for name in judged}
     differing = [name for name in judged if gaps[name]]
@@ -309,8 +326,9 @@ def _simpler_advice(results: Results) -> Iterable[str]:
     greedy, curves = results.advice.loc[["greedy", "curves"], "share of gain"]
     yield (
         f"Greedy advice, which takes the best single step each time, keeps {greedy:.1%} of the "
-        "best plans’ gain. That depends on the size of a step, and not only on the model. Advice "
-        f"from what-if curves, which try each action once, twice and so on, keeps {curves:.1%}."
+        "best plans’ gain in score. That depends on the size of a step, and not only on the model. "
+        "Advice from what-if curves, which try each action once, twice and so on, keeps "
+        f"{curves:.1%}."
     )
     unproven = ~results.plans["proven"]
     if unproven.any():
@@ -325,7 +343,7 @@ def _simpler_advice(results: Results) -> Iterable[str]:
         verdict = "what-if curves are enough"
     else:
         verdict = "it takes a search"
-    yield f"So with these actions and this budget, {verdict} to keep {_ENOUGH:.0%}."
+    yield f"So with these actions and this budget, {verdict} to keep {_ENOUGH:.0%} of that gain."
 
 
 def _count(count: float, total: float) -> str:

@@ -25,7 +25,7 @@ from agency.models.black_box import as_black_box
 from agency.models.classifiers import classifier_of
 from agency.models.decisions import description
 from agency.policies.base import Policy
-from agency.table.rules import declarations
+from agency.table.rules import declarations, declared_actions
 
 
 def audit(
@@ -298,9 +298,16 @@ def _what_was_audited(mdp: MDP, settings: Settings, reach: float | None) -> dict
         "has_chance": mdp.outcomes > 1,
         **declarations(mdp),
         "monotone": monotone_amounts(mdp, reach) if tries_to_prove else [],
+        "adds_to_missing": _adds_to_missing(mdp, people),
         "why_unused": why_unused(mdp),
         "approved_by_predict": None if reach is None else _approved_by_predict(mdp, people),
     }
+
+
+def _adds_to_missing(mdp: MDP, people: pd.DataFrame) -> Mask:
+    """Who has a missing value in a column that some action adds to."""
+    columns = {name for action in declared_actions(mdp).values() for name in action.add}
+    return people.loc[:, people.columns.isin(columns)].isna().any(axis=1).to_numpy()
 
 
 def _policy_in_words(policy: Policy) -> str:

@@ -44,7 +44,7 @@ class Action:
     missing : {"keep", "forbid"}, optional
         What to do for someone whose missing value blocks a change. "keep" leaves that column as it
         is and changes the others, and "forbid" does not allow the action. By default it is an
-        error.
+        error, unless the action would change nothing else, in which case it is not allowed.
     up_to : int, optional
         Makes the action an *amount*. A person takes it at most once, for any whole number of units
         from 1 to `up_to`, and `add` and `cost` are for one unit. It cannot go with `set`, `chance`

@@ -276,3 +276,14 @@ def test_a_margin_says_how_many_of_the_denied_the_classifier_approves(target, re
         report, "predict approves # of those #", model.predict(people[denied]).sum(), denied.sum()
     )
     assert "predict" not in " ".join(ag.audit(mdp, people, 1, reach=0.5, lime_people=0).findings)
+
+
+def test_it_says_how_many_of_those_with_no_recourse_have_a_value_that_cannot_be_added_to():
+    people = pd.DataFrame({"x": [np.nan, np.nan, -9, 0, np.nan], "y": [0, 0, np.nan, 0, 5]})
+    actions = [ag.Action("raise x", add={"x": 1})]
+    mdp = ag.from_table(people, lambda rows: rows.fillna(0).sum(axis=1), actions=actions)
+    report = ag.audit(mdp, people, budget=2, reach=0.5, lime_people=0)
+    check(report, "Of those with no recourse found, # have a missing value", 2)
+
+    complete = ag.audit(mdp, people.fillna(0), budget=2, reach=0.5, lime_people=0)
+    assert "missing" not in " ".join(complete.findings)
