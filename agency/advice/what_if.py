@@ -51,7 +51,7 @@ def marked_curves(
     budget_left = np.array([space.integer_budget(budget)])
     problem = Problem(graph, graph.add(start), budget_left[0], seed=0)
     # (actions, repeats)
-    [utilities] = what_if(problem, (problem.people, problem.roots, budget_left))
+    [utilities] = what_if(problem, (problem.people, problem.start_states, budget_left))
     affordable_units = space.affordable(budget_left)  # (1, actions)
 
     curves = {}
@@ -85,7 +85,7 @@ def _amount_curve(
     # A bound on a derived column may forbid some of the amounts below the largest.
     is_allowed = graph.mdp.may_take(start.repeat(len(units), axis=0), (name, units))
     units = units[is_allowed]
-    roots = problem.roots.repeat(len(units))
+    roots = problem.start_states.repeat(len(units))
     after = graph.step(roots, graph.space.number(action, units))[:, 0]
     the_person = np.zeros_like(units)
     return pd.Series(problem.ask(the_person, after), units)
@@ -94,7 +94,7 @@ def _amount_curve(
 def _most_repeats(problem: Problem, action: int) -> int:
     """How often the action can be taken in a row within the budget, given suitable outcomes."""
     paid_for = int(problem.budget // problem.graph.costs[action])
-    states = problem.roots
+    states = problem.start_states
     for repeats in range(paid_for):
         next_states = problem.graph.step(states, action)
         states = np.unique(next_states[next_states != NONE])[:_MOST_STATES]

@@ -56,7 +56,7 @@ def follow(problem: Problem, solution: Solution) -> Terminals:
     people = len(problem.people)
     certain = np.ones(people)
     branches = _Branches(
-        problem.people, problem.roots, problem.full_budgets(), certain, certain > 0
+        problem.people, problem.start_states, problem.full_budgets(), certain, certain > 0
     )
     plans: list[list[int]] = [[] for _ in range(people)]
     units = np.zeros((people, len(space.up_to)))

@@ -98,7 +98,7 @@ class Nodes:
         return node
 
     def add_roots(self) -> NodeIds:
-        return self.add(self.problem.people, self.problem.roots, self.problem.full_budgets())
+        return self.add(self.problem.people, self.problem.start_states, self.problem.full_budgets())
 
     def _keys(self, person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> Keys:
         place = state if self._shared else (person.astype(np.int64) << 32) + state

@@ -45,7 +45,7 @@ def results(problem: Problem, solution: Solution) -> pd.DataFrame:
     Scores that only this evaluation needs are not counted as queries.
     """
     terminals = follow(problem, solution)
-    scores = problem.queries.uncounted(np.concatenate([problem.roots, terminals.state]))
+    scores = problem.queries.uncounted(np.concatenate([problem.start_states, terminals.state]))
     problem.queries.check_ties()
     before, at_ends = np.split(scores, [len(problem.people)])
     plans = _described(problem.space, terminals.plans)
@@ -127,7 +127,7 @@ def _claims(
     states = problem.graph.states
     return Claims(
         promise=promise[best],
-        start=states[problem.roots[person[best]]],
+        start=states[problem.start_states[person[best]]],
         end=states[terminals.state[gaining[best]]],
         approved=states[distinct(terminals.state[problem.is_approved(end)])],
     )

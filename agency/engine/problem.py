@@ -87,7 +87,7 @@ class Problem:
 
     Attributes
     ----------
-    people, roots : (people,)
+    people, start_states : (people,)
         0, 1, 2, ..., and the state in which each person starts.
     person_of_start : (starts,)
         The person whom each of the given starts has become.
@@ -118,8 +118,8 @@ class Problem:
 
         self.person_of_start, first = first_of_each(starts)
         self.people = np.arange(len(first))
-        self.roots = starts[first]
-        self.seeds = mix(seed, graph.row_keys(self.roots))
+        self.start_states = starts[first]
+        self.seeds = mix(seed, graph.row_keys(self.start_states))
         self.queries = Queries(graph, self.people, reach)
 
     def full_budgets(self) -> IntegerCosts:
@@ -151,7 +151,7 @@ class Problem:
         fewer = copy.copy(self)
         fewer.people = np.arange(len(people))
         fewer.person_of_start = fewer.people
-        fewer.roots = self.roots[people]
+        fewer.start_states = self.start_states[people]
         fewer.seeds = self.seeds[people]
         fewer.queries = self.queries.among(people)
         return fewer

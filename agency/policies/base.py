@@ -46,7 +46,7 @@ class Policy:
     def first_step_values(self, problem: Problem) -> Utilities:
         """(people, actions): the expected final utility if that action comes first, or NaN."""
         graph = problem.graph
-        children, chances = graph.moves(problem.roots, problem.full_budgets())
+        children, chances = graph.moves(problem.start_states, problem.full_budgets())
         person, step, outcome = np.nonzero(children != NONE)
         final_utility = np.zeros(children.shape)
         # The states after all first steps of one cost are planned for together, as if people.

@@ -87,7 +87,7 @@ class Beam(Policy):
     def _search(self, problem: Problem, tree: Tree) -> tuple[Utilities, NodeIds]:
         """Grow the tree. Returns each node's utility, and the nodes that were ever in the beam."""
         steps = np.arange(len(problem.graph.costs))
-        utility = problem.ask(problem.people, problem.roots)
+        utility = problem.ask(problem.people, problem.start_states)
         visited = Nodes(problem, richest_only=problem.cheapest_is_enough)
         beam = tree.roots
         beams = []

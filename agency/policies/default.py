@@ -79,8 +79,8 @@ def _needs_search(problem: Problem, proof: Solution) -> Mask:
 def best_amounts(problem: Problem, limits: ProofLimits) -> Solution:
     """Prove the best plan over every size of each amount, or else search for a good one."""
     budgets = problem.full_budgets()
-    if limits.early_queries:  # someone who is already approved needs no search
-        budgets[problem.is_approved(problem.ask(problem.people, problem.roots))] = 0
+    if limits.scores_as_it_goes:  # someone who is already approved needs no search
+        budgets[problem.is_approved(problem.ask(problem.people, problem.start_states))] = 0
     proof = _prove_amounts(problem, limits, budgets)
     unproven = np.logical_not(proof.proven)
     return handed_on(problem, proof, unproven, partial(_search_then_prove, limits=limits))

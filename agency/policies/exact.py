@@ -2,7 +2,8 @@
 
 It takes three steps: find every state that can be reached, score those at which a plan can end, and
 solve Bellman's equation from the last step backwards. `engine/exact/` does those, and opens with
-the equation. This file picks the method, and says how much memory it may take.
+the equation. This file picks the method, and says how much memory it may take. For amounts it
+calls `best_amounts` in `default.py`, which uses branch and bound where they are monotone.
 
 The paper had no optimum to measure against, so this policy is our addition.
 """
@@ -33,8 +34,9 @@ _AMOUNTS_A_MEGABYTE = 1000  # combinations of amounts
 class Exact(Policy):
     """The optimal policy, found by scoring every reachable state.
 
-    Every plan is `proven`, unless the budget is infinite and the states have no end. Ties go to the
-    lower expected cost, and then to the plan whose largest gain comes first.
+    Every plan is `proven`, unless there is no budget and the search outgrows `megabytes` or 1,000
+    steps. Ties go to the lower expected cost, then with `reach` to the better score on approval,
+    and then to the plan whose largest gain comes first.
 
     Parameters
     ----------
@@ -45,8 +47,8 @@ class Exact(Policy):
     Raises
     ------
     ValueError
-        While it advises, if one person's states do not fit. That comes before their rows are
-        scored, although other people's may have been.
+        While it advises, if one person's states do not fit. Unless it scores as it goes (see
+        Notes), that comes before their rows are scored, although other people's may have been.
 
     See Also
     --------
@@ -94,12 +96,14 @@ class Exact(Policy):
             limits = ProofLimits(early_queries=early_queries)
             choose = prove(ExhaustiveSearch(pooled, limits, shared=True)).choose
             queries = pooled.queries.counts[0]
+        # Neither method gives anyone up. Too many states raise an error, and `ActionSpace` has
+        # checked that the budget buys no more steps than a search can take.
         return Solution(choose, proven=True, queries=queries / len(problem.person_of_start))
 
     def _with_amounts(self, problem: Problem, early_queries: float) -> Solution:
-        limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, early_queries, every_amount=True)
+        limits = self._limits_with_amounts(early_queries)
         # A heuristic search is of use only if the recourse that it finds can make a proof fit.
-        if early_queries or monotone_amounts(problem.mdp, problem.reach):
+        if limits.scores_as_it_goes or monotone_amounts(problem.mdp, problem.reach):
             solution = best_amounts(problem, limits)
         else:
             solution = prove(ExhaustiveSearch(problem, limits))
@@ -107,9 +111,13 @@ class Exact(Policy):
             _raise_too_many_amounts(problem)
         return solution
 
+    def _limits_with_amounts(self, early_queries: float) -> ProofLimits:
+        combinations = self.megabytes * _AMOUNTS_A_MEGABYTE  # each takes at most one query
+        return ProofLimits(queries=combinations, early_queries=early_queries, every_amount=True)
+
     def first_step_values(self, problem: Problem) -> Utilities:
         if problem.space.has_amounts:
-            limits = ProofLimits(self.megabytes * _AMOUNTS_A_MEGABYTE, every_amount=True)
+            limits = self._limits_with_amounts(early_queries=0)
             return proven_step_values(problem, limits, _raise_too_many_amounts)
         limits = ProofLimits(self.megabytes * _QUERIES_A_MEGABYTE, megabytes=self.megabytes)
         return proven_step_values(problem, limits, super().first_step_values)
@@ -126,7 +134,7 @@ def _table_for(problem: Problem) -> StepsTable:
     """A call's largest budget comes first, and its table serves the others."""
     table: Any = problem.graph.memo.get(StepsTable)
     is_deep_enough = table is not None and table.budget >= problem.budget
-    if not (is_deep_enough and np.isin(problem.roots, table.roots).all()):
+    if not (is_deep_enough and np.isin(problem.start_states, table.roots).all()):
         table = StepsTable(problem)
         problem.graph.memo[StepsTable] = table
     return table

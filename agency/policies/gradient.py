@@ -120,7 +120,7 @@ def _features(problem: Problem) -> Features:
     mdp = problem.mdp
     graph = problem.graph
     if mdp.people is None:
-        return Features(mdp, mdp.inputs(graph.states[problem.roots]))
+        return Features(mdp, mdp.inputs(graph.states[problem.start_states]))
     if Gradient not in graph.memo:
         graph.memo[Gradient] = Features(mdp, mdp.inputs(background(mdp, "Gradient")))
     return graph.memo[Gradient]

@@ -110,7 +110,7 @@ class Local(Policy):
     def _changes(self, seed: int, graph: Graph, starts: StateIds) -> Scores:
         problem = Problem(graph, starts, graph.costs.max(), seed)  # a budget for any one step
         now, expected = self._look_ahead(
-            problem, problem.people, problem.roots, problem.full_budgets()
+            problem, problem.people, problem.start_states, problem.full_budgets()
         )
         gains = graph.space.best_by_action(expected - now[:, None])
         return problem.sign * gains[problem.person_of_start]

@@ -122,7 +122,7 @@ class Lime(Local):
         if self.replan:
             return super().plan(problem)
         explanations = self._explanations(problem)
-        weights = explanations.explain(problem.queries, problem.people, problem.roots)
+        weights = explanations.explain(problem.queries, problem.people, problem.start_states)
         return until_reached(problem, _plan_on_first_explanation(explanations, weights, problem))
 
     def group_limits(self) -> GroupLimits:
@@ -153,7 +153,7 @@ def _plan_on_first_explanation(
 ) -> Choose:
     """The best policy if each person's first explanation were the model. It makes no query."""
     graph = problem.graph
-    origins = explanations.points(problem.roots)
+    origins = explanations.points(problem.start_states)
     surrogate = _surrogate_mdp(problem.mdp, explanations, weights, origins)
     planner = Default()
     surrogate_graph = Graph(
@@ -166,7 +166,7 @@ def _plan_on_first_explanation(
     def tagged(person: PersonIds, state: StateIds) -> StateIds:
         return surrogate_graph.add(np.column_stack([graph.states[state], person]))
 
-    starts = tagged(problem.people, problem.roots)
+    starts = tagged(problem.people, problem.start_states)
     solution = planner.plan(Problem(surrogate_graph, starts, problem.budget, problem.seed))
 
     def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:

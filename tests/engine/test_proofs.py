@@ -77,7 +77,7 @@ def test_a_planner_that_takes_over_cannot_prove_less_than_was_found(claimed):
     def taking(units, problem):
         step = problem.space.number(0, np.array(units)) if units else STOP
         return Solution(
-            lambda who, state, _: np.where(state == problem.roots[who], step, STOP), True
+            lambda who, state, _: np.where(state == problem.start_states[who], step, STOP), True
         )
 
     class Forgetful(Policy):

@@ -30,10 +30,15 @@ _TRANSITION_BYTES = 40
 class ProofLimits(NamedTuple):
     """What a proof may take for one person, before it gives up on them."""
 
-    queries: float = np.inf
+    queries: float = np.inf  # with `every_amount`, this also caps the combinations of amounts
     early_queries: float = 0  # that may be made before it is known whether the proof will fit
     megabytes: float = np.inf
     every_amount: bool = False  # if false, it tries only the few sizes on the amount grid
+
+    @property
+    def scores_as_it_goes(self) -> bool:
+        """Whether nodes are scored during the search, so that finding recourse can end it early."""
+        return self.early_queries > 0
 
 
 class ExhaustiveSearch:
@@ -101,7 +106,7 @@ class ExhaustiveSearch:
         )
         if limits.every_amount:
             self.fits &= ~too_many_amounts(problem, self.budgets, limits.queries)
-        self.roots = self.nodes.add(problem.people, problem.roots, self.budgets)
+        self.roots = self.nodes.add(problem.people, problem.start_states, self.budgets)
 
     def run(self, visit: Callable[[int, NodeIds], None] | None = None) -> None:
         """Expand each layer in turn, until nobody who still fits has a frontier.
@@ -174,7 +179,7 @@ class ExhaustiveSearch:
             layer,
             self._last_layer_sizes,
             self.limits.queries,
-            may_end_early=self.limits.early_queries > 0,
+            may_end_early=self.limits.scores_as_it_goes,
         )
         self._last_layer_sizes[:] = np.bincount(person[layer], minlength=len(self.fits))
         in_turn = layer[np.argsort(rank_within(person[layer]), kind="stable")]

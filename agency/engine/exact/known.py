@@ -76,7 +76,7 @@ def _best_with_known_scores(nodes: Nodes, layers: list[Transitions]) -> Choose:
     utility = problem.ask(person, state, no_new_queries)
     if not problem.mdp.can_stop:  # nobody may end where they can still act
         utility[problem.graph.allowed(state, budget_left).any(axis=1)] = np.nan
-    worst = problem.ask(problem.people, problem.roots, no_new_queries)
+    worst = problem.ask(problem.people, problem.start_states, no_new_queries)
     np.fmin.at(worst, person, utility)
     is_unknown_leaf = np.isnan(utility)
     for layer in layers:

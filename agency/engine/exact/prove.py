@@ -67,24 +67,32 @@ class _Proof:
         self._problem = search.problem
         self._utility = np.zeros(0)  # by node, with NaN where it has not been scored
         self._unscored = [np.zeros(0, int)]
-        self._may_end_early = search.limits.early_queries > 0
-        # If no step can fail, and nodes are scored in order of cost, the first approval is the
-        # best.
+        self._may_end_early = search.limits.scores_as_it_goes
+        # If no step can fail, and nodes are scored in order of cost, the first approval is best.
         is_scored_by_cost = search.limits.every_amount or not search.problem.is_unlimited
         self._first_approval_is_best = search.nodes.richest_only and is_scored_by_cost
 
     def run(self) -> tuple[StepIds, Values, Mask]:
-        """Each node's best step and its values, and the people for whom those are proven."""
+        """Each node's best step and its values, and the people for whom those are proven.
+
+        There are three ways to search and score:
+
+        - For the best score, find every node, and then score them all in one call.
+        - For recourse, score the layers as they are found, and stop for whoever is settled.
+        - For recourse with every amount, a layer's costs vary widely. So find every node first, and
+          then score them in bands from the cheapest up, stopping in the same way.
+        """
         search = self._search
-        if search.limits.every_amount:  # these are found in full, and scored from the cheapest up
+        if search.limits.every_amount:
             search.run()
-            for depth, band in enumerate(self._cost_bands()):
-                self._visit(depth, band)
+            for number, band in enumerate(self._cost_bands()):
+                self._visit(number, band)  # a band takes the place of a layer
         else:
             search.run(self._visit)
 
         if self._may_end_early:
-            # The last layers of someone who was given up may still hold their best plan.
+            # Someone whom the search gave up is still proven, if they have recourse that nothing
+            # unexplored could beat. Their last layers may hold it, so those are scored too.
             self._score(search.fits | self._has_early_queries())
             search.finished |= self._settled(~search.fits)
         else:
@@ -128,7 +136,7 @@ class _Proof:
             self._search.close(node[self._problem.is_approved(self._utility[node])])
 
     def _terminal_values(self) -> Values:
-        """Where a search may end early, a node that has not been scored counts as just denied."""
+        """Where a search may end early, an unscored node is put at the threshold, so is denied."""
         if_unscored = self._problem.threshold if self._may_end_early else np.nan
         utility = np.where(np.isnan(self._utility), if_unscored, self._utility)
         return terminal_values(self._nodes, utility)

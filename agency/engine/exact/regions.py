@@ -89,17 +89,16 @@ class _BranchAndBound:
         self._amounts = np.flatnonzero([name in amounts for name in problem.mdp.actions])
         self._unit_prices = problem.space.unit_prices
 
-        # A person who can choose their base needs one cheapest plan, so their bases share a
-        # *bound*: the cost of the cheapest recourse so far. With stochastic steps, each base has a
-        # bound.
+        # The *incumbent* is the cheapest recourse so far. A person who can choose their base needs
+        # one cheapest plan, so their bases share one. With stochastic steps, each base has its own.
         person_of_base = bases.nodes.person[: len(bases.nodes)]
         if problem.mdp.outcomes == 1:
-            self._bound_of_base: Positions = person_of_base
+            self._incumbent_of_base: Positions = person_of_base
             self._base_costs = _least_costs(bases)
         else:
-            self._bound_of_base = np.arange(len(person_of_base))
+            self._incumbent_of_base = np.arange(len(person_of_base))
             self._base_costs = np.zeros(len(person_of_base))
-        self._bounds = np.full(len(person_of_base), np.inf)
+        self._incumbent_costs = np.full(len(person_of_base), np.inf)
 
         self.fits = bases.fits.copy()
         self._regions_seen = np.zeros(len(problem.people))
@@ -166,14 +165,14 @@ class _BranchAndBound:
         return self.fits[person]
 
     def _trimmed(self, regions: Regions) -> Regions:
-        """Only the part of each region that is affordable, and costs no more than its bound."""
+        """Only the part of each region that is affordable, and no costlier than its incumbent."""
         base, low, high = regions
         person, _, budget_left = self._nodes.situations(base)
-        bound = self._bounds[self._bound_of_base[base]]
-        spare_cost = bound * (1 + _COST_ROUNDING) - self._costs(base, low)
-        within_bound = np.floor(spare_cost[:, None] / self._unit_prices)
+        incumbent_cost = self._incumbent_costs[self._incumbent_of_base[base]]
+        spare_cost = incumbent_cost * (1 + _COST_ROUNDING) - self._costs(base, low)
+        within_incumbent = np.floor(spare_cost[:, None] / self._unit_prices)
         within_budget = self._space.affordable(self._space.left_after(budget_left, low))
-        widths = np.minimum(np.minimum(high - low, within_budget), within_bound)
+        widths = np.minimum(np.minimum(high - low, within_budget), within_incumbent)
         trimmed = Regions(base, low, low + widths.astype(int))
         return trimmed.take((spare_cost >= 0) & self.fits[person])
 
@@ -193,14 +192,16 @@ class _BranchAndBound:
         return ends, taken < units
 
     def _score(self, regions: Regions, high_states: States) -> Mask:
-        """Score the high corners, and tighten the bounds. Returns which corners are approved."""
+        """Score the high corners, and update the incumbents. Returns which are approved."""
         problem = self._problem
         person = self._nodes.person[regions.base]
         scores, _ = problem.queries.of_rows(person, problem.mdp.observe(high_states))
         corners = Points(regions.base, regions.high, problem.sign * scores)
         self.scored_corners.append(corners)
         np.minimum.at(
-            self._bounds, self._bound_of_base[regions.base], self._recourse_costs(corners)
+            self._incumbent_costs,
+            self._incumbent_of_base[regions.base],
+            self._recourse_costs(corners),
         )
         return problem.is_approved(corners.utility)
 
@@ -214,14 +215,14 @@ class _BranchAndBound:
         return np.where(is_recourse, self._costs(points.base, points.units), np.inf)
 
     def policy(self, corners: Points) -> Choose:
-        """Go to the corner that set each bound. Of several that cost the same, the best scored."""
+        """Go to each incumbent's corner. Of several that cost the same, the best scored."""
         nodes = self._nodes
         costs = self._recourse_costs(corners)
-        bound_number = self._bound_of_base[corners.base]
+        incumbent = self._incumbent_of_base[corners.base]
         cheapest = np.flatnonzero(costs < np.inf)
-        cheapest = cheapest[~beats(costs[cheapest], self._bounds[bound_number[cheapest]])]
+        cheapest = cheapest[~beats(costs[cheapest], self._incumbent_costs[incumbent[cheapest]])]
         best_first = cheapest[np.argsort(-corners.utility[cheapest], kind="stable")]
-        chosen = corners.take(best_first[first_positions(bound_number[best_first])])
+        chosen = corners.take(best_first[first_positions(incumbent[best_first])])
 
         order = np.tile(self._amounts, (len(chosen.base), 1))
         ends, paths = nodes.follow(chosen.base, chosen.units, order)

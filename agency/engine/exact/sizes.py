@@ -75,7 +75,7 @@ def too_many_amounts(problem: Problem, budgets: IntegerCosts, most_combinations:
     space = problem.space
     person = problem.people.repeat(_ESTIMATES * _SAMPLES_AN_ESTIMATE)
     draws = uniform(mix(problem.seeds[person], rank_within(person)), len(space.up_to))
-    states = problem.graph.states[problem.roots[person]]
+    states = problem.graph.states[problem.start_states[person]]
     budget_left = budgets[person]
     combinations = np.ones(len(person))
     for action in np.flatnonzero(space.is_amount).tolist():

@@ -6,10 +6,10 @@ People may stop, so the best utility within k steps is simply
 
 That is one table for each k, and together they serve every person and every budget.
 
-In a table's MDP, a state's first column is the *profile*: it stands for all the columns that no
-action changes. The rest of the state is its *shape*. If T ignores the profile, each table has a row
-for each shape and a column for each profile, and a transition is worked out once for all profiles.
-Otherwise a shape is a whole state, and each table has one column.
+In an MDP made by `from_table`, a state's first column is the *profile*: it stands for all the
+columns that no action changes. The rest of the state is its *shape*. If T ignores the profile, each
+table has a row for each shape and a column for each profile, and a transition is worked out once
+for all profiles. Otherwise a shape is a whole state, and each table has one column.
 """
 
 import numpy as np
@@ -46,11 +46,11 @@ class StepsTable:
     """Finds every state within a problem's budget, scores it, and fills in the tables."""
 
     def __init__(self, problem: Problem) -> None:
-        self.roots = problem.roots
+        self.roots = problem.start_states
         self.budget = problem.budget
         self._step_cost = problem.graph.costs[0]
         self._shapes = problem.graph.empty_copy()
-        starts = problem.graph.states[problem.roots]
+        starts = problem.graph.states[problem.start_states]
         self._profiles = np.unique(starts[:, 0]) if _is_worth_sharing(problem, starts) else None
 
         start_shape, start_profile = self._cells(starts)

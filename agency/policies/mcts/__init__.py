@@ -7,6 +7,9 @@ tree          the values that are known so far, and how selection draws from the
 batches       the schedule: who runs how many simulations at once, and at what temperature
 opening       the first simulations, which follow plans from what-if curves
 plan_queue    the steps that a roll-out has yet to try
+
+In this folder an *action* is any choice on the amount grid, so each size of an amount counts as a
+separate action. A *step* is one place in a plan.
 """
 
 from dataclasses import dataclass
@@ -41,7 +44,9 @@ class MCTS(Policy):
         The most distinct rows that it may score for each person.
     prove : bool, default True
         If true, a person whose reachable states all fit within `queries` is solved exactly, and
-        their plan is `proven`. If false, the search always runs, and proves nothing.
+        their plan is `proven`. That also needs their states to fit in memory. With amounts it is
+        exact over only 8 sizes of each, and so is never `proven`. If false, the search always runs,
+        and proves nothing.
 
     See Also
     --------

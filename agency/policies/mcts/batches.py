@@ -1,8 +1,8 @@
 """The schedule of a tree search: who runs how many simulations in each batch, and how boldly.
 
 The main batches search for better plans, at a temperature that falls from each to the next. A few
-*trimming* batches follow, which only take steps away from the best plan, so that it has no idle
-ones.
+*trimming* batches follow, which try at random to take steps away from the best plan. That removes
+most of the steps that gain nothing.
 """
 
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _IMPROVISE_EVERY = 4  # batches. Random steps are what finds a chain of prerequi
 _SIMULATIONS_A_QUERY = 2  # about half of all simulations end at a row that is already scored
 _FEWEST_SIMULATIONS = 8
 _NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, and many repeat
-_TRIMMING_SIMULATIONS = 48  # enough to try every step that a plan could lose
+_TRIMMING_SIMULATIONS = 48  # each drops one action's uses after a random place in the plan
 
 # How the queries are released, so that early batches cannot take them all.
 _RELEASING_BATCHES = 13

@@ -111,7 +111,7 @@ def _unlocks(tree: SearchTree) -> Iterator[_Unlock]:
     is_locked = ~tree.allowed(tree.roots)  # (people, actions)
     person, key = np.nonzero(~is_locked & is_locked.any(axis=1, keepdims=True))
     # From here on, each array has a row for each (person, key) that is still being repeated.
-    state = tree.problem.roots[person]
+    state = tree.problem.start_states[person]
     is_locked = is_locked[person]
     times = 0
     while len(person):
@@ -143,7 +143,7 @@ def follow_curves(tree: SearchTree, query_limit: Counts) -> None:
         nodes_added += np.bincount(tree.person[node], minlength=len(query_limit))
         has_queries = problem.queries.counts < query_limit
         may_go_on = has_queries & (nodes_added < _STEPS_A_QUERY * query_limit)
-        node = node[may_go_on[tree.person[node]] & (tree.steps_left(node) > 0)]
+        node = node[may_go_on[tree.person[node]] & (tree.useful_steps_left(node) > 0)]
         if not len(node):
             break
         action = next_step(problem, tree.situations(node), _curves(tree, node, query_limit))

@@ -8,11 +8,14 @@ grows a tree from s by *simulations*. Each has four phases, and its path is call
     select    go down the tree, preferring the actions with the highest values;
     expand    choose a node on that trajectory, and a new action by which to leave it;
     roll out  take that action and play on to a terminal state, adding every node to the tree;
-    back up   carry the model's score of the terminal state to the root, by Bellman's equation.
+    back up   score the terminal state, and carry its reward to the root by Bellman's equation.
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
 And a roll-out is not all random: it reuses most of the selected trajectory.
+
+The reward is the gain in score since the start, with a bonus for approval. It only steers the
+search. The advice is the exact solver's best policy over all the states that the search has scored.
 
 A model is far cheaper to call once with many rows than often with one. So the simulations run in
 *batches*: many for each person, side by side in arrays, with one call to the model for each batch.
@@ -89,7 +92,9 @@ def open_with_curves(tree: SearchTree, query_limit: Counts) -> None:
         batch = opening_batch(tree, person, query_limit, always_succeeds=can_unlock)
         at_root = Trajectory(tree.roots[None, person], np.full((1, len(person)), STOP))
         back_up(tree, batch, roll_out(tree, batch, at_root, plans))
-    if not tree.problem.cheapest_is_enough:  # one plan does not say what to do after a failure
+    # A fixed plan does not say what to do after a failure, and may stop where nobody is allowed to.
+    # In those problems, we follow the `Curves` policy step by step.
+    if not tree.problem.cheapest_is_enough:
         follow_curves(tree, query_limit)
 
 
@@ -137,7 +142,7 @@ def expand(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> tuple[Traj
     # Pick one step, or the end if it has budget to spare. Cut just before it, or at the root.
     terminal = trajectory.nodes[-1]
     length = (trajectory.actions != STOP).sum(axis=0)
-    has_budget_left = tree.steps_left(terminal) > 0
+    has_budget_left = tree.useful_steps_left(terminal) > 0
     picked = (step_draw * (length + has_budget_left)).astype(int)
     cut = np.where(root_draw < _CUT_AT_ROOT, 0, picked)
     cut = np.where(tree.has_value(terminal), cut, length)  # a node with no value yet is played on
@@ -153,7 +158,7 @@ def expand(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> tuple[Traj
         return head, tail
 
     start = head.nodes[-1]
-    most_steps = tree.steps_left(start).max()
+    most_steps = tree.useful_steps_left(start).max()
     length_draw = np.where(batch.is_varied, length_draw**2, length_draw)
     new_action = _repeated_action(tree, start, action_draw, length_draw, is_swap, most_steps)
     filler_draws = np.where(batch.is_varied, batch.draws("mix", count=most_steps), filler_draw)
@@ -190,7 +195,7 @@ def roll_out(tree: SearchTree, batch: Batch, head: Trajectory, plan: StepIds) ->
     for step in count():
         node = nodes[-1].take(going)
         action = queue.peek(going)
-        has_more = (action != STOP) & (tree.steps_left(node) > 0)
+        has_more = (action != STOP) & (tree.useful_steps_left(node) > 0)
         going = going[has_more]
         if not len(going):
             break
@@ -222,7 +227,9 @@ def roll_out(tree: SearchTree, batch: Batch, head: Trajectory, plan: StepIds) ->
 
 
 def back_up(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> None:
-    """Score the end, and carry that to the root: the mean over chance, then the best action."""
+    """Carry the end's reward to the root: the mean over outcomes, and then the best action."""
+    # Only the opening's plans that unlock an action always succeed. If queries are short, they come
+    # first, since a random simulation seldom finds such a plan.
     tree.score(trajectory.nodes, batch.query_limit, has_priority=batch.always_succeeds)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):

@@ -53,7 +53,7 @@ class SearchTree(Tree):
         self.node_bytes += self.q.itemsize * self.q.shape[1]
         # Once a person has recourse, their simulations must leave more budget than that plan does.
         self._must_keep = np.zeros(len(problem.people), np.int64)
-        self._utility_at_start = problem.ask(problem.people, problem.roots)
+        self._utility_at_start = problem.ask(problem.people, problem.start_states)
         self._make_room()
         if problem.mdp.can_stop:
             self.score(self.roots[None], problem.queries.counts)
@@ -67,8 +67,11 @@ class SearchTree(Tree):
     def has_value(self, node: NodeIds) -> Mask:
         return ~np.isnan(self.value[node])
 
-    def steps_left(self, node: NodeIds) -> Counts:
-        """How often the cheapest action can still be bought at each node."""
+    def useful_steps_left(self, node: NodeIds) -> Counts:
+        """How often the cheapest action can still be bought at each node.
+
+        Once a person has recourse, this counts only the steps that keep a plan cheaper than that.
+        """
         spare = self.budget_left.take(node) - self._must_keep.take(self.person.take(node))
         return np.maximum(spare, 0) // self.graph.costs.min()
 

@@ -61,7 +61,7 @@ class Pairs(Policy):
     def plan(self, problem: Problem) -> Solution:
         def choose(person: Array, state: Array, budget_left: Array) -> Array:
             rest = problem.among(person)  # all have taken as many steps, so as much is left
-            rest.roots, rest.budget = state, budget_left[0]
+            rest.start_states, rest.budget = state, budget_left[0]
             return self._one_look(rest).choose(rest.people, state, budget_left)
 
         return Solution(choose) if self.looks_again else self._one_look(problem)
