@@ -268,6 +268,6 @@ def _odds_of_plan(probability: float | None, all_succeed: float) -> str:
     if overall == odds_in_words(float(f"{all_succeed:.{_ODDS_DIGITS}g}")):
         return text
     return (
-        f"{text} That counts on a fallback, so ask for new advice if a step fails. "
-        f"The chance that none fails is {odds_in_words(all_succeed)}."
+        f"{text} That counts on a retry or another step after a failure, so ask for new advice if "
+        f"a step fails. The chance that none fails is {odds_in_words(all_succeed)}."
     )

@@ -211,7 +211,7 @@ def _penalties(results: Results) -> Iterable[str]:
     for name, action in punished.head(_MOST_NAMED).iterrows():
         yield (
             f"The next step of “{name}” makes the score worse for "
-            f"{_count(round(action['hurts'] * people), people)} of the people, "
+            f"{_count(round(action['hurts'] * people), people)} of all the people, "
             f"by up to {in_words(typical(action['worst drop']))}."
         )
     if len(punished) > _MOST_NAMED:
@@ -343,7 +343,10 @@ def _simpler_advice(results: Results) -> Iterable[str]:
         verdict = "what-if curves are enough"
     else:
         verdict = "it takes a search"
-    yield f"So with these actions and this budget, {verdict} to keep {_ENOUGH:.0%} of that gain."
+    yield (
+        f"So with these actions and this budget, {verdict} to keep at least {_ENOUGH:.0%} of that "
+        "gain."
+    )
 
 
 def _count(count: float, total: float) -> str:

@@ -110,7 +110,8 @@ class Report(Results):
         - `first in cheapest plan`, `in cheapest plan`, `in cheapest fallback`: with `reach`, the
           first three proportions again, for the recourse plans.
     verdicts : DataFrame
-        With `reach`, the number of `people` who have each verdict, and their `share` of everyone.
+        With `reach`, the number of `people` who have each verdict, and their `share` of everyone,
+        whose 95% interval is in `share low` and `share high`.
 
         - `already past`: approved as they are.
         - `can get past`: denied, but with recourse whose probability is above zero.

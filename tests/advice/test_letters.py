@@ -119,7 +119,8 @@ def test_a_letter_gives_the_chance_of_the_whole_plan():
 
 def test_a_letter_says_when_its_chance_counts_on_a_fallback():
     words = (
-        "Overall, the chance of a good enough score is {}. That counts on a fallback, so ask for "
+        "Overall, the chance of a good enough score is {}. That counts on a retry or another step "
+        "after a failure, so ask for "
         "new advice if a step fails. The chance that none fails is {}."
     )
     assert disputes(1, 3, chance=0.5) == words.format("87.5%", "50%")

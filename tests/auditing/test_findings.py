@@ -132,7 +132,7 @@ def test_the_findings_on_the_best_score(seed):
         hurt = count(drops[name] > 0)
         check(
             report,
-            f"“{name}” makes the score worse for # (#%) of the people, by up to #.",
+            f"“{name}” makes the score worse for # (#%) of all the people, by up to #.",
             *hurt,
             drops[name].max(),
         )
@@ -260,7 +260,9 @@ def test_a_benefit_cliff_punishes_the_next_hour_of_work(terms, sign):
     actions = [ag.Action("work", add={"hours": 1}, **terms)]
     mdp = ag.from_table(people, income, actions=actions, maximize=sign > 0)
     report = ag.audit(mdp, people, 3, lime_people=0)
-    check(report, "“work” makes the score worse for # (#%) of the people, by up to #.", 2, 5, 185)
+    check(
+        report, "“work” makes the score worse for # (#%) of all the people, by up to #.", 2, 5, 185
+    )
     assert '"Worst drop">185<' in report._repr_html_()
 
 
