@@ -7,7 +7,9 @@ Most programs use four calls, and `help` on each says all that it takes and retu
     describe     puts each plan in a sentence
     audit        reports on a whole population
 
-docs/getting-started.md takes one model through them, and docs/glossary.md defines the terms.
+docs/getting-started.md takes one model through them, and docs/glossary.md defines the terms. Two of
+them are everywhere: `reach` is the approval threshold, and an *amount* is an action of which a
+person chooses the size, such as how much debt to repay.
 
 Reading the source
 ------------------

@@ -17,7 +17,7 @@ from agency._util.arrays import (
 )
 from agency._util.checks import check_count
 from agency._util.keys import mix
-from agency.engine.exact.known import best_known, best_policy, states_of
+from agency.engine.exact.known import best_policy, best_stochastic_policy, states_of
 from agency.engine.graph import NONE
 from agency.engine.groups import GroupLimits
 from agency.engine.nodes import Nodes, Transitions
@@ -67,7 +67,7 @@ class Beam(Policy):
         utility, expanded = self._search(problem, tree)
         every_node = np.arange(len(tree))
         if problem.mdp.outcomes > 1 and problem.mdp.can_stop:
-            planned = best_known(tree, every_node)
+            planned = best_stochastic_policy(tree, every_node)
         else:
             if not problem.mdp.can_stop:  # nobody may end where they can still act
                 utility[tree.allowed(every_node).any(axis=1)] = np.nan

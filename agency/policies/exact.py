@@ -57,9 +57,9 @@ class Exact(Policy):
     Notes
     -----
     People share states, so each is charged an equal share of their group's queries, unless there
-    are amounts or no budget. With `reach` and only deterministic actions, it scores as it goes,
-    from the cheapest plan up. It is quickest for deterministic actions of equal cost, with no
-    `reach` and at most 32 steps.
+    are amounts or no budget. With no budget, or with `reach` and only deterministic actions, it
+    scores as it goes, from the cheapest plan up. It is quickest for deterministic actions of equal
+    cost, with no `reach` and at most 32 steps.
 
     Examples
     --------

@@ -9,12 +9,16 @@ A *node* is a person in a state s with some budget b left. Its value is
 The first term counts only where the person may end at s. The optimal policy takes the action that
 attains the maximum, or stops.
 
+With no threshold, R(s) is the model's score D(s), as in Eq. 1. With a threshold, R(s) is 1 if s is
+approved and otherwise 0, so V is the probability of approval. In both cases a tie goes to the lower
+expected cost, which is how the cheapest recourse wins. `solve.Values` lists the ways to break ties.
+
     symbol          in the code
     (s, b)          a node: `nodes.state[node]` and `nodes.budget_left[node]`
     a               a step: `transitions.step`
     s'              a child: `transitions.child`, with a column for each outcome
     T(s' | s, a)    `graph.chances`, over which `nodes.expected` takes the mean
-    R(s)            `terminal.goal`: the utility or, with a threshold, 1 if approved and else 0
+    R(s)            `terminal.goal`
     Q(s, b, a)      `q_values` in `solve.bellman`
     V(s, b)         `values.goal` in `solve.solve`
     pi*(s, b)       `best_step` in `solve.solve`

@@ -54,14 +54,15 @@ class ExhaustiveSearch:
     detours : bool
         Keep the more expensive paths to a state too, even where they cannot be part of a best plan.
     shared : bool
-        Let people use one another's nodes.
+        Let people use one another's nodes. It has no effect where only the cheapest path to a state
+        is kept, since that path differs by person.
     budgets : (people,), optional
         Each person's budget, if it is less than the problem's.
 
     Attributes
     ----------
     layers : list of Transitions
-        The result.
+        The result: the transitions that leave each layer. A wide layer has several entries.
     queries_needed : (people,)
         How many queries it would take to score the terminal nodes that have been found so far.
     fits : (people,) bool

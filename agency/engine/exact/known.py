@@ -22,7 +22,7 @@ def best_policy(nodes: Nodes, layers: list[Transitions], utility: Utilities) -> 
     return nodes.looked_up(best_step)
 
 
-def best_known(tree: Tree, explored: NodeIds) -> Choose:
+def best_stochastic_policy(tree: Tree, explored: NodeIds) -> Choose:
     """The best policy in a search's tree, where actions can fail.
 
     `explored` has the nodes that lead to a scored terminal state. A failed step leaves a person in

@@ -14,7 +14,7 @@ from agency.engine.problem import Problem
 # This is the birthday problem. Among n rows, 8 sqrt(n) random draws repeat a row 32 times on
 # average, or more if some rows are likelier than others. So the probability of at most 8 repeats is
 # under one in a million, and so few repeats show that there are more than n rows.
-_DRAWS_A_ROOT = 8
+_DRAWS_PER_SQRT_ROWS = 8
 _MOST_REPEATS = 8
 _STEPS_AHEAD = 4
 _CLEAR_EXCESS = 3  # the test is run only if a search looks set to exceed its limit by this factor
@@ -37,7 +37,7 @@ def too_many_rows(
     layer = layer[nodes.budget_left[layer] >= costs.min()]
     sizes = np.bincount(nodes.person[layer], minlength=len(problem.people))
     steps_ahead = 1 if may_end_early else _STEPS_AHEAD
-    draws = _DRAWS_A_ROOT * most_rows**0.5
+    draws = _DRAWS_PER_SQRT_ROWS * most_rows**0.5
 
     growth = sizes / np.maximum(last_sizes, 1)
     looks_too_large = sizes * growth**steps_ahead > _CLEAR_EXCESS * most_rows

@@ -32,7 +32,7 @@ class Values(NamedTuple):
 
 
 def terminal_values(nodes: Nodes, utility: Utilities) -> Values:
-    """R(s) of Eq. 1: the value of ending at each node. `utility` is NaN where that is not known."""
+    """R(s): the value of ending at each node. `utility` is NaN where that is not known."""
     utility = np.append(utility[: len(nodes)], np.nan)
     is_approved = nodes.problem.is_approved(utility)
     zero_if_known = 0 * utility
@@ -91,6 +91,7 @@ def bellman(
 
     A parent at which no transition beats stopping is left out.
     """
+    # `next_utility` is read from the child itself, and is not backed up from further on.
     child_values = values._replace(next_utility=terminal.next_utility)._asdict()
     comparisons = dict(zip(Values._fields, _comparisons(nodes.problem), strict=False))
 

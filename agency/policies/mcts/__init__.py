@@ -8,8 +8,8 @@ batches       the schedule: who runs how many simulations at once, and at what t
 opening       the first simulations, which follow plans from what-if curves
 plan_queue    the steps that a roll-out has yet to try
 
-In this folder an *action* is any choice on the amount grid, so each size of an amount counts as a
-separate action. A *step* is one place in a plan.
+The search takes no notice of amounts, which are actions with a size. Each size on the amount grid
+is just one more action to it. So its *actions* are what the engine calls steps, and are `StepIds`.
 """
 
 from dataclasses import dataclass
@@ -35,8 +35,9 @@ _QUERIES_A_MEGABYTE = 100  # many queries need a large tree, which is no reason 
 class MCTS(Policy):
     """Monte Carlo tree search, which is the paper's planner.
 
-    It spends up to half of its queries on plans from what-if curves, and the rest on simulations
-    that vary the best plans so far.
+    By default it first tries the exact solver, and searches only for those whom that does not suit.
+    A failed proof and some plans from what-if curves share up to half of its queries. The rest go
+    to simulations that vary the best plans so far.
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ class MCTS(Policy):
             return _search(problem, self.queries, np.inf)
         proof = prove(ExhaustiveSearch(problem, self._proof_limits(problem)))
         unproven = np.logical_not(proof.proven)
-        return or_search(problem, proof, unproven, self.queries, self.queries)
+        return or_search(problem, proof, unproven, queries=self.queries, most_queries=self.queries)
 
     def first_step_values(self, problem: Problem) -> Utilities:
         if not self.prove:
@@ -106,7 +107,7 @@ class MCTS(Policy):
 def or_search(
     problem: Problem, proof: Solution, needs_search: Mask, queries: int, most_queries: int
 ) -> Solution:
-    """The proof's plans, except that those who need a search get one."""
+    """The proof's plans, except that those who need a search get one, as in `_search`."""
 
     def search(rest: Problem) -> Solution:
         return _search(rest, queries, most_queries)

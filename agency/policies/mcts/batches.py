@@ -23,7 +23,7 @@ _IMPROVISE_EVERY = 4  # batches. Random steps are what finds a chain of prerequi
 _SIMULATIONS_A_QUERY = 2  # about half of all simulations end at a row that is already scored
 _FEWEST_SIMULATIONS = 8
 _NO_STOP_FACTOR = 4  # more where nobody may stop: only last states are scored, and many repeat
-_TRIMMING_SIMULATIONS = 48  # each drops one action's uses after a random place in the plan
+_TRIMMING_SIMULATIONS = 48  # most of them drop one action, usually from the whole plan
 
 # How the queries are released, so that early batches cannot take them all.
 _RELEASING_BATCHES = 13
@@ -90,7 +90,7 @@ def batches(tree: SearchTree, query_limit: Counts) -> Iterator[Batch]:
 
 def _main_batches(tree: SearchTree, query_limit: Counts) -> Iterator[Batch]:
     problem = tree.problem
-    simulations = max(_FEWEST_SIMULATIONS, _SIMULATIONS_A_QUERY * tree.queries // _MAIN_BATCHES)
+    simulations = max(_FEWEST_SIMULATIONS, _SIMULATIONS_A_QUERY * tree.allowance // _MAIN_BATCHES)
     patience = _PATIENCE
     if not problem.mdp.can_stop:
         simulations *= _NO_STOP_FACTOR

@@ -94,9 +94,9 @@ def _splits(tree: SearchTree) -> Iterator[Plan]:
     costs = tree.graph.costs
     most_repeats = budget // costs
     # Together the splits take fewer steps than the square of this sum.
-    if most_repeats.sum() > np.sqrt(_STEPS_A_QUERY * tree.queries):
+    if most_repeats.sum() > np.sqrt(_STEPS_A_QUERY * tree.allowance):
         return
-    for first, second in combinations(range(tree.actions), 2):
+    for first, second in combinations(range(tree.action_count), 2):
         for repeats in range(1, most_repeats[first]):
             rest = (budget - repeats * costs[first]) // costs[second]
             yield [first] * repeats + [second] * rest
@@ -157,7 +157,7 @@ def follow_curves(tree: SearchTree, query_limit: Counts) -> None:
 def _curves(tree: SearchTree, node: NodeIds, query_limit: Counts) -> Utilities:
     """The what-if curves from these nodes, as (nodes, actions, repeats)."""
     if tree.problem.mdp.can_stop:
-        most_repeats = max(1, int(_STEPS_A_QUERY * tree.queries // tree.actions))
+        most_repeats = max(1, int(_STEPS_A_QUERY * tree.allowance // tree.action_count))
     else:  # there long curves advise worse than those of one step, which give greedy advice
         most_repeats = 1
     situations = tree.situations(node)

@@ -6,21 +6,24 @@ H_pi(s) is where a person ends up who starts at s and follows pi, and D is the m
 grows a tree from s by *simulations*. Each has four phases, and its path is called a *trajectory*:
 
     select    go down the tree, preferring the actions with the highest values;
-    expand    choose a node on that trajectory, and a new action by which to leave it;
+    expand    choose a node on that trajectory, usually the root, and a new action to take there;
     roll out  take that action and play on to a terminal state, adding every node to the tree;
     back up   score the terminal state, and carry its reward to the root by Bellman's equation.
 
 This differs from the textbook's UCT in three ways. A node's value is the best that is known below
 it, and not an average. Selection draws by a softmax of those values, so there are no visit counts.
-And a roll-out is not all random: it reuses most of the selected trajectory.
+And a roll-out is not all random: it reuses most of the selected trajectory. So a simulation is a
+mutation of a good plan, and the search works much like a local search that remembers every state.
 
 The reward is the gain in score since the start, with a bonus for approval. It only steers the
-search. The advice is the exact solver's best policy over all the states that the search has scored.
+search. The advice is the exact solver's best policy over the transitions that the search has tried.
+With stochastic actions, `engine/exact/known.py` also joins up the states that it has scored.
 
 A model is far cheaper to call once with many rows than often with one. So the simulations run in
 *batches*: many for each person, side by side in arrays, with one call to the model for each batch.
 `batches.py` has their schedule, and `tree.py` keeps the values. The first simulations are not drawn
-at all: `opening.py` takes their plans from what-if curves, with at most half of the queries.
+at all: `opening.py` takes their plans from what-if curves. They share the first half of the
+queries with any proof that was tried before the search, and failed.
 
 Softmax selection with these back-ups is Boltzmann Tree Search (Painter and others, 2023). The
 back-up over chance is the partial Bellman back-up of Keller and Helmert (2013).
@@ -48,8 +51,8 @@ _SWAP_ONE_STEP = 0.35  # for a person with queries to spare
 class Trajectory(NamedTuple):
     """Where each simulation went. Both arrays are (steps, simulations).
 
-    `actions[t]` leads from `nodes[t]` to `nodes[t + 1]`, and `nodes[-1]` is terminal. STOP means
-    that the simulation made no move at that step, and other moves may follow it.
+    `actions[t]` leads from `nodes[t]` to `nodes[t + 1]`, and `nodes[-1]` is where it got to. STOP
+    means that the simulation made no move at that step, and other moves may follow it.
     """
 
     nodes: NodeIds
@@ -140,12 +143,12 @@ def expand(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> tuple[Traj
         "expand", count=6
     )
     # Pick one step, or the end if it has budget to spare. Cut just before it, or at the root.
-    terminal = trajectory.nodes[-1]
+    last_node = trajectory.nodes[-1]
     length = (trajectory.actions != STOP).sum(axis=0)
-    has_budget_left = tree.useful_steps_left(terminal) > 0
+    has_budget_left = tree.useful_steps_left(last_node) > 0
     picked = (step_draw * (length + has_budget_left)).astype(int)
     cut = np.where(root_draw < _CUT_AT_ROOT, 0, picked)
-    cut = np.where(tree.has_value(terminal), cut, length)  # a node with no value yet is played on
+    cut = np.where(tree.has_value(last_node), cut, length)  # a node with no value yet is played on
     head, tail = trajectory.split(cut)
 
     # A swap drops only the picked step. Otherwise its action may be dropped wherever it occurs.
@@ -162,7 +165,7 @@ def expand(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> tuple[Traj
     length_draw = np.where(batch.is_varied, length_draw**2, length_draw)
     new_action = _repeated_action(tree, start, action_draw, length_draw, is_swap, most_steps)
     filler_draws = np.where(batch.is_varied, batch.draws("mix", count=most_steps), filler_draw)
-    filler = (filler_draws * tree.actions).astype(int)
+    filler = (filler_draws * tree.action_count).astype(int)
     return head, np.vstack([new_action, tail, filler])
 
 
@@ -175,7 +178,7 @@ def _repeated_action(
     most_steps: int,
 ) -> StepIds:
     """(most_steps, simulations): a random action, repeated for a random part of the budget."""
-    action = (action_draw * tree.actions).astype(int)
+    action = (action_draw * tree.action_count).astype(int)
     affordable = tree.budget_left[start] // tree.graph.costs[action]
     further_repeats = np.where(only_once, 0, length_draw * affordable)
     return np.where(np.arange(most_steps)[:, None] <= further_repeats, action, STOP)
@@ -228,12 +231,12 @@ def roll_out(tree: SearchTree, batch: Batch, head: Trajectory, plan: StepIds) ->
 
 def back_up(tree: SearchTree, batch: Batch, trajectory: Trajectory) -> None:
     """Carry the end's reward to the root: the mean over outcomes, and then the best action."""
-    # Only the opening's plans that unlock an action always succeed. If queries are short, they come
-    # first, since a random simulation seldom finds such a plan.
+    # `always_succeeds` marks the opening plans of people who can unlock an action. Theirs are
+    # scored whole and in order, so that queries do not run out before any plan's end is seen.
     tree.score(trajectory.nodes, batch.query_limit, has_priority=batch.always_succeeds)
     tree.update_values(trajectory.nodes[-1])
     for node, action in zip(trajectory.nodes[::-1], trajectory.actions[::-1], strict=True):
         moved = (action != STOP).nonzero()[0]
         # Many simulations share a move, which needs only one update.
-        moves = distinct(node.take(moved) * tree.actions + action.take(moved))
-        tree.update_moves(*np.divmod(moves, tree.actions))
+        moves = distinct(node.take(moved) * tree.action_count + action.take(moved))
+        tree.update_moves(*np.divmod(moves, tree.action_count))

@@ -19,7 +19,7 @@ from agency._util.arrays import (
     grown,
     row_max,
 )
-from agency.engine.exact.known import best_known, best_policy
+from agency.engine.exact.known import best_policy, best_stochastic_policy
 from agency.engine.graph import NONE, draw_outcomes
 from agency.engine.problem import STOP, UNKNOWN, Choose, Problem
 from agency.engine.tree import Tree
@@ -45,11 +45,11 @@ class SearchTree(Tree):
 
     def __init__(self, problem: Problem, queries: int) -> None:
         super().__init__(problem)
-        self.queries = queries  # that one person's search may make
-        self.actions = len(self.graph.costs)
+        self.allowance = queries  # the queries that one person's search may make
+        self.action_count = len(self.graph.costs)
         self.utility = np.zeros(0)
         self.value = np.zeros(0)
-        self.q = np.zeros((0, self.actions + 1))
+        self.q = np.zeros((0, self.action_count + 1))
         self.node_bytes += self.q.itemsize * self.q.shape[1]
         # Once a person has recourse, their simulations must leave more budget than that plan does.
         self._must_keep = np.zeros(len(problem.people), np.int64)
@@ -84,7 +84,7 @@ class SearchTree(Tree):
         best_so_far = np.abs(self.value[self.roots[self.person[distinct_nodes]]])
         q = self.q.take(distinct_nodes, axis=0)
         action = _softmax_draw(q, temperature[first] * best_so_far, row, draws)
-        return np.where(action == self.actions, STOP, action)
+        return np.where(action == self.action_count, STOP, action)
 
     def draw_child(self, node: NodeIds, action: StepIds, draws: Draws) -> NodeIds:
         """Where chance sends each move."""
@@ -96,9 +96,9 @@ class SearchTree(Tree):
     def or_any_allowed(self, node: NodeIds, action: StepIds, draws: Draws) -> StepIds:
         """Each action where it is allowed, and otherwise a random one that is."""
         allowed = self.allowed(node)
-        is_allowed = allowed.take(np.arange(len(node)) * self.actions + action)
+        is_allowed = allowed.take(np.arange(len(node)) * self.action_count + action)
         forbidden = (~is_allowed).nonzero()[0]
-        options = np.broadcast_to(np.arange(self.actions), (len(forbidden), self.actions))
+        options = np.broadcast_to(np.arange(self.action_count), (len(forbidden), self.action_count))
         chosen = action.copy()
         chosen[forbidden] = draw_outcomes(
             options, allowed.take(forbidden, axis=0), draws[forbidden]
@@ -186,10 +186,10 @@ class SearchTree(Tree):
         can_stop = self.problem.mdp.can_stop
         every_node = np.arange(len(self))
         if self.problem.mdp.outcomes > 1:
-            planned = best_known(self, every_node[self.has_value(every_node)])
+            planned = best_stochastic_policy(self, every_node[self.has_value(every_node)])
         else:
             planned = best_policy(self, self.layers(every_node), self.utility)
-        best_q = np.full((len(self.roots), self.actions), np.finfo(float).min)  # by person
+        best_q = np.full((len(self.roots), self.action_count), np.finfo(float).min)  # by person
         if not can_stop:
             np.fmax.at(best_q, self.person[every_node], self.q[every_node, :STOP])
 
