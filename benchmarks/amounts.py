@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 
 import agency as ag
 from agency.advice.pipeline import result_tables
-from agency.studies.data import adult
+from agency.studies import adult
 
 PEOPLE, REACH, FINER = 300, 0.5, 100
 # Each column's unit, the most units, and the cost of one.

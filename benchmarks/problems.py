@@ -12,9 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import agency as ag
-from agency.studies import credit, german
-from agency.studies.worlds import compas, household
-from agency.studies.worlds.forest import random_forest
+from agency.studies import compas, credit, german, household
+from agency.studies.classifiers.forest import random_forest
 
 
 class Case(NamedTuple):

@@ -8,8 +8,7 @@ from measure import measure, save
 from problems import compas_forest, german_credit, many_actions, many_amounts, refused_crowd
 
 import agency as ag
-from agency.studies import german
-from agency.studies.worlds import compas
+from agency.studies import compas, german
 
 
 def planners() -> list[dict[str, Any]]:

@@ -17,14 +17,13 @@ from sklearn.pipeline import Pipeline
 
 import agency as ag
 from agency._util.checks import unknown
-from agency.studies import german
-from agency.studies.data import adult
+from agency.studies import adult, compas, german
+from agency.studies.classifiers import lender_models
+from agency.studies.classifiers.boosting import BoostedTrees
+from agency.studies.classifiers.encoding import on_numbers
+from agency.studies.classifiers.forest import random_forest
 from agency.studies.experiments import explanations
-from agency.studies.worlds import compas, deployed
-from agency.studies.worlds.boosting import BoostedTrees
-from agency.studies.worlds.encoding import on_numbers
-from agency.studies.worlds.fit import Fit
-from agency.studies.worlds.forest import random_forest
+from agency.studies.instance import Fit
 
 DATA = ["COMPAS", "German credit", "Adult"]
 # One modest setting for each kind, the same on all data. None was tuned.
@@ -35,9 +34,9 @@ MODELS: dict[str, Callable[[int], Any]] = {
     "boosted trees": lambda seed: BoostedTrees(learning_rate=0.05, max_depth=3, random_state=seed),
 }
 DEPLOYED_MODELS: dict[str, Callable[[int], Any]] = {
-    "cross-validated boosting": deployed.ValidatedBoosting,
-    "monotone boosting": deployed.MonotoneBoosting,
-    "scorecard": deployed.Scorecard,
+    "cross-validated boosting": lender_models.ValidatedBoosting,
+    "monotone boosting": lender_models.MonotoneBoosting,
+    "scorecard": lender_models.Scorecard,
 }
 _MOST_TRAINING_ROWS = 5000
 _TIE = 1e-9  # scores are probabilities, and closer ones than this are equal

@@ -17,7 +17,7 @@ from sphinx.application import Sphinx
 
 import agency as ag
 from agency._version import VERSION
-from agency.studies import poster
+from agency.studies.reproduce import poster
 
 ROOT = Path(__file__).resolve().parents[2]
 # Whatever else lies in the checkout may be private.

@@ -14,8 +14,8 @@ from agency.engine.problem import Problem
 from agency.policies.mcts.simulations import searched
 from agency.policies.mcts.tree import SearchTree
 from agency.studies import advice_map
+from agency.studies.action_counts import rules
 from agency.studies.experiments import planner_needed
-from agency.studies.worlds.counts import rules
 
 
 def search(queries):

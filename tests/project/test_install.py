@@ -12,10 +12,9 @@ import venv
 
 import pytest
 
-from agency.studies import german
+from agency.studies import compas, german
 from agency.studies.data import sources
 from agency.studies.data.paper_files import ROOT
-from agency.studies.worlds import compas
 
 
 @pytest.mark.parametrize("module", [sources, german, compas], ids=lambda module: module.__name__)

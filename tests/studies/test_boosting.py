@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from agency.studies.worlds.boosting import BoostedTrees
+from agency.studies.classifiers.boosting import BoostedTrees
 
 RNG = np.random.default_rng(0)
 ROWS = np.column_stack([RNG.normal(size=(1500, 2)), RNG.integers(0, 4, (1500, 2))])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import agency as ag
-from agency.studies.worlds import cards
+from agency.studies import cards
 
 # April to June. The allowance is 600, and the new charges are 300 and 500.
 PERSON = pd.DataFrame(

@@ -8,10 +8,9 @@ from sklearn.ensemble import RandomForestClassifier
 
 import agency as ag
 from agency import plots
-from agency.studies import figures, toys
-from agency.studies.drawing import cases, household_plots
-from agency.studies.experiments import spread
-from agency.studies.worlds import compas, household, tabulated
+from agency.studies import compas, figures, household, toys
+from agency.studies.experiments import replicates, tabulated
+from agency.studies.figures import cases, household_plots
 
 # Going right pays 1 a step. Going up pays nothing until the third step, which pays 10.
 PEOPLE = pd.DataFrame({"x": [0, 0, 0], "y": [0, 1, 2]})
@@ -71,7 +70,7 @@ def test_the_notebooks_forest_gives_exactly_scikit_learns_predictions():
 
 
 def test_budgets_have_both_ends():
-    assert [spread.budgets(n) for n in (1, 7, 10)] == [[1], [1, 2, 5, 7], [1, 2, 5, 10]]
+    assert [replicates.budgets(n) for n in (1, 7, 10)] == [[1], [1, 2, 5, 7], [1, 2, 5, 10]]
 
 
 def test_lines_that_end_together_get_labels_that_do_not_overlap():
@@ -98,7 +97,7 @@ def test_notebooks_of_one_run_share_a_search_only_for_the_same_world_and_people(
 ):
     def after(name, sign, people=PEOPLE):
         policies = {"MCTS": ag.MCTS(prove=False)}
-        return spread.compare_once(name, stairs(sign=sign), people, policies, [3], 0)[
+        return replicates.compare_once(name, stairs(sign=sign), people, policies, [3], 0)[
             "after"
         ].tolist()
 

@@ -6,7 +6,7 @@ import pytest
 
 import agency as ag
 from agency.studies import advice_map
-from agency.studies.experiments import explanations, spread, verdicts
+from agency.studies.experiments import explanations, replicates, verdicts
 
 RNG = np.random.default_rng(0)
 WORTH = {"a": 0.0, "b": 1.0, "c": 5.0}
@@ -98,12 +98,12 @@ def test_on_real_data_greedy_and_a_fair_lime_are_near_optimal_under_a_linear_mod
     ],
 )
 def test_the_lead_is_over_the_best_local_policy(changes, maximize, lead):
-    table = pd.DataFrame({"fit": 0, "policy": ["MCTS", *spread.LOCAL], "change": changes})
-    assert spread.leads(table, ["fit"], maximize)[0] == pytest.approx(lead)
+    table = pd.DataFrame({"fit": 0, "policy": ["MCTS", *replicates.LOCAL], "change": changes})
+    assert replicates.leads(table, ["fit"], maximize)[0] == pytest.approx(lead)
 
 
 def test_runs_with_different_seeds_share_no_fit():
-    assert not set(spread.seeds(0, 10)) & set(spread.seeds(1, 10))
+    assert not set(replicates.seeds(0, 10)) & set(replicates.seeds(1, 10))
 
 
 @pytest.mark.parametrize(

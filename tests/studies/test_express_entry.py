@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import agency as ag
-from agency.studies.worlds import express_entry as rule
+from agency.studies import express_entry as rule
 
 
 def points(age=29, education="master's", english=9, french=0, abroad=3, canada=0):

@@ -9,7 +9,7 @@ from scipy.special import expit
 import agency as ag
 from agency.studies.experiments import improvement
 from agency.studies.experiments.simpler_rules import ThriftyGreedy
-from agency.studies.worlds.outcome_worlds import WORLDS, Feature, World
+from agency.studies.known_outcomes import WORLDS, Feature, World
 
 
 def linear(weight, knock_on):

@@ -11,12 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import agency as ag
-from agency.studies import advice_map, map_plots
+from agency.studies import action_counts, advice_map, map_plots
 from agency.studies.experiments import planner_needed
 from agency.studies.experiments.explanations import NearLime
 from agency.studies.experiments.simpler_rules import HillClimb, LongStep, Pairs
-from agency.studies.worlds import counts
-from agency.studies.worlds.fit import Fit
+from agency.studies.instance import Fit
 from agency.table.rules import declared_actions
 
 RNG = np.random.default_rng(0)
@@ -116,7 +115,7 @@ def test_the_simpler_rules_on_a_case_worked_by_hand():
 
 
 def test_one_look_at_pairs_is_the_best_plan_of_two_actions_and_a_climb_keeps_its_limit():
-    _, people, _ = fitted = counts.rules(20, 2, actions=5, steps=4, cases=10, seed=0)
+    _, people, _ = fitted = action_counts.rules(20, 2, actions=5, steps=4, cases=10, seed=0)
     best = ag.advise(fitted.mdp, people, 4, policy=Pairs(looks_again=False))
     actions = list(declared_actions(fitted.mdp).values())
     two = ag.from_table(people, fitted.mdp.decision, actions=actions, max_actions=2)

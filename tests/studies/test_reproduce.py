@@ -32,8 +32,8 @@ def paper(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "pyproject.toml").touch()
     nbformat.write(notebook, tmp_path / "notebooks" / "00_index.ipynb")
-    monkeypatch.setattr(reproduce, "ROOT", tmp_path)
-    monkeypatch.setattr(reproduce, "IS_CHECKOUT", True)
+    monkeypatch.setattr(reproduce.command, "ROOT", tmp_path)
+    monkeypatch.setattr(reproduce.command, "IS_CHECKOUT", True)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -224,8 +224,8 @@ def test_the_command_gives_one_line_for_a_value_out_of_range(paper, capsys):
 
 SPREADING = """
 import joblib, pathlib
-from agency.studies.experiments import spread
-print(spread.each(lambda number: number**size, range(4)))
+from agency.studies.experiments import replicates
+print(replicates.each(lambda number: number**size, range(4)))
 pathlib.Path("cores.txt").write_text(str(joblib.cpu_count()))
 """
 

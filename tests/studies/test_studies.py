@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import agency as ag
-from agency.studies import credit, german
+from agency.studies import adult, compas, credit, german, household
 from agency.studies.credit import fitting
-from agency.studies.data import adult, sources
-from agency.studies.worlds import compas, household
+from agency.studies.data import sources
 
 
 def test_compas_matches_propublicas_counts_and_names_nobody():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import agency as ag
-from agency.studies.worlds import express_entry
+from agency.studies import express_entry
 
 
 @pytest.mark.parametrize("parts", [3, 6, 7, 9, 12, 24, 52, 365])

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import agency as ag
 from agency.studies import advice_map
-from agency.studies.worlds.outcome_worlds import WORLDS, World
+from agency.studies.known_outcomes import WORLDS, World
 
 THRESHOLD, CONFIDENCE = 0.5, 0.95
 TRAINING_ROWS = _HELD_OUT_ROWS = 2000

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 import agency as ag
-from agency.studies import advice_map, credit, toys
+from agency.studies import advice_map, cards, credit, household, toys
 from agency.studies.credit import fitting
 from agency.studies.experiments.simpler_rules import (
     HillClimb,
@@ -18,8 +18,7 @@ from agency.studies.experiments.simpler_rules import (
     Pairs,
     ThriftyGreedy,
 )
-from agency.studies.worlds import cards, household
-from agency.studies.worlds.fit import Fit
+from agency.studies.instance import Fit
 from agency.table.rules import declared_actions
 
 UNEVEN = "linear, uneven costs"

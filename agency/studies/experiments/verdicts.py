@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from agency.studies.data.results import result
-from agency.studies.experiments import spread
+from agency.studies.experiments import replicates
 
 WORDS = ["reproduced", "unsettled", "not reproduced"]
 MIXED = "mixed"  # of a claim whose settings have different verdicts
@@ -110,15 +110,16 @@ def _planning_wins(
         f"people have at most {_FEW_STEPS} steps": rows[rows["budget"] <= _FEW_STEPS],
         "people have the largest budget": rows[rows["budget"] == rows["budget"].max()],
     } | others
-    leads = spread.leads(rows, ["fit"], maximize)
+    leads = replicates.leads(rows, ["fit"], maximize)
     changed = {f"the lead must be at least {margin:.0%}": leads >= margin} | {
-        change: spread.leads(own, ["fit"], maximize) >= _SLIGHT for change, own in others.items()
+        change: replicates.leads(own, ["fit"], maximize) >= _SLIGHT
+        for change, own in others.items()
     }
     measured = f"The median lead is {_span(leads)}."
-    narrower = spread.leads(rows, ["fit"], maximize, [*spread.LOCAL, "curves"])
+    narrower = replicates.leads(rows, ["fit"], maximize, [*replicates.LOCAL, "curves"])
     with_curves = (
         f"If curves count as a rival too, the median lead is {narrower.median():z.1%}, and the "
-        f"claim holds in {spread.count(narrower >= _SLIGHT)}."
+        f"claim holds in {replicates.count(narrower >= _SLIGHT)}."
     )
     return _Finding(claim, measured, leads >= _SLIGHT, changed, with_curves)
 
@@ -163,7 +164,7 @@ def _search() -> _Finding:
         shares["MCTS"] >= _NEAR_OPTIMAL,
         {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
         f"Curves get a median of {shares['curves'].median():.1%}, and are close in "
-        f"{spread.count(shares['curves'] >= _NEAR_OPTIMAL)}.",
+        f"{replicates.count(shares['curves'] >= _NEAR_OPTIMAL)}.",
     )
 
 
@@ -195,7 +196,7 @@ def _explainers(margin: float) -> Iterator[_Finding]:
             best <= clear,
             changed,
             f"Curves get a median of {shares['curves'].median():.1%}, and fall clearly short in "
-            f"{spread.count(shares['curves'] <= clear)}.",
+            f"{replicates.count(shares['curves'] <= clear)}.",
         )
 
 
@@ -212,6 +213,6 @@ def _learning(margin: float) -> Iterator[_Finding]:
             f"Its median share is {_span(own['share'])}. Greedy's is {_span(own['share, greedy'])}."
         )
         claim = _Setting(_LEARNED, f"rewarded with {name}", "Experiments", "learned")
-        beaten = spread.count(own["share, curves"] > own["share"])
+        beaten = replicates.count(own["share, curves"] > own["share"])
         with_curves = f"Curves, which need no training, beat the network in {beaten}."
         yield _Finding(claim, measured, deficit > 0, changed, with_curves)

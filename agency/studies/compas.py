@@ -12,7 +12,7 @@ import pandas as pd
 
 import agency as ag
 from agency.studies.data import sources
-from agency.studies.data.shared import once_per_run
+from agency.studies.data.run_cache import once_per_run
 
 if TYPE_CHECKING:  # `load` must work in a plain install, which has no scikit-learn
     from sklearn.pipeline import Pipeline
@@ -111,7 +111,7 @@ def rated_risky(test: pd.DataFrame, count: int = 1000, seed: int = 0) -> pd.Data
 
 def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> "Pipeline":
     """`classifier` behind one-hot levels and numbers, all standardised."""
-    from agency.studies.worlds.encoding import on_numbers
+    from agency.studies.classifiers.encoding import on_numbers
 
     levels_first = sorted(features, key=lambda name: train[name].dtype != "category")
     return on_numbers(classifier, train[levels_first]).fit(train[features], train[LABEL])
@@ -119,7 +119,7 @@ def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) ->
 
 def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -> "Pipeline":
     """The notebooks' random forest, fitted to these features."""
-    from agency.studies.worlds.forest import random_forest
+    from agency.studies.classifiers.forest import random_forest
 
     return fit(random_forest(seed), train, features)
 

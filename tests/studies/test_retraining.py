@@ -7,7 +7,7 @@ from released.record import examples
 
 import agency as ag
 from agency.studies.data.paper_files import ROOT
-from agency.studies.experiments import outlast
+from agency.studies.experiments import retraining
 
 PEOPLE = pd.DataFrame({"x": [0, 0], "y": [0, 5]})
 ACTIONS = [ag.Action("x", add={"x": 1}), ag.Action("y", add={"y": 1}, when=lambda s: s["y"] < 5)]
@@ -20,7 +20,7 @@ def recipe(holding):
 
 @pytest.mark.parametrize("rows", [1000, 40_000])
 def test_the_parts_share_no_row(rows):
-    parts, held_out = outlast.parts(pd.DataFrame({"x": range(rows)}), 5, rows // 6, seed=0)
+    parts, held_out = retraining.parts(pd.DataFrame({"x": range(rows)}), 5, rows // 6, seed=0)
     assert sorted(pd.concat([*parts, held_out])["x"]) == list(range(rows))
     assert len(set(map(len, parts))) == 1 and len(held_out) >= rows / 6
 
@@ -28,7 +28,9 @@ def test_the_parts_share_no_row(rows):
 def test_what_remains_is_worked_out_as_by_hand():
     old = ag.from_table(PEOPLE, lambda rows: rows["x"] + 3 * rows["y"], actions=ACTIONS)
     new = ag.from_table(PEOPLE, lambda rows: 2 * rows["x"] - rows["y"], actions=ACTIONS)
-    found = outlast.what_remains(outlast.Twins(old, new, PEOPLE, 0.3), {"best": None}, 1, seed=0)
+    found = retraining.what_remains(
+        retraining.Twins(old, new, PEOPLE, 0.3), {"best": None}, 1, seed=0
+    )
     # The plans promise 3 and 1, and give -1 and 2.
     expected = {"promised": 2, "kept": 0.5, "harmed": 0.5, "log loss": 0.3}
     assert found.loc["best"].to_dict() == expected

@@ -12,9 +12,9 @@ from typing import Any
 import joblib
 
 from agency._util.checks import optional_import, unknown
-from agency.studies import poster
 from agency.studies.data.paper_files import IS_CHECKOUT, ROOT
-from agency.studies.running import INDEX, Run, run_all
+from agency.studies.reproduce import poster
+from agency.studies.reproduce.running import INDEX, Run, run_all
 
 _POSTER = "poster"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to

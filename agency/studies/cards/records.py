@@ -68,7 +68,7 @@ def fits(count: int, seed: int) -> list[Fit]:
 
 
 def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Fit:
-    from agency.studies.worlds.boosting import BoostedTrees
+    from agency.studies.classifiers.boosting import BoostedTrees
 
     trees = BoostedTrees(random_state=seed)
     seen = window(train, MONTHS[-3:])

@@ -20,7 +20,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from agency import plots
 from agency.advice.summary import interval
-from agency.studies.experiments.spread import over_fits
+from agency.studies.experiments.replicates import over_fits
 
 _WIDTH = 6.4  # inches
 _TITLE_LETTERS = 62  # on a line

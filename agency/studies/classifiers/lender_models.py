@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from agency.studies.worlds.boosting import BoostedTrees
+from agency.studies.classifiers.boosting import BoostedTrees
 
 _DEPTHS, _MOST_ROUNDS, _ROUNDS_APART, _FOLDS = (2, 4), 120, 20, 3
 _MOST_BINS, _SMALLEST_BIN = 5, 0.05  # a common rule of thumb for a scorecard

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from agency.studies.worlds.cards.records import MONTHS, is_late
+from agency.studies.cards.records import MONTHS, is_late
 
 Odds = Callable[[Mapping[str, np.ndarray] | pd.DataFrame], np.ndarray]
 """The columns of `transitions`, without `next` -> the chance of being late in the coming month."""

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency.studies.worlds.cards.odds import Odds, band
-from agency.studies.worlds.cards.records import MONTHS, window
+from agency.studies.cards.odds import Odds, band
+from agency.studies.cards.records import MONTHS, window
 
 PAYMENTS = ["pay nothing", "pay half", "pay the allowance", "pay all there is"]
 """From the least to the most. The last adds what is left over from earlier months."""

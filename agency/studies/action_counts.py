@@ -11,7 +11,7 @@ import pandas as pd
 
 import agency as ag
 from agency._util.arrays import Array
-from agency.studies.worlds.fit import Fit
+from agency.studies.instance import Fit
 
 Score = Callable[[Array, Array], Any]
 """(the counts as (rows, actions), each row's case) -> the scores."""

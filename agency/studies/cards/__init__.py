@@ -1,6 +1,7 @@
 """Real cardholders: a model of default, and an action model, both learned from their records."""
 
-from agency.studies.worlds.cards.odds import (
+from agency.studies.cards.environment import PAYMENTS, mdp, pay_the_most, roll_forward
+from agency.studies.cards.odds import (
     Odds,
     action_models,
     at_once,
@@ -9,8 +10,7 @@ from agency.studies.worlds.cards.odds import (
     log_loss,
     transitions,
 )
-from agency.studies.worlds.cards.records import MONTHS, Fit, fits, load, window
-from agency.studies.worlds.cards.world import PAYMENTS, mdp, pay_the_most, roll_forward
+from agency.studies.cards.records import MONTHS, Fit, fits, load, window
 
 __all__ = [
     "MONTHS",

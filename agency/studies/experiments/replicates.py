@@ -10,7 +10,7 @@ import pandas as pd
 import agency as ag
 from agency._util.keys import row_keys
 from agency.advice.summary import Interval, interval
-from agency.studies.data.shared import once_per_run
+from agency.studies.data.run_cache import once_per_run
 
 LOCAL = ["greedy", "gradient", "LIME"]
 

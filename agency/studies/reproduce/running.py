@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import joblib
 
-from agency.studies import poster
 from agency.studies.data.paper_files import NOTICE
 from agency.studies.data.results import changes_path
 from agency.studies.data.sources import cache_folder
 from agency.studies.parameters import ParameterError
+from agency.studies.reproduce import poster
 
 INDEX = "00_index"
 _TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"

@@ -9,11 +9,10 @@ import pandas as pd
 from sklearn.metrics import log_loss
 
 import agency as ag
-from agency.studies import advice_map
+from agency.studies import advice_map, cards
 from agency.studies.advice_map import _TIE
-from agency.studies.worlds import cards
-from agency.studies.worlds.boosting import BoostedTrees
-from agency.studies.worlds.encoding import on_numbers
+from agency.studies.classifiers.boosting import BoostedTrees
+from agency.studies.classifiers.encoding import on_numbers
 
 _MOST_HELD_OUT = 5000  # rows, from which the people to advise are drawn
 _EXAMPLES = 200  # rows that show an MDP the table's columns; more would only take time
