@@ -11,13 +11,13 @@ import pandas as pd
 
 import agency as ag
 from agency._util.arrays import Array
-from agency.studies.instance import Fit
+from agency.studies.instance import Instance
 
 Score = Callable[[Array, Array], Any]
 """(the counts as (rows, actions), each row's case) -> the scores."""
 
 
-def world(score: Score, actions: int, cases: int = 1, *terms: dict[str, Any]) -> Fit:
+def environment(score: Score, actions: int, cases: int = 1, *terms: dict[str, Any]) -> Instance:
     """Action "0" adds one to the first count, and so on. `terms` go to the first few actions."""
     names = list(map(str, range(actions)))
     people = pd.DataFrame(0.0, range(cases), names).assign(case=range(cases))
@@ -27,10 +27,10 @@ def world(score: Score, actions: int, cases: int = 1, *terms: dict[str, Any]) ->
     def model(rows: pd.DataFrame) -> Any:
         return score(rows[names].to_numpy(int), rows["case"].to_numpy())
 
-    return Fit(ag.from_table(people, model, actions=listed), people, np.nan)
+    return Instance(ag.from_table(people, model, actions=listed), people, np.nan)
 
 
-def diminishing(actions: int, steps: int, cases: int, seed: int) -> Fit:
+def diminishing(actions: int, steps: int, cases: int, seed: int) -> Instance:
     """A rising function of a sum of concave curves, of which some turn down."""
     rises = -np.sort(np.random.default_rng(seed).normal(size=(cases, actions, steps + 1)))
     curves = rises.cumsum(axis=2) - rises
@@ -38,10 +38,10 @@ def diminishing(actions: int, steps: int, cases: int, seed: int) -> Fit:
     def score(counts: Array, case: Array) -> Any:
         return np.arcsinh(curves[case[:, None], range(actions), counts].sum(axis=1))
 
-    return world(score, actions, cases)
+    return environment(score, actions, cases)
 
 
-def rules(count: int, linked: int, actions: int, steps: int, cases: int, seed: int) -> Fit:
+def rules(count: int, linked: int, actions: int, steps: int, cases: int, seed: int) -> Instance:
     """A sum of so many rules. Each pays once up to `steps` steps of `linked` actions are taken."""
     rng = np.random.default_rng(seed)
     needs, worth = np.zeros((cases, count, actions), int), rng.random((cases, count))
@@ -58,4 +58,4 @@ def rules(count: int, linked: int, actions: int, steps: int, cases: int, seed: i
             is_met &= is_enough[action, case, taken]
         return (is_met * worth[case]).sum(axis=1)
 
-    return world(score, actions, cases)
+    return environment(score, actions, cases)

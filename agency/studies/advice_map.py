@@ -23,7 +23,7 @@ from agency.studies.classifiers.boosting import BoostedTrees
 from agency.studies.classifiers.encoding import on_numbers
 from agency.studies.classifiers.forest import random_forest
 from agency.studies.experiments import explanations
-from agency.studies.instance import Fit
+from agency.studies.instance import Instance
 
 DATA = ["COMPAS", "German credit", "Adult"]
 # One modest setting for each kind, the same on all data. None was tuned.
@@ -39,7 +39,7 @@ DEPLOYED_MODELS: dict[str, Callable[[int], Any]] = {
     "scorecard": lender_models.Scorecard,
 }
 _MOST_TRAINING_ROWS = 5000
-_TIE = 1e-9  # scores are probabilities, and closer ones than this are equal
+TIE = 1e-9  # scores are probabilities, and closer ones than this are equal
 
 
 class Task(NamedTuple):
@@ -53,7 +53,7 @@ class Task(NamedTuple):
 
 
 @cache
-def _task(data: str) -> Task:
+def load_task(data: str) -> Task:
     if data == "COMPAS":
         table, bounds = (
             compas.load(compas.TWO_YEARS),
@@ -71,7 +71,7 @@ def _task(data: str) -> Task:
     raise ValueError(f"data must be a Task or one of {DATA}, not {data!r}.")
 
 
-def _checked(task: Task) -> Task:
+def checked_task(task: Task) -> Task:
     """The label as 0 and 1, matched to the table's rows by position."""
     table, label = task.table.reset_index(drop=True), pd.Series(task.label)
     if not task.table.index.equals(label.index) and set(task.table.index) == set(label.index):
@@ -81,7 +81,7 @@ def _checked(task: Task) -> Task:
     return task._replace(table=table, label=label.reset_index(drop=True).astype(int))
 
 
-def _pipeline(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
+def pipeline_for(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
     if isinstance(model, Pipeline):
         return clone(model)
     known = MODELS | DEPLOYED_MODELS
@@ -92,19 +92,19 @@ def _pipeline(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
     return on_numbers(known[model](seed) if isinstance(model, str) else clone(model), table)
 
 
-def fit(data: str | Task, model: Any, seed: int, people: int) -> Fit:
+def fit(data: str | Task, model: Any, seed: int, people: int) -> Instance:
     """Train on one half of the data. The people come from the worse-scored half of the rest.
 
     `data` is a name from `DATA`, or a `Task`. `model` is a name from `MODELS` or `DEPLOYED_MODELS`,
     or a scikit-learn classifier, of which a copy is fitted. A Pipeline gets the table as it is,
     and any other model gets it as standardised numbers.
     """
-    table, label, actions, bounds, maximize = _checked(
-        _task(data) if isinstance(data, str) else data
+    table, label, actions, bounds, maximize = checked_task(
+        load_task(data) if isinstance(data, str) else data
     )
     train, test = train_test_split(table, test_size=0.5, stratify=label, random_state=seed)
     train = train.head(_MOST_TRAINING_ROWS)
-    pipeline = _pipeline(model, seed, table)
+    pipeline = pipeline_for(model, seed, table)
     with warnings.catch_warnings():  # the network is stopped after a fixed number of passes
         warnings.simplefilter("ignore", ConvergenceWarning)
         pipeline.fit(train, label[train.index])
@@ -122,7 +122,7 @@ def fit(data: str | Task, model: Any, seed: int, people: int) -> Fit:
         np.argsort(scores if maximize else -scores, kind="stable")[: len(test) // 2]
     )
     chosen = worse_half.sample(min(people, len(worse_half)), random_state=seed)
-    return Fit(mdp, chosen.reset_index(drop=True), roc_auc_score(label[test.index], scores))
+    return Instance(mdp, chosen.reset_index(drop=True), roc_auc_score(label[test.index], scores))
 
 
 def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
@@ -152,7 +152,7 @@ def gains_of(mdp: ag.MDP, results: pd.DataFrame, people: pd.DataFrame, budget: i
     return mdp.sign * (results["after"] - idle)
 
 
-def measure(fitted: Fit, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
+def measure(fitted: Instance, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
     """Each policy's `share` of the optimal improvement, whom it leaves `worse off`, and `rows`."""
     mdp, people, _ = fitted
     # If a rival is the optimum, it is the yardstick too, so that it is solved only once.
@@ -162,6 +162,6 @@ def measure(fitted: Fit, policies: dict[str, Any], budget: int, seed: int) -> pd
     gains = gain.groupby(advised := results["policy"].rename("advice"), sort=False)
     shares = gains.sum() / gains.sum()[optimal]
     rows = results["queries"].groupby(advised, sort=False).mean()
-    harmed = gains.agg(lambda own: (own < -_TIE).mean())
+    harmed = gains.agg(lambda own: (own < -TIE).mean())
     table = pd.DataFrame({"share": shares, "worse off": harmed, "rows": rows})
     return table.loc[list(policies)]

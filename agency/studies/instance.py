@@ -7,7 +7,7 @@ import pandas as pd
 import agency as ag
 
 
-class Fit(NamedTuple):
+class Instance(NamedTuple):
     """A model as an MDP, the people to advise, and its AUC on held-out rows if it was fitted."""
 
     mdp: ag.MDP

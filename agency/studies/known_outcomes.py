@@ -33,7 +33,7 @@ class Feature(NamedTuple):
 
 
 @dataclass(frozen=True)
-class World:
+class CausalModel:
     """y is 1 if its `chance`, given the causes, is at least the person's own uniform `luck`."""
 
     causes: Mapping[str, Feature]
@@ -124,20 +124,20 @@ _FIRST_TWO = {
 }
 _DEGREES = stats.rv_discrete(values=([0, 1, 2, 3], [0.4, 0.2, 0.3, 0.1]))()
 
-WORLDS = {
-    "3var-causal": World(
+ENVIRONMENTS = {
+    "3var-causal": CausalModel(
         _FIRST_TWO | {"x3": Feature(lambda v: v["x1"] + v["x2"], stats.norm(0, 0.1), 1)},
         lambda v: expit(v["x1"] + v["x2"] + v["x3"]),
         {},
         unit=0.1,
     ),
-    "3var-noncausal": World(
+    "3var-noncausal": CausalModel(
         _FIRST_TWO,
         lambda v: expit(v["x1"] + v["x2"]),
         {"x3": Feature(lambda v: v["x1"] + v["x2"] + v["y"], stats.norm(), 1)},
         unit=0.1,
     ),
-    "5var-skill": World(
+    "5var-skill": CausalModel(
         {
             "experience": Feature(lambda v: 0, _gamma_poisson(8, 8 / 3), 5),
             "degree": Feature(lambda v: 0, _DEGREES, 5, most=3),

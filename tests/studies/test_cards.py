@@ -45,7 +45,7 @@ def test_status_lags_payment_by_a_month(people):
 
 
 def test_fits_hold_out_other_people_and_see_no_personal_column():
-    first, second = cards.fits(2, seed=0)
+    first, second = cards.fit_models(2, seed=0)
     assert first.test.index.intersection(first.train.index.union(second.test.index)).empty
     assert len(first.train) + len(first.test) == 30_000 and len(first.risky) == 1200
     seen = cards.window(first.test, cards.MONTHS[3:])

@@ -37,7 +37,7 @@ def test_a_path_that_stops_early_keeps_its_score():
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_small_world_has_the_right_moves_and_rewards(sign):
-    world = tabulated.World(stairs(sign=sign), PEOPLE.head(1), 3)
+    world = tabulated.TabulatedMDP(stairs(sign=sign), PEOPLE.head(1), 3)
 
     def reward(*plan):
         state = 0
@@ -53,12 +53,12 @@ def test_a_small_world_has_the_right_moves_and_rewards(sign):
 @pytest.mark.parametrize("odd", [{"chance": 0.5}, {"cost": 2}])
 def test_a_small_world_refuses_chance_and_costs(odd):
     with pytest.raises(ValueError, match="always work, and each cost 1"):
-        tabulated.World(stairs([ag.Action("up", add={"y": 1}, **odd)]), PEOPLE.head(1), 3)
+        tabulated.TabulatedMDP(stairs([ag.Action("up", add={"y": 1}, **odd)]), PEOPLE.head(1), 3)
 
 
 def test_the_grids_best_gain_is_the_librarys():
     best = ag.advise(toys.grid(), toys.GRID_START, 4, policy=ag.Exact()).iloc[0]
-    world = tabulated.World(toys.grid(), toys.GRID_START, 4)
+    world = tabulated.TabulatedMDP(toys.grid(), toys.GRID_START, 4)
     assert world.best_gain == pytest.approx(best["after"] - best["before"])
 
 

@@ -9,19 +9,19 @@ from scipy.special import expit
 import agency as ag
 from agency.studies.experiments import improvement
 from agency.studies.experiments.simpler_rules import ThriftyGreedy
-from agency.studies.known_outcomes import WORLDS, Feature, World
+from agency.studies.known_outcomes import ENVIRONMENTS, CausalModel, Feature
 
 
 def linear(weight, knock_on):
     """The score is effort + weight * proxy, and the proxy follows the effort."""
-    world = World(
+    world = CausalModel(
         {"effort": Feature(lambda v: 0, stats.norm(), 1)},
         lambda v: expit(v["effort"]),
         {"proxy": Feature(lambda v: knock_on * v["effort"], stats.norm(), 1)},
         unit=1,
     )
     people = world.sample(5, seed=0)
-    return improvement.Fit(
+    return improvement.Replicate(
         world, lambda rows: rows["effort"] + weight * rows["proxy"], people, people
     )
 
@@ -47,9 +47,9 @@ def test_the_best_plan_switches_to_gaming_where_the_prices_predict(effort, gamin
     assert real == pytest.approx(0 if side > 0 else earned.mean())
 
 
-@pytest.mark.parametrize("name", WORLDS)
+@pytest.mark.parametrize("name", ENVIRONMENTS)
 def test_what_is_expected_from_the_features_is_the_mean_of_the_truth(name):
-    world = WORLDS[name]
+    world = ENVIRONMENTS[name]
     people, cause, last = world.sample(40_000, seed=1), *[list(world.features)[n] for n in (0, -1)]
     moves = pd.DataFrame({cause: np.tile([1.0, -1], 20_000)})
     moves[cause] *= people[cause] > 0
@@ -64,9 +64,9 @@ def test_what_is_expected_from_the_features_is_the_mean_of_the_truth(name):
             assert abs(error.mean()) <= 4 * error.sem() + 1e-9
 
 
-@pytest.mark.parametrize("name", WORLDS)
+@pytest.mark.parametrize("name", ENVIRONMENTS)
 def test_no_move_changes_nothing_and_a_proxy_never_changes_the_outcome(name):
-    world = WORLDS[name]
+    world = ENVIRONMENTS[name]
     people = world.sample(500, seed=2)
     still = world.moved(people, pd.DataFrame(index=people.index))
     pd.testing.assert_frame_equal(still, people.drop(columns="luck"))
@@ -75,14 +75,14 @@ def test_no_move_changes_nothing_and_a_proxy_never_changes_the_outcome(name):
 
 
 def test_a_move_is_held_and_passed_on():
-    world = WORLDS["3var-causal"]
+    world = ENVIRONMENTS["3var-causal"]
     people = world.sample(1, seed=3)
     change = world.moved(people, pd.DataFrame({"x1": [1.0], "x2": [0.5]})) - people
     assert change.loc[0, ["x1", "x2", "x3"]].tolist() == pytest.approx([1, 0.5, 1.5])
 
 
 def test_the_skill_world_has_the_stated_means():
-    people = WORLDS["5var-skill"].sample(50_000, seed=4)
+    people = ENVIRONMENTS["5var-skill"].sample(50_000, seed=4)
     assert people[["experience", "degree"]].mean().tolist() == pytest.approx([3, 1.1], abs=0.03)
     assert (people["stars"] - 10 * people["y"]).mean() == pytest.approx(4, abs=0.05)
 

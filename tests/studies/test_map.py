@@ -15,7 +15,7 @@ from agency.studies import action_counts, advice_map, map_plots
 from agency.studies.experiments import planner_needed
 from agency.studies.experiments.explanations import NearLime
 from agency.studies.experiments.simpler_rules import HillClimb, LongStep, Pairs
-from agency.studies.instance import Fit
+from agency.studies.instance import Instance
 from agency.table.rules import declared_actions
 
 RNG = np.random.default_rng(0)
@@ -169,7 +169,7 @@ def test_where_nobody_may_stop_a_gain_is_measured_from_the_first_action(can_stop
     steps = [ag.Action("idle", add={"x": 3}), ag.Action("try", add={"x": 4})]
     people = pd.DataFrame({"x": [0, 10]})
     mdp = ag.from_table(people, lambda rows: 20 + rows["x"] / 2, actions=steps)
-    fitted = Fit(replace(mdp, can_stop=can_stop), people, np.nan)
+    fitted = Instance(replace(mdp, can_stop=can_stop), people, np.nan)
     idle = ag.Rule(lambda rows, left, allowed: ["idle"] * len(rows))
     share = advice_map.measure(fitted, {"idle": idle}, 2, 0)["share"].item()
     assert share == pytest.approx(3 / 4 if can_stop else 0)

@@ -20,7 +20,9 @@ def recipe(holding):
 
 @pytest.mark.parametrize("rows", [1000, 40_000])
 def test_the_parts_share_no_row(rows):
-    parts, held_out = retraining.parts(pd.DataFrame({"x": range(rows)}), 5, rows // 6, seed=0)
+    parts, held_out = retraining.disjoint_samples(
+        pd.DataFrame({"x": range(rows)}), 5, rows // 6, seed=0
+    )
     assert sorted(pd.concat([*parts, held_out])["x"]) == list(range(rows))
     assert len(set(map(len, parts))) == 1 and len(held_out) >= rows / 6
 
@@ -29,7 +31,7 @@ def test_what_remains_is_worked_out_as_by_hand():
     old = ag.from_table(PEOPLE, lambda rows: rows["x"] + 3 * rows["y"], actions=ACTIONS)
     new = ag.from_table(PEOPLE, lambda rows: 2 * rows["x"] - rows["y"], actions=ACTIONS)
     found = retraining.what_remains(
-        retraining.Twins(old, new, PEOPLE, 0.3), {"best": None}, 1, seed=0
+        retraining.ModelPair(old, new, PEOPLE, 0.3), {"best": None}, 1, seed=0
     )
     # The plans promise 3 and 1, and give -1 and 2.
     expected = {"promised": 2, "kept": 0.5, "harmed": 0.5, "log loss": 0.3}

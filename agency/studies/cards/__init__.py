@@ -10,17 +10,17 @@ from agency.studies.cards.odds import (
     log_loss,
     transitions,
 )
-from agency.studies.cards.records import MONTHS, Fit, fits, load, window
+from agency.studies.cards.records import MONTHS, DefaultModel, fit_models, load, window
 
 __all__ = [
     "MONTHS",
     "PAYMENTS",
-    "Fit",
+    "DefaultModel",
     "Odds",
     "action_models",
     "at_once",
     "blend",
-    "fits",
+    "fit_models",
     "learn",
     "load",
     "log_loss",

@@ -48,7 +48,7 @@ def window(people: pd.DataFrame, months: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-class Fit(NamedTuple):
+class DefaultModel(NamedTuple):
     """A model's `risk` of default, who it was fitted on, and who was held out.
 
     `risky` is the fifth of the held-out people with the highest risk in June, in random order.
@@ -60,14 +60,14 @@ class Fit(NamedTuple):
     risky: pd.DataFrame
 
 
-def fits(count: int, seed: int) -> list[Fit]:
+def fit_models(count: int, seed: int) -> list[DefaultModel]:
     """Boosted trees on July to September. Each fit holds out other people."""
     people = load().sample(frac=1, random_state=seed)
     fold = np.arange(len(people)) % max(count, _FEWEST_FOLDS)
     return [_fit(people[fold != n], people[fold == n], seed) for n in range(count)]
 
 
-def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Fit:
+def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> DefaultModel:
     from agency.studies.classifiers.boosting import BoostedTrees
 
     trees = BoostedTrees(random_state=seed)
@@ -78,4 +78,4 @@ def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Fit:
         return trees.predict_proba(rows[seen.columns].to_numpy(float))[:, 1]
 
     in_june = risk(window(test, MONTHS[:3]))
-    return Fit(risk, train, test, test[in_june > np.quantile(in_june, 1 - _RISKY)])
+    return DefaultModel(risk, train, test, test[in_june > np.quantile(in_june, 1 - _RISKY)])

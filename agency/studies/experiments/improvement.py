@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import agency as ag
 from agency.studies import advice_map
-from agency.studies.known_outcomes import WORLDS, World
+from agency.studies.known_outcomes import ENVIRONMENTS, CausalModel
 
 THRESHOLD, CONFIDENCE = 0.5, 0.95
 TRAINING_ROWS = _HELD_OUT_ROWS = 2000
@@ -33,26 +33,26 @@ PUBLISHED = pd.DataFrame(
 """Our averages of the stored runs of König and others: the share who improve, and the mean cost."""
 
 
-class Fit(NamedTuple):
+class Replicate(NamedTuple):
     """A world, a model's `score` of any table of its people, and two samples of them."""
 
-    world: World
+    environment: CausalModel
     score: Callable[[pd.DataFrame], np.ndarray]
     train: pd.DataFrame
     test: pd.DataFrame
 
-    def refused(self, count: int | None = None) -> pd.DataFrame:
+    def denied(self, count: int | None = None) -> pd.DataFrame:
         return self.test[self.score(self.test) <= THRESHOLD][:count]
 
 
-def fit(name: str, model: str, seed: int) -> Fit:
+def fit(name: str, model: str, seed: int) -> Replicate:
     """`model` is one of the map's, or "published" for the one that this world came with."""
-    world = WORLDS[name]
+    world = ENVIRONMENTS[name]
     people = world.sample(TRAINING_ROWS + _HELD_OUT_ROWS, seed)
     train, test = people[:TRAINING_ROWS], people[TRAINING_ROWS:]
     seen = list(world.features)
     if model != "published":
-        classifier = advice_map._pipeline(model, seed, train[seen])
+        classifier = advice_map.pipeline_for(model, seed, train[seen])
     elif name == "5var-skill":
         classifier = RandomForestClassifier(
             50, max_depth=30, class_weight="balanced_subsample", random_state=seed
@@ -60,21 +60,23 @@ def fit(name: str, model: str, seed: int) -> Fit:
     else:
         classifier = LogisticRegression()
     classifier.fit(train[seen], train["y"])
-    return Fit(world, lambda rows: classifier.predict_proba(rows[seen])[:, 1], train, test)
+    return Replicate(world, lambda rows: classifier.predict_proba(rows[seen])[:, 1], train, test)
 
 
-def naive(fitted: Fit, actions: list[ag.Action]) -> ag.MDP:
+def naive(fitted: Replicate, actions: list[ag.Action]) -> ag.MDP:
     """The MDP of someone who knows the model, and supposes that a move changes nothing else."""
-    table = fitted.train[list(fitted.world.features)]
-    return ag.from_table(table, fitted.score, actions=actions, bounds=_bounds(fitted.world))
+    table = fitted.train[list(fitted.environment.features)]
+    return ag.from_table(table, fitted.score, actions=actions, bounds=_bounds(fitted.environment))
 
 
-def informed(fitted: Fit, actions: list[ag.Action], aim: Callable[[pd.DataFrame], Any]) -> ag.MDP:
+def informed(
+    fitted: Replicate, actions: list[ag.Action], aim: Callable[[pd.DataFrame], Any]
+) -> ag.MDP:
     """The MDP of someone who knows the knock-on effects. Its score is the expected `aim`.
 
     Actions add to the features as usual, and a copy of each keeps the value that it started at.
     """
-    world, names = fitted.world, list(fitted.world.features)
+    world, names = fitted.environment, list(fitted.environment.features)
 
     def expected(rows: pd.DataFrame) -> np.ndarray:
         start = rows[[f"{name} at first" for name in names]].set_axis(names, axis=1)
@@ -84,7 +86,7 @@ def informed(fitted: Fit, actions: list[ag.Action], aim: Callable[[pd.DataFrame]
     return ag.from_table(table, expected, actions=actions, bounds=_bounds(world))
 
 
-def _bounds(world: World) -> dict[str, tuple[None, float]]:
+def _bounds(world: CausalModel) -> dict[str, tuple[None, float]]:
     return {name: (None, own.most) for name, own in world.features.items() if own.most < np.inf}
 
 
@@ -92,15 +94,15 @@ def with_starts(people: pd.DataFrame) -> pd.DataFrame:
     return people.join(people.add_suffix(" at first"))
 
 
-def moves_of(mdp: ag.MDP, fitted: Fit, people: pd.DataFrame, plans: Any) -> pd.DataFrame:
+def moves_of(mdp: ag.MDP, fitted: Replicate, people: pd.DataFrame, plans: Any) -> pd.DataFrame:
     """How far each person's plan moves each feature."""
-    names = list(fitted.world.features)
+    names = list(fitted.environment.features)
     return ag.apply(mdp, with_starts(people), list(plans))[names] - people[names].to_numpy()
 
 
-def any_amount(fitted: Fit, names: Any) -> list[ag.Action]:
+def any_amount(fitted: Replicate, names: Any) -> list[ag.Action]:
     """Raise each of these features by any number of the published units, at the published cost."""
-    unit, features = fitted.world.unit, fitted.world.features
+    unit, features = fitted.environment.unit, fitted.environment.features
     tops = np.ceil(_FURTHEST * fitted.train.std() / unit).astype(int)
     return [
         ag.Action(f"raise {n}", add={n: unit}, cost=unit * features[n].cost, up_to=tops[n])
@@ -108,12 +110,12 @@ def any_amount(fitted: Fit, names: Any) -> list[ag.Action]:
     ]
 
 
-def in_steps(fitted: Fit, price: float) -> list[ag.Action]:
+def in_steps(fitted: Replicate, price: float) -> list[ag.Action]:
     """A step raises a feature by half its standard deviation, rounded up to the world's unit.
 
     A step in a cause costs 1, and one in a proxy costs `price`.
     """
-    world = fitted.world
+    world = fitted.environment
     steps = (np.ceil(fitted.train.std() / 2 / world.unit) * world.unit).round(6)
     return [
         ag.Action(
@@ -124,7 +126,7 @@ def in_steps(fitted: Fit, price: float) -> list[ag.Action]:
 
 
 def real_gains(
-    fitted: Fit,
+    fitted: Replicate,
     mdp: ag.MDP,
     people: pd.DataFrame,
     policies: Mapping[str, Any],
@@ -145,6 +147,6 @@ def real_gains(
     moves = pd.concat([moves, 0 * moves], ignore_index=True)
     gains = {}
     for name, aim in aims.items():
-        moved, unmoved = fitted.world.expected(twice, moves, aim).reshape(2, -1)
+        moved, unmoved = fitted.environment.expected(twice, moves, aim).reshape(2, -1)
         gains[name] = moved - unmoved
     return pd.DataFrame(gains).groupby(results["policy"].rename("advice"), sort=False).mean()

@@ -18,11 +18,11 @@ from agency.studies.experiments.simpler_rules import (
     Pairs,
     ThriftyGreedy,
 )
-from agency.studies.instance import Fit
+from agency.studies.instance import Instance
 from agency.table.rules import declared_actions
 
 UNEVEN = "linear, uneven costs"
-OTHER_WORLDS = {
+OTHER_ENVIRONMENTS = {
     "prerequisites": "logistic regression",
     "combinations": "random rules",
     "household": "stand-in",
@@ -42,32 +42,32 @@ _DEEP_TREES = 50
 _DEAREST = 3  # the most that an action costs, where costs are uneven
 
 
-def fit(world: str, model: str, seed: int, people: int) -> Fit:
-    """One fit of a data set of the map, or of one of `OTHER_WORLDS`, whose AUC is not measured."""
+def fit(world: str, model: str, seed: int, people: int) -> Instance:
+    """One fit of a data set of the map, or of one of `OTHER_ENVIRONMENTS`, whose AUC is not measured."""
     if world == "prerequisites":
         return _with_prerequisites(advice_map.fit("Adult", model, seed, people))
     if world == "combinations":
-        return Fit(*toys.boxes(people, seed), np.nan)
+        return Instance(*toys.boxes(people, seed), np.nan)
     if world == "cardholders":
-        [held] = cards.fits(1, seed)
+        [held] = cards.fit_models(1, seed)
         odds = cards.learn(cards.transitions(held.train))
-        return Fit(cards.mdp(held.risk, odds, held.train), held.risky.head(people), np.nan)
+        return Instance(cards.mdp(held.risk, odds, held.train), held.risky.head(people), np.nan)
     if world == "household":
         scorer = partial(credit.score, parameters=fitting.variants(2, seed)[-1])
         homes = household.population(ceil(people / 2), seed=seed + 1)
-        return Fit(household.mdp(scorer), homes, np.nan)
+        return Instance(household.mdp(scorer), homes, np.nan)
     deep = RandomForestClassifier(_DEEP_TREES, random_state=seed)  # its leaves hold one row each
     return advice_map.fit(world, deep if model == "deep forest" else model, seed, people)
 
 
-def with_uneven_costs(fitted: Fit, seed: Any) -> Fit:
+def with_uneven_costs(fitted: Instance, seed: Any) -> Instance:
     """The same model and people. Each action costs 1, 2 or 3, at random."""
     actions, rng = declared_actions(fitted.mdp).values(), np.random.default_rng(seed)
     costs = rng.integers(1, _DEAREST + 1, len(actions)).tolist()
     return _with_actions(fitted, [replace(a, cost=c) for a, c in zip(actions, costs, strict=True)])
 
 
-def _with_prerequisites(adult: Fit) -> Fit:
+def _with_prerequisites(adult: Instance) -> Instance:
     actions = declared_actions(adult.mdp).copy()
     for occupation, level in _EDUCATION_NEEDED.items():
         name = f"become {occupation}"
@@ -79,7 +79,7 @@ def _has_studied(level: int, people: Any) -> Any:
     return people["education"] >= level
 
 
-def _with_actions(fitted: Fit, actions: list[ag.Action]) -> Fit:
+def _with_actions(fitted: Instance, actions: list[ag.Action]) -> Instance:
     mdp = fitted.mdp
     assert mdp.people is not None
     options: dict[str, Any] = {"bounds": mdp.bounds, "maximize": mdp.maximize}
@@ -93,7 +93,7 @@ def rivals(kind: str) -> dict[str, Any]:
         return advice | {"once, then a habit": OnceThenHabit(HABITS[kind])}
     if kind == UNEVEN:
         return advice | {"greedy, by price": ThriftyGreedy()}
-    if kind not in OTHER_WORLDS:
+    if kind not in OTHER_ENVIRONMENTS:
         return advice | {"one long step": LongStep(), "pairs": Pairs()}
     advice |= {"pairs, one look": Pairs(looks_again=False), "pairs": Pairs()}
     return advice | {"hill climbing": HillClimb(), "every plan": ag.Exact()}

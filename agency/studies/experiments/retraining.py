@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 import agency as ag
 from agency.studies import advice_map, cards
-from agency.studies.advice_map import _TIE
+from agency.studies.advice_map import TIE
 from agency.studies.classifiers.boosting import BoostedTrees
 from agency.studies.classifiers.encoding import on_numbers
 
@@ -25,7 +25,7 @@ MODELS["regularised trees"] = lambda seed: BoostedTrees(
 _cardholders = cache(cards.load)  # every replicate starts from the same table
 
 
-class Twins(NamedTuple):
+class ModelPair(NamedTuple):
     """Two models of one kind that share no training row, and people whom neither has seen."""
 
     old: ag.MDP
@@ -34,7 +34,7 @@ class Twins(NamedTuple):
     log_loss: float  # the old model's, on all the rows that are held out
 
 
-def parts(
+def disjoint_samples(
     table: pd.DataFrame, count: int, size: int, seed: int
 ) -> tuple[list[pd.DataFrame], pd.DataFrame]:
     """So many training tables of this size that share no row, and the rows that are held out."""
@@ -44,7 +44,9 @@ def parts(
 
 def trainer(data: str, model: str, seed: int) -> tuple[advice_map.Task, Callable[..., ag.MDP]]:
     """A data set of the map, and a function that fits this kind of model to some of its rows."""
-    task = table, label, actions, bounds, maximize = advice_map._checked(advice_map._task(data))
+    task = table, label, actions, bounds, maximize = advice_map.checked_task(
+        advice_map.load_task(data)
+    )
 
     def train(rows: pd.DataFrame) -> ag.MDP:
         fitted = on_numbers(MODELS[model](seed), table).fit(rows, label[rows.index])
@@ -54,21 +56,21 @@ def trainer(data: str, model: str, seed: int) -> tuple[advice_map.Task, Callable
     return task, train
 
 
-def twins(data: str, size: int, model: str, seed: int, people: int) -> Twins:
+def model_pair(data: str, size: int, model: str, seed: int, people: int) -> ModelPair:
     """The people are from the half that the old model scores worse, or risky cardholders."""
     if data == "cardholders":
         return _card_twins(size, model, seed, people)
     task, train = trainer(data, model, seed)
-    halves, held_out = parts(task.table, 2, size, seed)
+    halves, held_out = disjoint_samples(task.table, 2, size, seed)
     old, new = map(train, halves)
     scores = old.decision(held_out := held_out.head(_MOST_HELD_OUT))
     worse = held_out[scores * old.sign <= np.median(scores * old.sign)]
-    return Twins(old, new, worse.head(people), log_loss(task.label[held_out.index], scores))
+    return ModelPair(old, new, worse.head(people), log_loss(task.label[held_out.index], scores))
 
 
-def _card_twins(size: int, model: str, seed: int, people: int) -> Twins:
+def _card_twins(size: int, model: str, seed: int, people: int) -> ModelPair:
     """Both worlds have the same odds, so that only the model of default differs."""
-    halves, held_out = parts(_cardholders(), 2, size, seed)
+    halves, held_out = disjoint_samples(_cardholders(), 2, size, seed)
     odds = cards.learn(cards.transitions(pd.concat(halves)))
 
     def world(rows: pd.DataFrame) -> ag.MDP:
@@ -81,10 +83,12 @@ def _card_twins(size: int, model: str, seed: int, people: int) -> Twins:
         old.decision(cards.window(held_out, m)) for m in (cards.MONTHS[:3], cards.MONTHS[-3:])
     )
     risky = held_out[risk > np.quantile(risk, 1 - _RISKY)]
-    return Twins(old, new, risky.head(people), log_loss(held_out["default"], last))
+    return ModelPair(old, new, risky.head(people), log_loss(held_out["default"], last))
 
 
-def what_remains(pair: Twins, policies: Mapping[str, Any], budget: int, seed: int) -> pd.DataFrame:
+def what_remains(
+    pair: ModelPair, policies: Mapping[str, Any], budget: int, seed: int
+) -> pd.DataFrame:
     """Each advice's mean gain as `promised` by the old model, and as `kept` under the new one.
 
     `harmed` is the share of people whom the new model scores worse than if they did nothing.
@@ -98,6 +102,6 @@ def what_remains(pair: Twins, policies: Mapping[str, Any], budget: int, seed: in
         judged = ag.assess(new, people.loc[made["person"]], list(made["plan"]))
     promised = advice_map.gains_of(old, made, people, budget).to_numpy()
     kept = advice_map.gains_of(new, judged, people, budget).to_numpy()
-    each = pd.DataFrame({"promised": promised, "kept": kept, "harmed": kept < -_TIE})
+    each = pd.DataFrame({"promised": promised, "kept": kept, "harmed": kept < -TIE})
     means = each.groupby(made["policy"].rename("advice"), sort=False).mean()
     return means.assign(**{"log loss": loss})

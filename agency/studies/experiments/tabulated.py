@@ -8,7 +8,7 @@ from agency._util.arrays import first_of_each
 from agency._util.keys import state_keys
 
 
-class World:
+class TabulatedMDP:
     """One person's options in an MDP without chance, tabulated so that plain Python is fast enough.
 
     States are numbers, and the person starts at 0. `moves[state]` maps each allowed action to the
@@ -18,7 +18,9 @@ class World:
 
     def __init__(self, mdp: ag.MDP, person: pd.DataFrame, budget: int) -> None:
         if mdp.outcomes > 1 or mdp.end or set(mdp.costs.values()) - {1}:
-            raise ValueError("World takes an MDP whose actions always work, and each cost 1.")
+            raise ValueError(
+                "TabulatedMDP takes an MDP whose actions always work, and each cost 1."
+            )
         self.budget = budget
         self.moves = [{"wait": 0}]
         states = np.asarray(mdp.start(person), float)

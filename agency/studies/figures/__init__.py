@@ -163,7 +163,7 @@ def grid(ax: Axes, table: pd.DataFrame, value: str, rows: str, columns: Mapping[
     ax.tick_params(length=0, labelrotation=0)
 
 
-def walk(ax: Axes, stops: Any, policy: str, **look: Any) -> None:
+def arrows(ax: Axes, stops: Any, policy: str, **look: Any) -> None:
     """An arrow in the policy's colour from each (x, y) to the next."""
     arrow = {"arrowstyle": "-|>", "color": color_of(policy), "lw": 2.5, "mutation_scale": 16}
     for here, there in pairwise(stops):
