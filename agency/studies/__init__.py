@@ -1,20 +1,33 @@
-"""The paper's studies, in four layers. Each may use only those that are listed before it.
+"""The paper's studies. A module may import only from its own group and the groups above it.
 
-    data/          the public tables, and the results that the notebooks have saved
-    worlds/        people, actions and a model, joined into an MDP
-    experiments/   what is measured in those worlds; only these may reach into the engine
-    drawing/       the pictures that single notebooks need
+Building blocks
+    data/            public data sets and saved result tables
+    parameters       checks of a notebook's parameters
+    classifiers/     the models that are fitted to the data sets
+    instance         an MDP with the people to advise, as an experiment takes them
 
-`reproduce` is the command, and `running` runs the notebooks for it. `poster` picks the cells that
-draw the poster's figures, and `parameters` checks a notebook's parameters. The other modules here
-are those that the manual shows, and each belongs to one of the layers:
+Environments: each has its people, their actions and, in most cases, a model
+    german           German credit: loan applicants
+    adult            the Adult census: who earns a high income
+    compas           COMPAS: the risk of violent recidivism
+    cards/           credit card holders, with transition probabilities learned from their records
+    credit/          a stand-in credit score, as a questionnaire
+    household        the same score, for a household that acts month by month
+    express_entry    Canada's points for immigration, with synthetic candidates
+    known_outcomes   causal models in which the true outcome is known
+    action_counts    synthetic scores for the theory
+    toys             the line and the grid of Figures 1 and 2, and a sum of random rules
+    example          the three people whom the manual's examples share
 
-    german         data: loans, with the actions that their applicants can take
-    toys           worlds: Figures 1 and 2, and a made-up score
-    example        worlds: the people that the manual's examples share
-    credit         worlds: the stand-in credit score, as a questionnaire
-    advice_map     experiments: every kind of advice, on several data sets and models
-    paper          drawing: a notebook's parameters, claims and saved figures
-    figures        drawing: the statistical figures
-    map_plots      drawing: the map of advice
+Experiments: only these may use the engine
+    advice_map       every kind of advice, compared over data sets and models
+    experiments/     the other measurements
+
+Presentation
+    figures/         the paper's figures
+    map_plots        the figures of `advice_map`
+    paper            a notebook's parameters, claims, and saved figures and tables
+
+Running
+    reproduce/       the `agency reproduce` command, which runs the notebooks
 """

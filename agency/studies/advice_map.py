@@ -1,4 +1,8 @@
-"""Where does local advice fail? Three data sets, four kinds of model, and several fits of each."""
+"""Compare kinds of advice over data sets and models, to map where local advice fails.
+
+`fit` trains a model and chooses the people to advise. `measure` then gives each policy's *share*,
+which is the fraction of the optimal improvement in score that it achieves.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -43,7 +47,25 @@ TIE = 1e-9  # scores are probabilities, and closer ones than this are equal
 
 
 class Task(NamedTuple):
-    """A data set for the map. The score is the predicted chance that `label` is true, or 1."""
+    """A data set for the map. The score is the predicted probability that `label` is true.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The features, with a row for each person.
+    label : Series
+        True or False (or 1 or 0) for each row of `table`, in the same order.
+    actions : sequence of Action
+        What people can do.
+    bounds : mapping, optional
+        The lowest and highest value of each column, as in `agency.from_table`.
+    maximize : bool, default True
+        Whether a higher probability of the label is better for the person.
+
+    See Also
+    --------
+    fit : Train a model on a task.
+    """
 
     table: pd.DataFrame
     label: pd.Series
@@ -54,26 +76,27 @@ class Task(NamedTuple):
 
 @cache
 def load_task(data: str) -> Task:
+    """Load one of the data sets in `DATA`."""
     if data == "COMPAS":
-        table, bounds = (
-            compas.load(compas.TWO_YEARS),
-            dict.fromkeys(compas.COUNTS.values(), (0, None)),
-        )
-        return Task(table[compas.FEATURES], table[compas.LABEL], compas.actions(), bounds, False)
+        table = compas.load(compas.TWO_YEARS)
+        bounds = dict.fromkeys(compas.COUNTS.values(), (0, None))
+        label = table[compas.LABEL]
+        return Task(table[compas.FEATURES], label, compas.actions(), bounds, maximize=False)
     if data == "German credit":
         table = german.load()
         label = table.pop("outcome") == "good"
-        return Task(table.drop(columns="sex"), label, german.actions(), german.BOUNDS, True)
+        return Task(table.drop(columns="sex"), label, german.actions(), german.BOUNDS)
     if data == "Adult":
         table = adult.load()
         label = table.pop(adult.LABEL)
-        return Task(table, label, adult.actions(table), adult.BOUNDS, True)
+        return Task(table, label, adult.actions(table), adult.BOUNDS)
     raise ValueError(f"data must be a Task or one of {DATA}, not {data!r}.")
 
 
 def checked_task(task: Task) -> Task:
-    """The label as 0 and 1, matched to the table's rows by position."""
-    table, label = task.table.reset_index(drop=True), pd.Series(task.label)
+    """Check the label, and return it as 0 and 1, matched to the table's rows by position."""
+    table = task.table.reset_index(drop=True)
+    label = pd.Series(task.label)
     if not task.table.index.equals(label.index) and set(task.table.index) == set(label.index):
         raise ValueError("label has the table's rows in another order. Use label[table.index].")
     if len(label) != len(table) or set(label) != {0, 1}:
@@ -82,26 +105,55 @@ def checked_task(task: Task) -> Task:
 
 
 def pipeline_for(model: Any, seed: int, table: pd.DataFrame) -> Pipeline:
+    """Make an unfitted Pipeline for `table`, from a classifier or a model's name."""
     if isinstance(model, Pipeline):
         return clone(model)
+    if not isinstance(model, str):
+        return on_numbers(clone(model), table)
     known = MODELS | DEPLOYED_MODELS
-    if isinstance(model, str) and model not in known:
+    if model not in known:
         raise ValueError(
             f"model must be a classifier, or else a name: {unknown('model', model, known)}"
         )
-    return on_numbers(known[model](seed) if isinstance(model, str) else clone(model), table)
+    return on_numbers(known[model](seed), table)
 
 
 def fit(data: str | Task, model: Any, seed: int, people: int) -> Instance:
-    """Train on one half of the data. The people come from the worse-scored half of the rest.
+    """Train a model on half of a data set, and choose people to advise from the other half.
 
-    `data` is a name from `DATA`, or a `Task`. `model` is a name from `MODELS` or `DEPLOYED_MODELS`,
-    or a scikit-learn classifier, of which a copy is fitted. A Pipeline gets the table as it is,
-    and any other model gets it as standardised numbers.
+    Parameters
+    ----------
+    data : str or Task
+        "COMPAS", "German credit", "Adult", or a task of your own.
+    model : str or classifier
+        A name from `MODELS` or `DEPLOYED_MODELS`, or a scikit-learn classifier, of which a copy is
+        fitted. A Pipeline gets the table as it is. Any other model gets standardised numbers.
+    seed : int
+        Seeds the split, the sample of people, and a model that is given by name.
+    people : int
+        How many people to draw from the worse-scored half of the held-out rows. If that half has
+        fewer, all of them are taken.
+
+    Returns
+    -------
+    Instance
+        A named tuple of the `mdp`, the `people`, and the model's `auc` on the held-out rows.
+
+    Raises
+    ------
+    ValueError
+        If a name is unknown, or the label is not true or false for each row, in the table's order.
+
+    See Also
+    --------
+    measure : Compare policies on the result.
+
+    Notes
+    -----
+    At most 5,000 rows are used for training.
     """
-    table, label, actions, bounds, maximize = checked_task(
-        load_task(data) if isinstance(data, str) else data
-    )
+    task = load_task(data) if isinstance(data, str) else data
+    table, label, actions, bounds, maximize = checked_task(task)
     train, test = train_test_split(table, test_size=0.5, stratify=label, random_state=seed)
     train = train.head(_MOST_TRAINING_ROWS)
     pipeline = pipeline_for(model, seed, table)
@@ -118,15 +170,32 @@ def fit(data: str | Task, model: Any, seed: int, people: int) -> Instance:
         maximize=maximize,
     )
     scores = mdp.decision(test)
-    worse_half = test.take(
-        np.argsort(scores if maximize else -scores, kind="stable")[: len(test) // 2]
-    )
+    worst_first = np.argsort(scores if maximize else -scores, kind="stable")
+    worse_half = test.take(worst_first[: len(test) // 2])
     chosen = worse_half.sample(min(people, len(worse_half)), random_state=seed)
     return Instance(mdp, chosen.reset_index(drop=True), roc_auc_score(label[test.index], scores))
 
 
 def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
-    """The map's kinds of advice. LIME and SHAP take fewer samples than their packages would."""
+    """Build the eight policies that the stored map compares.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The MDP from `fit`. It must have people, and deterministic actions.
+    seed : int
+        Seeds SHAP's background sample and its permutations.
+
+    Returns
+    -------
+    dict
+        The policies by name: "MCTS", "curves", "greedy", "gradient", "LIME", "LIME, nearer",
+        "SHAP" and "reasons".
+
+    Notes
+    -----
+    LIME and SHAP take fewer samples than their packages do by default.
+    """
     return {
         "MCTS": ag.MCTS(prove=False),
         "curves": ag.Curves(),
@@ -140,28 +209,61 @@ def advice(mdp: ag.MDP, seed: int) -> dict[str, Any]:
 
 
 def gains_of(mdp: ag.MDP, results: pd.DataFrame, people: pd.DataFrame, budget: int) -> pd.Series:
-    """The gain in each row of `compare`, over doing nothing.
+    """Compute the gain over doing nothing, for each row of a table from `compare`.
 
     Where nobody may stop, time alone moves the score. Doing nothing is then taking the first action
-    that is listed and allowed, which in our worlds is to pay the least that one can.
+    that is listed and allowed, which in our environments is the smallest payment.
     """
     idle = results["before"].to_numpy()
     if not mdp.can_stop:
         least = ag.Rule(lambda rows, left, allowed: allowed.idxmax(axis=1))
-        idle = np.resize(ag.advise(mdp, people, budget, policy=least)["after"], len(results))
+        after_least = ag.advise(mdp, people, budget, policy=least)["after"]
+        idle = np.resize(after_least, len(results))  # repeated for each policy
     return mdp.sign * (results["after"] - idle)
 
 
 def measure(fitted: Instance, policies: dict[str, Any], budget: int, seed: int) -> pd.DataFrame:
-    """Each policy's `share` of the optimal improvement, whom it leaves `worse off`, and `rows`."""
+    """Measure how much of the optimal improvement each policy achieves.
+
+    Parameters
+    ----------
+    fitted : Instance
+        The MDP and the people, from `fit`.
+    policies : dict
+        Any policies, by name. `advice` gives those of the stored map.
+    budget : int
+        What each person may spend. The stored map has a budget of 5.
+    seed : int
+        Seeds the policies.
+
+    Returns
+    -------
+    DataFrame
+        A row for each policy, with the index `advice` and these columns:
+
+        share
+            The policy's total gain in score, divided by that of the optimal plans.
+        worse off
+            The fraction of people who end with a worse score than if they had done nothing.
+        rows
+            The mean number of queries for each person.
+
+    See Also
+    --------
+    agency.studies.map_plots.by_data : Draw the shares.
+    """
     mdp, people, _ = fitted
-    # If a rival is the optimum, it is the yardstick too, so that it is solved only once.
+    # If one of the policies is exact, it also serves as the optimum, which is then solved once.
     optimal = next((name for name, policy in policies.items() if policy == ag.Exact()), "exact")
     results = ag.compare(mdp, people, {optimal: ag.Exact()} | policies, [budget], seed=seed)
-    gain = gains_of(mdp, results, people, budget)
-    gains = gain.groupby(advised := results["policy"].rename("advice"), sort=False)
-    shares = gains.sum() / gains.sum()[optimal]
-    rows = results["queries"].groupby(advised, sort=False).mean()
-    harmed = gains.agg(lambda own: (own < -TIE).mean())
-    table = pd.DataFrame({"share": shares, "worse off": harmed, "rows": rows})
+    policy_names = results["policy"].rename("advice")
+    gains = gains_of(mdp, results, people, budget).groupby(policy_names, sort=False)
+    total_gain = gains.sum()
+    table = pd.DataFrame(
+        {
+            "share": total_gain / total_gain[optimal],
+            "worse off": gains.agg(lambda gain: (gain < -TIE).mean()),
+            "rows": results["queries"].groupby(policy_names, sort=False).mean(),
+        }
+    )
     return table.loc[list(policies)]

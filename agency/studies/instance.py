@@ -1,4 +1,4 @@
-"""What a world hands to an experiment."""
+"""A problem instance, which an environment hands to an experiment."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Three made-up worlds in which the true outcome is known, and actions have knock-on effects.
+"""Three structural causal models, in which actions have knock-on effects and the outcome is known.
 
 They are from König, Freiesleben and Grosse-Wentrup, "Improvement-Focused Causal Recourse" (AAAI
 2023, arXiv:2210.15709), with the equations that their public code runs.
@@ -24,17 +24,21 @@ Values = Mapping[str, Any]
 
 
 class Feature(NamedTuple):
-    """It equals `signal` of the features before it, plus noise from a SciPy distribution."""
+    """A feature equals `signal` of the earlier features, plus `noise` from a SciPy distribution."""
 
     signal: Callable[[Values], Any]
     noise: Any
     cost: float  # of moving it by 1, as published
-    most: float = np.inf
+    most: float = np.inf  # its upper bound
 
 
 @dataclass(frozen=True)
 class CausalModel:
-    """y is 1 if its `chance`, given the causes, is at least the person's own uniform `luck`."""
+    """Causes, a binary outcome y, and proxies.
+
+    Each person has a hidden `luck`, which is uniform on [0, 1). Their y is 1 if `chance`, a
+    function of the causes, is at least their luck.
+    """
 
     causes: Mapping[str, Feature]
     chance: Callable[[Values], Any]
@@ -46,63 +50,80 @@ class CausalModel:
         return {**self.causes, **self.proxies}
 
     def sample(self, count: int, seed: int) -> pd.DataFrame:
-        """People with their features, their `y`, and the `luck` that no planner may see."""
+        """Draw people with their features, their `y`, and the `luck` that no planner may see."""
         rng = np.random.default_rng(seed)
-        noise = {n: f.noise.rvs(count, random_state=rng) for n, f in self.features.items()}
+        noise = {
+            name: feature.noise.rvs(count, random_state=rng)
+            for name, feature in self.features.items()
+        }
         luck = rng.random(count)
-        return pd.DataFrame(self._solved(noise, {}, lambda p: p >= luck)).assign(luck=luck)
+        values = self._solve(noise, {}, lambda chance: chance >= luck)
+        return pd.DataFrame(values).assign(luck=luck)
 
     def moved(self, people: pd.DataFrame, moves: pd.DataFrame) -> pd.DataFrame:
-        """The truth: these people's features and `y`, after a row of moves each."""
-        seen, luck = _arrays(people), people["luck"].to_numpy()
-        after = self._solved(self._noise(seen), _held(seen, moves), lambda chance: chance >= luck)
+        """Compute people's true features and `y` after their moves, which have a row each."""
+        seen = _arrays(people)
+        luck = people["luck"].to_numpy()
+        after = self._solve(self._noise(seen), _held(seen, moves), lambda chance: chance >= luck)
         return pd.DataFrame(after, people.index)
 
     def expected(
         self, people: pd.DataFrame, moves: pd.DataFrame, of: Callable[[pd.DataFrame], Any]
     ) -> np.ndarray:
-        """The mean of a function of the features and `y` after the moves, given what is seen.
+        """Compute each person's expected value of the function `of`, after their moves.
 
-        It reads only people's features. Those fix all of their noise, once y is guessed. So there
-        are four cases, by what y was and what it becomes.
+        `of` takes a table of features and `y`. The expectation is conditional on the person's
+        features alone. Given y, the features determine all of the noise. So it is a weighted mean
+        over four cases, by what y was and what it becomes.
         """
         seen = _arrays(people[list(self.features)])
-        held, before = _held(seen, moves), self.chance(seen)
-        total, weights = np.zeros((2, len(people)))
+        held = _held(seen, moves)
+        chance_before = self.chance(seen)
+        total = np.zeros(len(people))
+        total_weight = np.zeros(len(people))
         for was, becomes in product([0, 1], repeat=2):
             noise = self._noise(seen | {"y": was})
-            after = self._solved(noise, held, partial(np.full_like, fill_value=becomes))
-            weight = _both(was, before, becomes, self.chance(after))
-            for name, proxy in self.proxies.items():
+            after = self._solve(noise, held, partial(np.full_like, fill_value=becomes))
+            weight = _joint_probability(was, chance_before, becomes, self.chance(after))
+            for name, proxy in self.proxies.items():  # the proxies are evidence of what y was
                 weight = weight * _density(proxy.noise, noise[name])
-            if (possible := weight > 0).any():
+            possible = weight > 0
+            if possible.any():
                 total[possible] += weight[possible] * of(pd.DataFrame(after)[possible])
-            weights += weight
-        return total / weights
+            total_weight += weight
+        return total / total_weight
 
     def _noise(self, values: Values) -> dict[str, Any]:
-        return {name: values[name] - own.signal(values) for name, own in self.features.items()}
+        """Infer each feature's noise from the features and y."""
+        return {
+            name: values[name] - feature.signal(values) for name, feature in self.features.items()
+        }
 
-    def _solved(self, noise: Values, held: Values, outcome: Callable[[Any], Any]) -> dict[str, Any]:
+    def _solve(self, noise: Values, held: Values, outcome: Callable[[Any], Any]) -> dict[str, Any]:
+        """Evaluate the equations in causal order. `outcome` turns the chance of y into y."""
+        last_cause = list(self.causes)[-1]
         values: dict[str, Any] = {}
         for name, feature in self.features.items():
             free = feature.signal(values) + noise[name]
-            values[name] = np.where(np.isnan(held.get(name, np.nan)), free, held.get(name, np.nan))
-            if name == list(self.causes)[-1]:
-                values["y"] = 1 * outcome(self.chance(values))
+            held_at = held.get(name, np.nan)
+            values[name] = np.where(np.isnan(held_at), free, held_at)
+            if name == last_cause:
+                values["y"] = 1 * outcome(self.chance(values))  # as a number
         return values
 
 
-def _both(was: int, before: np.ndarray, becomes: int, after: np.ndarray) -> np.ndarray:
-    """The chance of these two outcomes, when one luck decides both."""
+def _joint_probability(was: int, before: np.ndarray, becomes: int, after: np.ndarray) -> np.ndarray:
+    """The probability of both values of y, given its chances `before` and `after` and one luck."""
     if was == becomes:
         return np.minimum(before, after) if was else 1 - np.maximum(before, after)
     return ((after - before) * (becomes - was)).clip(0)
 
 
 def _density(noise: Any, values: np.ndarray) -> np.ndarray:
-    levels, places = np.unique(values, return_inverse=True)  # a person's rows share their noise
-    return (noise.pmf if hasattr(noise, "pmf") else noise.pdf)(levels)[places]
+    # A person's rows share their noise, so each distinct value is evaluated once.
+    distinct, positions = np.unique(values, return_inverse=True)
+    density = noise.pmf if hasattr(noise, "pmf") else noise.pdf
+    return density(distinct)[positions]
 
 
 def _arrays(table: pd.DataFrame) -> dict[Any, np.ndarray]:
@@ -111,7 +132,10 @@ def _arrays(table: pd.DataFrame) -> dict[Any, np.ndarray]:
 
 def _held(seen: Values, moves: pd.DataFrame) -> dict[str, np.ndarray]:
     """The value at which each feature is held, or NaN where it is not moved."""
-    return {n: np.where(by != 0, seen[n] + by, np.nan) for n, by in _arrays(moves).items()}
+    return {
+        name: np.where(amount != 0, seen[name] + amount, np.nan)
+        for name, amount in _arrays(moves).items()
+    }
 
 
 def _gamma_poisson(shape: float, rate: float) -> Any:

@@ -83,7 +83,7 @@ import pathlib, signal, sys
 from agency.studies import reproduce
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 signal.siginterrupt(signal.SIGINT, False)  # it ends no wait, as when another thread receives it
-reproduce.ROOT = pathlib.Path.cwd()
+reproduce.command.ROOT = pathlib.Path.cwd()
 sys.exit(reproduce.main(["reproduce", "--jobs", "2"]))
 """
 ENDLESS = """

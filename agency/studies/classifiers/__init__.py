@@ -1,13 +1,7 @@
-"""A world joins people, their actions and a model into an MDP.
+"""The scikit-learn classifiers that the studies fit to their tables.
 
-compas                   recidivism, under a forest
-household                the stand-in credit score, month by month
-cards                    cardholders, with odds that are learned from their records
-express_entry            Canada's points for immigration, with made-up candidates
-outcome_worlds           causes, proxies and a true outcome, all made up
-counts                   made-up scores for the theory
-tabulated                one person's options, in plain lists
-fit                      an MDP with its people, as an experiment takes them
-forest, boosting,        the models that are fitted to the tables, behind `encoding`
-deployed
+encoding        turns a table's columns into standardised numbers
+forest          a random forest that is fast on small calls
+boosting        boosted trees that are fast to query
+lender_models   cross-validated boosting, monotone boosting and a scorecard
 """

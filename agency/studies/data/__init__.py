@@ -1,7 +1,7 @@
-"""Where the studies' tables come from.
+"""The files that the studies read and write.
 
-sources       fetches the public files, and checks them
-adult         a census table, with the actions that its people can take
+sources       downloads the public data sets, and checks them
 results       the tables that the notebooks have saved
 paper_files   where the notebooks and those tables are, in a checkout or a wheel
+run_cache     results that the notebooks of one `agency reproduce` share
 """

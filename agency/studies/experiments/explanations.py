@@ -1,4 +1,4 @@
-"""Advice from the explanations that people really get: SHAP values, and reasons for a refusal.
+"""Advice from the explanations that people really get: SHAP values, and reasons for a denial.
 
 Both name *factors*, the model's columns, and say how much each counts against a person. Neither
 says which way to move. So both are followed by one rule, which we fixed before running either:
@@ -27,19 +27,20 @@ import numpy as np
 import pandas as pd
 
 import agency as ag
-from agency._util.arrays import first_of_each, rank_within
+from agency._util.arrays import Array, Positions, Scores, first_of_each, rank_within
 from agency.engine.groups import GroupLimits
 from agency.engine.problem import Problem
 from agency.policies.greedy import Local, Steps
 from agency.policies.lime_weights import Explanations, _Draw
-from agency.studies.experiments.applicants import Applicants, Array
+from agency.studies.experiments.applicants import Applicants
 
-Score = Callable[[pd.DataFrame], Array]
+Model = Callable[[pd.DataFrame], Scores]
 
-_ROWS_A_CALL = 250_000  # over all who get SHAP values at once
+_QUERIES_PER_CALL = 250_000  # in total, over the people who get SHAP values together
 _MOST_KNOTS = 20  # of the line that is drawn through a dependence plot
-_EARLIER = 1e-9  # of two steps with the same appeal, a notice's reader takes the one listed first
-_SPREAD, _KEPT = 0.5, 0.8  # for `NearLime`: in standard deviations; the odds that a category stays
+_TIE_BREAK = 1e-9  # of two steps with the same appeal, a notice's reader takes the one listed first
+_NEAR_SPREAD = 0.5  # of `NearLime`'s samples, in standard deviations
+_NEAR_KEPT = 0.8  # the probability that a `NearLime` sample keeps the person's category
 # For shap's `explain_row`. Calling an explainer spends longer on wrapping the values than on them.
 _VALUES_ONLY = {
     "main_effects": False,
@@ -51,8 +52,9 @@ _VALUES_ONLY = {
 
 
 def _ranks(blame: Array) -> Array:
-    """1 for the factor that counts least against a person, and upwards from there."""
-    return blame.argsort(axis=-1, kind="stable").argsort(axis=-1) + 1
+    """Rank the factors along the last axis, from 1 for the one that counts least against you."""
+    order = blame.argsort(axis=-1, kind="stable")
+    return order.argsort(axis=-1) + 1
 
 
 class _Shap:
@@ -66,25 +68,31 @@ class _Shap:
         sample = np.random.default_rng(seed).permutation(applicants.points)[:background]
         masker = shap.maskers.Independent(sample, max_samples=background)
         self._explainer = partial(shap.PermutationExplainer, masker=masker, seed=seed)
-        self._decode, self._orders = applicants.decode, orders
+        self._decode = applicants.decode
+        self._orders = orders
 
-    def values(self, points: Array, score: Callable[[Array, pd.DataFrame], Array]) -> Array:
-        """`score(whose, rows)` also gets the position among `points` that each row is for.
+    def values(self, points: Array, score: Callable[[Positions, pd.DataFrame], Scores]) -> Array:
+        """Compute the SHAP values of `points`. Both have the shape (people, factors).
 
-        Which rows shap asks about does not depend on the answers. So it runs twice: once to have
-        its questions noted, and once, after they have been scored together, to get its answers.
+        `score(owners, rows)` scores the rows. `owners` says which point each row helps to explain.
+
+        The rows that shap queries do not depend on the answers. So it runs twice: first to record
+        its queries, and then, after they have been scored in one call, to receive the answers.
         """
-        whose, asked = [], []
+        owners = []
+        queries = []
 
-        def note(position: int, probes: Array) -> Array:
-            whose.append(np.full(len(probes), position))
-            asked.append(probes.copy())
+        def record(position: int, probes: Array) -> Scores:
+            owners.append(np.full(len(probes), position))
+            queries.append(probes.copy())
             return np.zeros(len(probes))
 
         for position, point in enumerate(points):
-            self._explain(point, partial(note, position))
-        scores = score(np.concatenate(whose), self._decode(np.vstack(asked)))
-        answers = iter(np.split(scores, np.cumsum([len(probes) for probes in asked])))
+            self._explain(point, partial(record, position))
+
+        scores = score(np.concatenate(owners), self._decode(np.vstack(queries)))
+        ends = np.cumsum([len(probes) for probes in queries])
+        answers = iter(np.split(scores, ends))
         return np.array([self._explain(point, lambda _: next(answers)) for point in points])
 
     def _explain(self, point: Array, model: Callable[[Array], Array]) -> Array:
@@ -104,28 +112,33 @@ def shap_advice(mdp: ag.MDP, *, background: int = 100, orders: int = 10, seed: i
     applicants, changing the factors in `orders` random orders, each forwards and backwards.
     """
     applicants = Applicants(mdp)
-    rows_each = background * orders * (2 * applicants.points.shape[1] + 1)
-    return _ShapValues(applicants, _Shap(applicants, background, orders, seed), rows_each)
+    queries_each = background * orders * (2 * applicants.points.shape[1] + 1)
+    return _ShapValues(applicants, _Shap(applicants, background, orders, seed), queries_each)
 
 
 @dataclass(frozen=True, eq=False)
 class _ShapValues(Local):
+    """Works on the factor with the worst SHAP value, among those that a step can improve."""
+
     applicants: Applicants
     shap: _Shap
-    rows_each: int
+    queries_each: int
 
     def group_limits(self) -> GroupLimits:
-        return GroupLimits(people=max(1, _ROWS_A_CALL // self.rows_each))
+        return GroupLimits(people=max(1, _QUERIES_PER_CALL // self.queries_each))
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
-        def score(position: Array, rows: pd.DataFrame) -> Array:
-            return problem.queries.of_rows(steps.person[first[position]], rows)[0]
+        # Several candidate steps belong to one decision, which needs only one explanation.
+        decision, first_step = first_of_each(steps.decision)
 
-        whose, first = first_of_each(steps.decision)
-        sign, observe = self.applicants.sign, problem.graph.observe
-        here, there = (self.applicants.encode(observe(s)) for s in (steps.state, steps.next_state))
-        urgency = _ranks(-sign * self.shap.values(here[first], score))
-        return 0, sign * self.applicants.appeal(urgency[whose], here, there)
+        def score(owners: Positions, rows: pd.DataFrame) -> Scores:
+            return problem.queries.of_rows(steps.person[first_step[owners]], rows)[0]
+
+        sign = self.applicants.sign
+        here = self.applicants.encode(problem.graph.observe(steps.state))
+        there = self.applicants.encode(problem.graph.observe(steps.next_state))
+        urgency = _ranks(-sign * self.shap.values(here[first_step], score))
+        return 0, sign * self.applicants.appeal(urgency[decision], here, there)
 
 
 def dependence_advice(
@@ -140,51 +153,59 @@ def dependence_advice(
     applicants = Applicants(mdp)
     dots = np.random.default_rng(seed).permutation(applicants.points)[::-1][:people]
     model = ag.BlackBox(mdp.decision)
-    values = _Shap(applicants, background, 1, seed).values(dots, lambda _, rows: model(rows))
+    explainer = _Shap(applicants, background, orders=1, seed=seed)
+    values = explainer.values(dots, lambda _, rows: model(rows))
     lines = [
         _line_through(dots[:, factor], values[:, factor], factor in applicants.standing)
         for factor in range(dots.shape[1])
     ]
 
-    def predict(row: pd.DataFrame, next_rows: pd.DataFrame, _: Score) -> Array:
+    def predict(row: pd.DataFrame, next_rows: pd.DataFrame, _: Model) -> Array:
         points = applicants.encode(pd.concat([row, next_rows]))
         heights = np.array([line(x) for line, x in zip(lines, points.T, strict=True)])
+        # `heights` is (factors, rows), and its first row is the person as they are now.
         return np.nansum(heights[:, 1:] - heights[:, :1], axis=0)
 
     return ag.Explainer(predict)
 
 
 def _line_through(x: Array, y: Array, is_category: bool) -> Callable[[Array], Array]:
-    """The height at any x. It is NaN for a gap, and for a level that has no dot."""
+    """Fit a line through a plot's dots. It is NaN at a missing value, or a level with no dot."""
     dots = pd.DataFrame({"x": x, "y": y}).dropna()
     if is_category or dots.empty:
         means = dots.groupby("x")["y"].mean()
         return lambda at: means.reindex(at).to_numpy()
-    knots = dots.groupby(np.ceil(dots["x"].rank(method="dense", pct=True) * _MOST_KNOTS)).mean()
+    quantile = dots["x"].rank(method="dense", pct=True)
+    knots = dots.groupby(np.ceil(quantile * _MOST_KNOTS)).mean()
     return lambda at: np.interp(at, knots["x"], knots["y"])
 
 
 def _shortfalls(mdp: ag.MDP, applicants: Applicants, rows: pd.DataFrame) -> Array:
-    """(rows, factors): the score gained by setting each factor to the average of all applicants.
+    """Compute the score gained by setting each factor to the applicants' average.
 
-    A category has no average level, so its gain is the mean over the applicants' levels.
-    Applicants for whom a factor is missing are left out of its average.
+    The result has the shape (rows, factors). A category has no average level, so its gain is the
+    mean over the applicants' levels. An average leaves out missing values.
     """
-    settings = []  # of a factor, a value and a weight
+    settings = []  # each is a factor, the value to give it, and that value's weight
     for factor, values in enumerate(applicants.points.T):
+        known = values[np.isfinite(values)]
         if factor in applicants.standing:
-            shares = pd.Series(values).value_counts(normalize=True)
-            settings += [(factor, level, share) for level, share in shares.items()]
-        elif len(known := values[np.isfinite(values)]):
+            frequencies = pd.Series(values).value_counts(normalize=True)
+            settings += [(factor, level, weight) for level, weight in frequencies.items()]
+        elif len(known):
             settings.append((factor, known.mean(), 1.0))
+
+    # (1 + settings, rows, factors): the rows as they are, and then a copy for each setting
     probes = np.tile(applicants.encode(rows), (len(settings) + 1, 1, 1))
     for probe, (factor, value, _) in zip(probes[1:], settings, strict=True):
         probe[:, factor] = value
-    scores = np.asarray(mdp.decision(applicants.decode(np.vstack(list(probes)))))
-    own, *changed = scores.reshape(len(probes), -1)
+    queries = applicants.decode(np.vstack(list(probes)))
+    scores = np.asarray(mdp.decision(queries)).reshape(len(probes), -1)
+
+    unchanged = scores[0]
     gains = np.zeros(rows.shape)
-    for score, (factor, _, weight) in zip(changed, settings, strict=True):
-        gains[:, factor] += weight * applicants.sign * (score - own)
+    for changed, (factor, _, weight) in zip(scores[1:], settings, strict=True):
+        gains[:, factor] += weight * applicants.sign * (changed - unchanged)
     return gains
 
 
@@ -206,38 +227,49 @@ def reasons_advice(mdp: ag.MDP, *, count: int | None = 4) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _Notices(Local):
+    """Works on the first of a notice's reasons that a step can improve."""
+
     mdp: ag.MDP
     applicants: Applicants
     count: int | None
 
     def believed(self, problem: Problem, steps: Steps) -> tuple[float, Array]:
-        whose, first = first_of_each(steps.decision)
-        rows, encode = problem.graph.observe(steps.state[first]), self.applicants.encode
+        decision, first_step = first_of_each(steps.decision)
+        rows = problem.graph.observe(steps.state[first_step])
         gains = _shortfalls(self.mdp, self.applicants, rows)
         urgency = _ranks(gains)
         if self.count is not None:
-            urgency *= (gains > 0) & (urgency > rows.shape[1] - self.count)
-        there = encode(problem.graph.observe(steps.next_state))
-        appeal = self.applicants.appeal(urgency[whose], encode(rows)[whose], there)
-        return 0, self.applicants.sign * (appeal - _EARLIER * rank_within(whose))
+            is_on_notice = (gains > 0) & (urgency > rows.shape[1] - self.count)
+            urgency = np.where(is_on_notice, urgency, 0)
+        here = self.applicants.encode(rows)[decision]
+        there = self.applicants.encode(problem.graph.observe(steps.next_state))
+        appeal = self.applicants.appeal(urgency[decision], here, there)
+        return 0, self.applicants.sign * (appeal - _TIE_BREAK * rank_within(decision))
 
 
 class _NearExplanations(Explanations):
     def _draw(self, point: Array) -> _Draw:
-        """All of these samples are near, so they get equal weights."""
-        samples, own = super()._draw(point).samples, point[:, None]
-        stays = np.random.default_rng(self._seed).random(samples.shape) < _KEPT
-        levels = np.where(stays, own, samples)
-        samples = np.where(self._ordered[:, None], own + _SPREAD * (samples - own), levels)
-        return _Draw(samples, np.ones(self._samples), (samples == own)[~self._ordered])
+        """Pull LIME's samples towards the person. All are then near, and get equal weights."""
+        wide = super()._draw(point).samples  # (factors, samples)
+        centre = point[:, None]
+        keeps_level = np.random.default_rng(self._seed).random(wide.shape) < _NEAR_KEPT
+        near_levels = np.where(keeps_level, centre, wide)
+        near_numbers = centre + _NEAR_SPREAD * (wide - centre)
+        samples = np.where(self._ordered[:, None], near_numbers, near_levels)
+        has_same_level = (samples == centre)[~self._ordered]
+        return _Draw(samples, np.ones(self._samples), has_same_level)
 
 
 @dataclass(frozen=True)
 class NearLime(ag.Lime):
-    """The package draws each number a whole standard deviation away, and each category anew."""
+    """LIME with samples that are drawn nearer to the person.
+
+    The `lime` package spreads each number by a whole standard deviation, and redraws each category.
+    """
 
     def _explanations(self, problem: Problem) -> Explanations:
-        if self not in (memo := problem.graph.memo):
+        memo = problem.graph.memo
+        if self not in memo:
             memo[self] = _NearExplanations(
                 problem.graph, self.samples, None, True, None, problem.seed
             )

@@ -1,4 +1,7 @@
-"""Does advice make people better, or only better-looking? Plans are replayed in a known world."""
+"""Does advice improve people's true outcome, or only their score?
+
+Plans are made against a classifier, and replayed in a causal model from `known_outcomes`.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -12,8 +15,10 @@ import agency as ag
 from agency.studies import advice_map
 from agency.studies.known_outcomes import ENVIRONMENTS, CausalModel
 
-THRESHOLD, CONFIDENCE = 0.5, 0.95
-TRAINING_ROWS = _HELD_OUT_ROWS = 2000
+THRESHOLD = 0.5  # a person is approved if their score is above it
+CONFIDENCE = 0.95  # the probability of success that the published methods aim for
+TRAINING_ROWS = 2000
+_HELD_OUT_ROWS = 2000
 _FURTHEST = 5  # standard deviations: the longest move that the published comparison may make
 
 PUBLISHED = pd.DataFrame(
@@ -34,7 +39,7 @@ PUBLISHED = pd.DataFrame(
 
 
 class Replicate(NamedTuple):
-    """A world, a model's `score` of any table of its people, and two samples of them."""
+    """A causal model, a fitted classifier's `score`, and the training and test people."""
 
     environment: CausalModel
     score: Callable[[pd.DataFrame], np.ndarray]
@@ -42,15 +47,20 @@ class Replicate(NamedTuple):
     test: pd.DataFrame
 
     def denied(self, count: int | None = None) -> pd.DataFrame:
+        """The first `count` test people whom the classifier denies, or all of them."""
         return self.test[self.score(self.test) <= THRESHOLD][:count]
 
 
 def fit(name: str, model: str, seed: int) -> Replicate:
-    """`model` is one of the map's, or "published" for the one that this world came with."""
-    world = ENVIRONMENTS[name]
-    people = world.sample(TRAINING_ROWS + _HELD_OUT_ROWS, seed)
-    train, test = people[:TRAINING_ROWS], people[TRAINING_ROWS:]
-    seen = list(world.features)
+    """Sample people from the environment `name`, and fit a classifier to them.
+
+    `model` is a name from `advice_map`, or "published" for the one that König and others used.
+    """
+    environment = ENVIRONMENTS[name]
+    people = environment.sample(TRAINING_ROWS + _HELD_OUT_ROWS, seed)
+    train = people[:TRAINING_ROWS]
+    test = people[TRAINING_ROWS:]
+    seen = list(environment.features)
     if model != "published":
         classifier = advice_map.pipeline_for(model, seed, train[seen])
     elif name == "5var-skill":
@@ -60,7 +70,9 @@ def fit(name: str, model: str, seed: int) -> Replicate:
     else:
         classifier = LogisticRegression()
     classifier.fit(train[seen], train["y"])
-    return Replicate(world, lambda rows: classifier.predict_proba(rows[seen])[:, 1], train, test)
+    return Replicate(
+        environment, lambda rows: classifier.predict_proba(rows[seen])[:, 1], train, test
+    )
 
 
 def naive(fitted: Replicate, actions: list[ag.Action]) -> ag.MDP:
@@ -76,52 +88,64 @@ def informed(
 
     Actions add to the features as usual, and a copy of each keeps the value that it started at.
     """
-    world, names = fitted.environment, list(fitted.environment.features)
+    environment = fitted.environment
+    names = list(environment.features)
 
     def expected(rows: pd.DataFrame) -> np.ndarray:
         start = rows[[f"{name} at first" for name in names]].set_axis(names, axis=1)
-        return world.expected(start, rows[names] - start, aim)
+        return environment.expected(start, rows[names] - start, aim)
 
     table = with_starts(fitted.train[names])
-    return ag.from_table(table, expected, actions=actions, bounds=_bounds(world))
+    return ag.from_table(table, expected, actions=actions, bounds=_bounds(environment))
 
 
-def _bounds(world: CausalModel) -> dict[str, tuple[None, float]]:
-    return {name: (None, own.most) for name, own in world.features.items() if own.most < np.inf}
+def _bounds(environment: CausalModel) -> dict[str, tuple[None, float]]:
+    features = environment.features.items()
+    return {name: (None, feature.most) for name, feature in features if feature.most < np.inf}
 
 
 def with_starts(people: pd.DataFrame) -> pd.DataFrame:
+    """Add a copy of each column, which no action changes."""
     return people.join(people.add_suffix(" at first"))
 
 
 def moves_of(mdp: ag.MDP, fitted: Replicate, people: pd.DataFrame, plans: Any) -> pd.DataFrame:
     """How far each person's plan moves each feature."""
     names = list(fitted.environment.features)
-    return ag.apply(mdp, with_starts(people), list(plans))[names] - people[names].to_numpy()
+    after = ag.apply(mdp, with_starts(people), list(plans))
+    return after[names] - people[names].to_numpy()
 
 
 def any_amount(fitted: Replicate, names: Any) -> list[ag.Action]:
     """Raise each of these features by any number of the published units, at the published cost."""
-    unit, features = fitted.environment.unit, fitted.environment.features
-    tops = np.ceil(_FURTHEST * fitted.train.std() / unit).astype(int)
+    unit = fitted.environment.unit
+    features = fitted.environment.features
+    most_units = np.ceil(_FURTHEST * fitted.train.std() / unit).astype(int)
     return [
-        ag.Action(f"raise {n}", add={n: unit}, cost=unit * features[n].cost, up_to=tops[n])
-        for n in names
+        ag.Action(
+            f"raise {name}",
+            add={name: unit},
+            cost=unit * features[name].cost,
+            up_to=most_units[name],
+        )
+        for name in names
     ]
 
 
 def in_steps(fitted: Replicate, price: float) -> list[ag.Action]:
-    """A step raises a feature by half its standard deviation, rounded up to the world's unit.
+    """A step raises a feature by half its standard deviation, rounded up to a whole unit.
 
     A step in a cause costs 1, and one in a proxy costs `price`.
     """
-    world = fitted.environment
-    steps = (np.ceil(fitted.train.std() / 2 / world.unit) * world.unit).round(6)
+    environment = fitted.environment
+    steps = (np.ceil(fitted.train.std() / 2 / environment.unit) * environment.unit).round(6)
     return [
         ag.Action(
-            f"raise {name}", add={name: steps[name]}, cost=price if name in world.proxies else 1
+            f"raise {name}",
+            add={name: steps[name]},
+            cost=price if name in environment.proxies else 1,
         )
-        for name in world.features
+        for name in environment.features
     ]
 
 

@@ -1,4 +1,4 @@
-"""When is a planner needed? The worlds and the rivals of notebook 14."""
+"""When is a planner needed? The environments and the competing policies of notebook 14."""
 
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,7 @@ OTHER_ENVIRONMENTS = {
     "household": "stand-in",
     "cardholders": "boosted trees",
 }
-"""The worlds that are not on the map, each with its model."""
+"""The environments that are not on the map, each with its model."""
 
 # Adult's level 13 is a bachelor's degree, and 10 is some college.
 _EDUCATION_NEEDED = {
@@ -37,34 +37,43 @@ _EDUCATION_NEEDED = {
     "a technician": 10,
     "a police officer or guard": 10,
 }
+# For `OnceThenHabit`: the actions of each environment's habit, in order of preference.
 HABITS = {"household": ["pay the most"], "cardholders": cards.PAYMENTS[::-1]}
-_DEEP_TREES = 50
-_DEAREST = 3  # the most that an action costs, where costs are uneven
+_DEEP_TREES = 50  # in the "deep forest"
+_HIGHEST_COST = 3  # the most that an action costs, where costs are uneven
 
 
-def fit(world: str, model: str, seed: int, people: int) -> Instance:
-    """One fit of a data set of the map, or of one of `OTHER_ENVIRONMENTS`, whose AUC is not measured."""
-    if world == "prerequisites":
+def fit(environment: str, model: str, seed: int, people: int) -> Instance:
+    """Build one replicate of a data set of the map, or of one of `OTHER_ENVIRONMENTS`.
+
+    The AUC is NaN for the combinations, the household and the cardholders.
+    """
+    if environment == "prerequisites":
         return _with_prerequisites(advice_map.fit("Adult", model, seed, people))
-    if world == "combinations":
+    if environment == "combinations":
         return Instance(*toys.boxes(people, seed), np.nan)
-    if world == "cardholders":
-        [held] = cards.fit_models(1, seed)
-        odds = cards.learn(cards.transitions(held.train))
-        return Instance(cards.mdp(held.risk, odds, held.train), held.risky.head(people), np.nan)
-    if world == "household":
+    if environment == "cardholders":
+        [fitted] = cards.fit_models(1, seed)
+        odds = cards.learn(cards.transitions(fitted.train))
+        mdp = cards.mdp(fitted.risk, odds, fitted.train)
+        return Instance(mdp, fitted.risky.head(people), np.nan)
+    if environment == "household":
         scorer = partial(credit.score, parameters=fitting.variants(2, seed)[-1])
-        homes = household.population(ceil(people / 2), seed=seed + 1)
-        return Instance(household.mdp(scorer), homes, np.nan)
-    deep = RandomForestClassifier(_DEEP_TREES, random_state=seed)  # its leaves hold one row each
-    return advice_map.fit(world, deep if model == "deep forest" else model, seed, people)
+        households = household.population(ceil(people / 2), seed=seed + 1)
+        return Instance(household.mdp(scorer), households, np.nan)
+    if model == "deep forest":
+        forest = RandomForestClassifier(_DEEP_TREES, random_state=seed)  # one row to a leaf
+        return advice_map.fit(environment, forest, seed, people)
+    return advice_map.fit(environment, model, seed, people)
 
 
 def with_uneven_costs(fitted: Instance, seed: Any) -> Instance:
     """The same model and people. Each action costs 1, 2 or 3, at random."""
-    actions, rng = declared_actions(fitted.mdp).values(), np.random.default_rng(seed)
-    costs = rng.integers(1, _DEAREST + 1, len(actions)).tolist()
-    return _with_actions(fitted, [replace(a, cost=c) for a, c in zip(actions, costs, strict=True)])
+    actions = declared_actions(fitted.mdp).values()
+    rng = np.random.default_rng(seed)
+    costs = rng.integers(1, _HIGHEST_COST + 1, len(actions)).tolist()
+    repriced = [replace(action, cost=cost) for action, cost in zip(actions, costs, strict=True)]
+    return _with_actions(fitted, repriced)
 
 
 def _with_prerequisites(adult: Instance) -> Instance:
@@ -82,12 +91,14 @@ def _has_studied(level: int, people: Any) -> Any:
 def _with_actions(fitted: Instance, actions: list[ag.Action]) -> Instance:
     mdp = fitted.mdp
     assert mdp.people is not None
-    options: dict[str, Any] = {"bounds": mdp.bounds, "maximize": mdp.maximize}
-    return fitted._replace(mdp=ag.from_table(mdp.people, mdp.decision, actions=actions, **options))
+    changed = ag.from_table(
+        mdp.people, mdp.decision, actions=actions, bounds=mdp.bounds, maximize=mdp.maximize
+    )
+    return fitted._replace(mdp=changed)
 
 
 def rivals(kind: str) -> dict[str, Any]:
-    """The kinds of advice for this kind of world. The simpler rules each have their conditions."""
+    """The policies to compare in this kind of environment. A baseline runs where it applies."""
     advice = {"greedy": ag.Greedy(), "curves": ag.Curves(), "MCTS": ag.MCTS(prove=False)}
     if kind in HABITS:
         return advice | {"once, then a habit": OnceThenHabit(HABITS[kind])}

@@ -1,4 +1,8 @@
-"""Results over several *fits*: repeats of an experiment with another split, model and people."""
+"""Run an experiment's replicates in parallel, and summarise them.
+
+A replicate repeats an experiment with another split, model and sample of people. The result tables
+number the replicates in the column `fit`, and count them in `fits`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,11 +16,11 @@ from agency._util.keys import row_keys
 from agency.advice.summary import Interval, interval
 from agency.studies.data.run_cache import once_per_run
 
-LOCAL = ["greedy", "gradient", "LIME"]
+LOCAL = ["greedy", "gradient", "LIME"]  # the policies that look only one step ahead
 
 
 def seeds(seed: int, fits: int) -> range:
-    """A seed for each fit. Runs with different seeds have no fit in common."""
+    """A seed for each replicate. Runs with different seeds have no replicate in common."""
     return range(seed * fits, (seed + 1) * fits)
 
 
@@ -26,7 +30,10 @@ def each(experiment: Callable[..., Any], keys: Iterable[Any], n_jobs: int = -1) 
     The experiment may run in another process, so it must return whatever it finds.
     """
     keys = list(keys)
-    calls = (joblib.delayed(experiment)(*k if isinstance(k, tuple) else [k]) for k in keys)
+    calls = []
+    for key in keys:
+        arguments = key if isinstance(key, tuple) else (key,)
+        calls.append(joblib.delayed(experiment)(*arguments))
     return dict(zip(keys, joblib.Parallel(n_jobs)(calls), strict=True))
 
 
@@ -38,32 +45,37 @@ def compare_once(
     budgets: Sequence[float],
     seed: int,
 ) -> pd.DataFrame:
-    """`ag.compare` with plans. The notebooks of one `agency reproduce` share their searches.
+    """Run `ag.compare` with plans, reusing MCTS's results across the notebooks of one run.
 
-    `name` must tell this MDP from every other.
+    `name` is the cache key for the MDP, so it must differ from that of every other MDP.
     """
-    mdp, tables = replace(mdp, decision=ag.BlackBox(mdp.decision)), []
-    shared = once_per_run(_advice, ignore=["mdp", "people"])
-    name = name, row_keys(people).tolist(), people.index.tolist()
+    mdp = replace(mdp, decision=ag.BlackBox(mdp.decision))
+    cached_advice = once_per_run(_advice, ignore=["mdp", "people"])
+    key = (name, row_keys(people).tolist(), people.index.tolist())
+    tables = []
     for label, policy in policies.items():
         if isinstance(policy, ag.MCTS):
-            own = pd.concat(shared(name, mdp, people, policy, [budget], seed) for budget in budgets)
+            table = pd.concat(
+                cached_advice(key, mdp, people, policy, [budget], seed) for budget in budgets
+            )
         else:
-            own = _advice(name, mdp, people, policy, budgets, seed)
-        tables.append(own.assign(policy=label))
+            table = _advice(key, mdp, people, policy, budgets, seed)
+        tables.append(table.assign(policy=label))
     return pd.concat(tables, ignore_index=True)
 
 
 def _advice(
     name: Any, mdp: ag.MDP, people: pd.DataFrame, policy: Any, budgets: Sequence[float], seed: int
 ) -> pd.DataFrame:
+    """Compare one policy. `name` is unused, except as part of the cache key."""
     return ag.compare(mdp, people, {"": policy}, budgets, seed=seed, plans=True)
 
 
 def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
-    """Each column's mean over the rows of a group, one row a fit, with a 95% interval.
+    """Average `columns` over the replicates of each group, with a 95% interval.
 
-    So the interval covers the choice of model as well as the choice of people.
+    `table` has a row for each replicate, so the interval covers the choice of model as well as the
+    choice of people.
     """
     rows = []
     for key, fits in table.groupby(list(by), sort=False):
@@ -77,19 +89,23 @@ def over_fits(table: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) ->
 def leads(
     table: pd.DataFrame, by: Sequence[str], maximize: bool = True, rivals: Sequence[str] = LOCAL
 ) -> pd.Series:
-    """By what share of its own gain MCTS leads the best of its rivals, in each group of `table`.
+    """Compute MCTS's lead over its best rival in each group, as a fraction of MCTS's gain.
 
     Each policy's `change` is first averaged over the budgets. A variant such as "greedy, never
     stopping" counts as a rival too.
     """
     gains = table.pivot_table("change", list(by), "policy") * (1 if maximize else -1)
-    local = gains[[name for name in gains if str(name).partition(",")[0] in rivals]]
-    return ((gains["MCTS"] - local.max(axis=1)) / gains["MCTS"].abs()).fillna(0).rename("lead")
+    rival_names = [name for name in gains if str(name).partition(",")[0] in rivals]
+    best_rival = gains[rival_names].max(axis=1)
+    lead = (gains["MCTS"] - best_rival) / gains["MCTS"].abs()
+    return lead.fillna(0).rename("lead")
 
 
 def budgets(largest: int) -> list[int]:
     """1, 2, 5, 10, 20 and so on, up to the largest. The curves flatten, so the gaps can grow."""
-    usual = (digit * 10**power for power in range(len(str(largest))) for digit in (1, 2, 5))
+    usual = []
+    for power in range(len(str(largest))):
+        usual += [digit * 10**power for digit in (1, 2, 5)]
     return sorted({min(budget, largest) for budget in usual} | {largest})
 
 
@@ -105,5 +121,5 @@ def in_words(shares: pd.Series | Interval, places: int = 0) -> str:
 
 
 def span(shares: pd.Series) -> str:
-    """The least and the most, over models or settings."""
+    """Words such as "64% to 75%", for the range over models or settings."""
     return f"{shares.min():z.0%} to {shares.max():z.0%}"

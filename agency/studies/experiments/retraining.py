@@ -1,4 +1,4 @@
-"""Will advice outlast its model? Plans are made for one model, and judged on others."""
+"""Does advice survive retraining? Plans are made for one model, and judged on a retrained one."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -15,7 +15,7 @@ from agency.studies.classifiers.boosting import BoostedTrees
 from agency.studies.classifiers.encoding import on_numbers
 
 _MOST_HELD_OUT = 5000  # rows, from which the people to advise are drawn
-_EXAMPLES = 200  # rows that show an MDP the table's columns; more would only take time
+_EXAMPLE_ROWS = 200  # rows that show an MDP the table's columns; more would only take time
 _RISKY = 0.2  # the share of cardholders who are advised, as in their own notebook
 MODELS = advice_map.MODELS | advice_map.DEPLOYED_MODELS
 MODELS["large trees"] = lambda seed: BoostedTrees(random_state=seed)
@@ -37,53 +37,67 @@ class ModelPair(NamedTuple):
 def disjoint_samples(
     table: pd.DataFrame, count: int, size: int, seed: int
 ) -> tuple[list[pd.DataFrame], pd.DataFrame]:
-    """So many training tables of this size that share no row, and the rows that are held out."""
-    table = table.sample(frac=1, random_state=seed)
-    return [table[n * size : (n + 1) * size] for n in range(count)], table[count * size :]
+    """Split off `count` disjoint training tables of `size` rows. The other rows are held out."""
+    shuffled = table.sample(frac=1, random_state=seed)
+    samples = [shuffled[number * size : (number + 1) * size] for number in range(count)]
+    return samples, shuffled[count * size :]
 
 
 def trainer(data: str, model: str, seed: int) -> tuple[advice_map.Task, Callable[..., ag.MDP]]:
     """A data set of the map, and a function that fits this kind of model to some of its rows."""
-    task = table, label, actions, bounds, maximize = advice_map.checked_task(
-        advice_map.load_task(data)
-    )
+    task = advice_map.checked_task(advice_map.load_task(data))
 
     def train(rows: pd.DataFrame) -> ag.MDP:
-        fitted = on_numbers(MODELS[model](seed), table).fit(rows, label[rows.index])
-        options: dict[str, Any] = {"actions": actions, "bounds": bounds, "maximize": maximize}
-        return ag.from_table(rows.head(_EXAMPLES), fitted, target=1, **options)
+        pipeline = on_numbers(MODELS[model](seed), task.table)
+        pipeline.fit(rows, task.label[rows.index])
+        return ag.from_table(
+            rows.head(_EXAMPLE_ROWS),
+            pipeline,
+            target=1,
+            actions=task.actions,
+            bounds=task.bounds,
+            maximize=task.maximize,
+        )
 
     return task, train
 
 
 def model_pair(data: str, size: int, model: str, seed: int, people: int) -> ModelPair:
-    """The people are from the half that the old model scores worse, or risky cardholders."""
+    """Fit an old and a retrained model, each to `size` rows, and choose the people to advise.
+
+    The people come from the half that the old model scores worse, or from the risky cardholders.
+    """
     if data == "cardholders":
-        return _card_twins(size, model, seed, people)
+        return _cardholder_pair(size, model, seed, people)
     task, train = trainer(data, model, seed)
-    halves, held_out = disjoint_samples(task.table, 2, size, seed)
-    old, new = map(train, halves)
-    scores = old.decision(held_out := held_out.head(_MOST_HELD_OUT))
-    worse = held_out[scores * old.sign <= np.median(scores * old.sign)]
-    return ModelPair(old, new, worse.head(people), log_loss(task.label[held_out.index], scores))
+    samples, held_out = disjoint_samples(task.table, 2, size, seed)
+    old, new = map(train, samples)
+    held_out = held_out.head(_MOST_HELD_OUT)
+    scores = old.decision(held_out)
+    utility = scores * old.sign
+    worse_half = held_out[utility <= np.median(utility)]
+    loss = log_loss(task.label[held_out.index], scores)
+    return ModelPair(old, new, worse_half.head(people), loss)
 
 
-def _card_twins(size: int, model: str, seed: int, people: int) -> ModelPair:
-    """Both worlds have the same odds, so that only the model of default differs."""
-    halves, held_out = disjoint_samples(_cardholders(), 2, size, seed)
-    odds = cards.learn(cards.transitions(pd.concat(halves)))
+def _cardholder_pair(size: int, model: str, seed: int, people: int) -> ModelPair:
+    """Both MDPs have the same transition probabilities, so only the model of default differs."""
+    samples, held_out = disjoint_samples(_cardholders(), 2, size, seed)
+    odds = cards.learn(cards.transitions(pd.concat(samples)))
+    first_months = cards.MONTHS[:3]
+    last_months = cards.MONTHS[-3:]
 
-    def world(rows: pd.DataFrame) -> ag.MDP:
+    def train(rows: pd.DataFrame) -> ag.MDP:
         trees = MODELS[model](seed)
-        trees.fit(cards.window(rows, cards.MONTHS[-3:]).to_numpy(float), rows["default"])
+        trees.fit(cards.window(rows, last_months).to_numpy(float), rows["default"])
         return cards.mdp(lambda seen: trees.predict_proba(seen.to_numpy(float))[:, 1], odds, rows)
 
-    old, new = map(world, halves)
-    risk, last = (
-        old.decision(cards.window(held_out, m)) for m in (cards.MONTHS[:3], cards.MONTHS[-3:])
-    )
-    risky = held_out[risk > np.quantile(risk, 1 - _RISKY)]
-    return ModelPair(old, new, risky.head(people), log_loss(held_out["default"], last))
+    old, new = map(train, samples)
+    risk_in_june = old.decision(cards.window(held_out, first_months))
+    risk_in_september = old.decision(cards.window(held_out, last_months))
+    risky = held_out[risk_in_june > np.quantile(risk_in_june, 1 - _RISKY)]
+    loss = log_loss(held_out["default"], risk_in_september)
+    return ModelPair(old, new, risky.head(people), loss)
 
 
 def what_remains(
@@ -102,6 +116,6 @@ def what_remains(
         judged = ag.assess(new, people.loc[made["person"]], list(made["plan"]))
     promised = advice_map.gains_of(old, made, people, budget).to_numpy()
     kept = advice_map.gains_of(new, judged, people, budget).to_numpy()
-    each = pd.DataFrame({"promised": promised, "kept": kept, "harmed": kept < -TIE})
-    means = each.groupby(made["policy"].rename("advice"), sort=False).mean()
+    by_person = pd.DataFrame({"promised": promised, "kept": kept, "harmed": kept < -TIE})
+    means = by_person.groupby(made["policy"].rename("advice"), sort=False).mean()
     return means.assign(**{"log loss": loss})

@@ -1,4 +1,8 @@
-"""Rules that are simpler than `Curves` or a search, to see whether those are needed."""
+"""Baseline policies that are simpler than `Curves` or MCTS, to test whether those are needed.
+
+Each policy gives the engine a function `choose(person, state, budget_left)`, which returns the next
+step for many people at once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +11,15 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from agency._util.arrays import Array
+from agency._util.arrays import (
+    ActionIds,
+    Counts,
+    IntegerCosts,
+    NodeIds,
+    PersonIds,
+    StateIds,
+    StepIds,
+)
 from agency._util.keys import mix, uniform
 from agency.engine.exact.known import best_policy
 from agency.engine.graph import NONE
@@ -20,7 +32,7 @@ from agency.policies.choosing import best_step, until_reached
 from agency.policies.greedy import Greedy
 from agency.policies.rule import Rule
 
-_CLIMBS = 20  # looks at all the neighbours of a plan, over all of the restarts
+_CLIMBS = 20  # how often hill climbing scores all the neighbours of a plan, over all its restarts
 
 
 @dataclass(frozen=True)
@@ -28,119 +40,161 @@ class ThriftyGreedy(Greedy):
     """Takes the step with the largest gain for each unit of its cost."""
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
             now, after = self._look_ahead(problem, person, state, budget_left)
-            rates = (after - now[:, None]) / problem.space.prices
-            return best_step(problem, person, budget_left, rates, to_beat=0)
+            gain_per_cost = (after - now[:, None]) / problem.space.prices
+            return best_step(problem, person, budget_left, gain_per_cost, to_beat=0)
 
         return until_reached(problem, choose)
 
 
 @dataclass(frozen=True)
 class LongStep(Policy):
-    """Takes a step of the action that would do best with all of the budget, and looks again."""
+    """Takes one step of the action that would do best with the whole budget, and then replans."""
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
+            # (people, actions, amounts): the utility of spending that amount on that action alone
             curves = what_if(problem, (person, state, budget_left))
-            merit = np.where(problem.graph.allowed(state, budget_left), curves[:, :, -1], np.nan)
-            return best_step(problem, person, budget_left, merit, to_beat=curves[:, 0, 0])
+            is_allowed = problem.graph.allowed(state, budget_left)
+            with_whole_budget = np.where(is_allowed, curves[:, :, -1], np.nan)
+            now = curves[:, 0, 0]
+            return best_step(problem, person, budget_left, with_whole_budget, to_beat=now)
 
         return until_reached(problem, choose)
 
 
 @dataclass(frozen=True)
 class Pairs(Policy):
-    """Tries one action some times and then another, in every way. Actions are sure, and cost 1.
+    """Scores every plan that repeats one action and then repeats another, and follows the best.
 
-    If it `looks_again`, it takes one step of the best such plan, and starts afresh.
+    Actions must be deterministic, and cost 1. If `looks_again` is true, the policy takes only the
+    first step of the best plan, and then replans.
     """
 
     looks_again: bool = True
 
     def plan(self, problem: Problem) -> Solution:
-        def choose(person: Array, state: Array, budget_left: Array) -> Array:
-            rest = problem.among(person)  # all have taken as many steps, so as much is left
-            rest.start_states, rest.budget = state, budget_left[0]
-            return self._one_look(rest).choose(rest.people, state, budget_left)
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
+            rest = problem.among(person)
+            rest.start_states = state
+            rest.budget = budget_left[0]  # everyone has taken the same number of steps
+            return self._plan_once(rest).choose(rest.people, state, budget_left)
 
-        return Solution(choose) if self.looks_again else self._one_look(problem)
+        return Solution(choose) if self.looks_again else self._plan_once(problem)
 
-    def _one_look(self, problem: Problem) -> Solution:
-        steps, actions = problem.budget // problem.graph.costs[0], range(len(problem.graph.costs))
-        splits = product(actions, actions, range(1, steps + 1))
-        plans = np.array([[a] * n + [b] * (steps - n) for a, b, n in splits], int)
-        return _best_of(problem, np.tile(plans, (len(problem.people), 1, 1)))
+    def _plan_once(self, problem: Problem) -> Solution:
+        steps = problem.budget // problem.graph.costs[0]
+        actions = range(len(problem.graph.costs))
+        plans = [
+            [first] * switch + [second] * (steps - switch)
+            for first, second, switch in product(actions, actions, range(1, steps + 1))
+        ]
+        for_everyone = np.tile(np.array(plans, int), (len(problem.people), 1, 1))
+        return _best_of(problem, for_everyone)
 
 
 @dataclass(frozen=True)
 class HillClimb(Policy):
-    """The simplest search. It swaps one step of a random plan while that helps, and starts again.
+    """Hill climbing with random restarts. A plan's neighbours differ from it in one step.
 
-    It scores at most so many `rows`. Actions are sure, and cost 1.
+    It makes at most `rows` queries for each person. Actions must be deterministic, and cost 1.
     """
 
     rows: int = 1000
 
     def plan(self, problem: Problem) -> Solution:
-        steps, actions = problem.budget // problem.graph.costs[0], len(problem.graph.costs)
-        people, limit = problem.people, np.full(len(problem.people), self.rows)
-        swap, (place, action) = np.arange(steps * actions), np.indices((steps, actions))
-        tops, height = [np.zeros((len(people), steps), int)], np.full(len(people), np.inf)
+        steps = problem.budget // problem.graph.costs[0]
+        actions = len(problem.graph.costs)
+        people = problem.people
+        query_limit = np.full(len(people), self.rows)
+
+        # Neighbour number i has `new_action[i]` at the step `changed_step[i]`.
+        neighbour = np.arange(steps * actions)
+        changed_step, new_action = np.divmod(neighbour, actions)
+
+        current = np.zeros((len(people), steps), int)
+        current_utility = np.full(len(people), np.inf)  # infinity asks for a restart
+        visited = []
         for climb in range(_CLIMBS):
-            fresh = (uniform(mix(problem.seeds, climb), steps) * actions).astype(int)
-            near = np.where(height[:, None] < np.inf, tops[-1], fresh)[:, None].repeat(len(swap), 1)
-            near[:, swap, place.ravel()] = action.ravel()
-            ends = _played(nodes := Nodes(problem), near)[0][-1]
-            utility = problem.ask(*nodes.situations(ends)[:2], limit).reshape(len(people), -1)
+            is_climbing = current_utility < np.inf
+            draws = uniform(mix(problem.seeds, climb), steps)
+            random_plans = (draws * actions).astype(int)
+            current = np.where(is_climbing[:, None], current, random_plans)
+
+            neighbours = current[:, None].repeat(len(neighbour), 1)  # (people, neighbours, steps)
+            neighbours[:, neighbour, changed_step] = new_action
+            nodes = Nodes(problem)
+            path, _ = _play(nodes, neighbours)
+            person, state = nodes.situations(path[-1])[:2]
+            utility = problem.ask(person, state, query_limit).reshape(len(people), -1)
             utility = np.nan_to_num(utility, nan=-np.inf)
-            tops.append(near[people, utility.argmax(axis=1)])
-            is_stuck = (height < np.inf) & (utility.max(axis=1) <= height)
-            height = np.where(is_stuck, np.inf, utility.max(axis=1))  # infinite: start again
-        return _best_of(problem, np.stack(tops[1:], axis=1), limit)
+
+            current = neighbours[people, utility.argmax(axis=1)]
+            visited.append(current)
+            best_utility = utility.max(axis=1)
+            is_stuck = is_climbing & (best_utility <= current_utility)
+            current_utility = np.where(is_stuck, np.inf, best_utility)
+        return _best_of(problem, np.stack(visited, axis=1), query_limit)
 
 
-def _played(nodes: Nodes, plans: Array) -> tuple[list[Array], list[Transitions]]:
-    """The nodes after each step of `plans`: (people, plans, steps). A forbidden step is skipped."""
-    path, layers = [nodes.add_roots().repeat(plans.shape[1])], []
-    for step in plans.reshape(-1, plans.shape[2]).T:
-        able = np.flatnonzero(nodes.graph.step(nodes.state[path[-1]], step)[:, 0] != NONE)
-        grown, node = nodes.grow(path[-1][able], step[able]), path[-1].copy()
-        node[able] = grown.child[:, 0]
-        path.append(node)
-        layers.append(grown.take(np.argsort(grown.parent, kind="stable")))
+def _play(nodes: Nodes, plans: ActionIds) -> tuple[list[NodeIds], list[Transitions]]:
+    """Follow `plans`, of shape (people, plans, steps), skipping any step that is not allowed.
+
+    Returns the plans' nodes at the start and after each step, and each step's transitions.
+    """
+    path = [nodes.add_roots().repeat(plans.shape[1])]
+    layers = []
+    for action in plans.reshape(-1, plans.shape[2]).T:
+        here = path[-1]
+        next_state = nodes.graph.step(nodes.state[here], action)[:, 0]
+        allowed = np.flatnonzero(next_state != NONE)
+        transitions = nodes.grow(here[allowed], action[allowed])
+        there = here.copy()
+        there[allowed] = transitions.child[:, 0]
+        path.append(there)
+        layers.append(transitions.take(np.argsort(transitions.parent, kind="stable")))
     return path, layers
 
 
-def _best_of(problem: Problem, plans: Array, limit: Array | None = None) -> Solution:
-    """The best of these plans, or of their beginnings."""
-    path, layers = _played(nodes := Nodes(problem), plans)
-    in_turn, utility = pd.unique(np.column_stack(path).ravel()), np.full(len(nodes), np.nan)
-    utility[in_turn] = problem.ask(*nodes.situations(in_turn)[:2], limit)
+def _best_of(problem: Problem, plans: ActionIds, query_limit: Counts | None = None) -> Solution:
+    """Choose the best of `plans`, of shape (people, plans, steps), or of their prefixes."""
+    nodes = Nodes(problem)
+    path, layers = _play(nodes, plans)
+    # Nodes are scored plan by plan, so a query limit cuts off the later plans.
+    visited = pd.unique(np.column_stack(path).ravel())
+    person, state = nodes.situations(visited)[:2]
+    utility = np.full(len(nodes), np.nan)
+    utility[visited] = problem.ask(person, state, query_limit)
     return Solution(best_policy(nodes, layers, utility))
 
 
 @dataclass(frozen=True)
 class OnceThenHabit(Policy):
-    """Tries each action once and then a fixed habit to the end, takes the best, and looks again.
+    """A rollout policy: it values each action by following it with a fixed habit to the end.
 
-    The habit is the first allowed action of `preferred`, or else of all. Every action must cost 1.
+    It takes the best action, and then replans. The habit is to take the first allowed action of
+    `preferred`, or else the first allowed action of the MDP. Every action must cost 1.
     """
 
     preferred: Sequence[str]
 
     def plan(self, problem: Problem) -> Solution:
-        graph, order = problem.graph, list(dict.fromkeys([*self.preferred, *problem.mdp.actions]))
+        graph = problem.graph
+        order = list(dict.fromkeys([*self.preferred, *problem.mdp.actions]))
         habit = Rule(lambda rows, left, allowed: allowed[order].idxmax(axis=1))
 
-        def choose(person: Array, state: Array, budget_left: Array) -> Array:
+        def choose(person: PersonIds, state: StateIds, budget_left: IntegerCosts) -> StepIds:
             children, chances = graph.moves(state, budget_left)
-            possible, after = children != NONE, np.zeros(children.shape)
-            if possible.any():  # everyone has taken as many steps, so they have as much left
+            possible = children != NONE  # (people, actions, outcomes)
+            after = np.zeros(children.shape)
+            if possible.any():
+                # Everyone has taken the same number of steps, and so has the same budget left.
                 budget = budget_left[0] - graph.costs[0]
                 rest = Problem(graph, children[possible], budget, problem.seed)
                 after[possible] = problem.sign * results(rest, habit.plan(rest))["after"]
-            merit = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
-            return best_step(problem, person, budget_left, merit, problem.ask(person, state))
+            expected = np.where(possible[:, :, 0], (chances * after).sum(axis=2), np.nan)
+            now = problem.ask(person, state)
+            return best_step(problem, person, budget_left, expected, now)
 
         return Solution(choose)

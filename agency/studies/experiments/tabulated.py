@@ -1,4 +1,4 @@
-"""A world in plain lists, for the tree search that notebook 13 writes out by hand."""
+"""An MDP in plain lists, for the tree search that notebook 13 writes out by hand."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from agency._util.keys import state_keys
 
 
 class TabulatedMDP:
-    """One person's options in an MDP without chance, tabulated so that plain Python is fast enough.
+    """One person's options in a deterministic MDP, tabulated so that plain Python is fast enough.
 
     States are numbers, and the person starts at 0. `moves[state]` maps each allowed action to the
     next state; "wait" changes nothing. `rewards[state]` is the gain in score, as a share of the
@@ -36,9 +36,10 @@ class TabulatedMDP:
                     steps += [(state, action) for state in able.tolist()]
                     found.append(np.asarray(mdp.transition(states[able], action), float))
             with_repeats = np.concatenate(found)
-            numbers, first = first_of_each(state_keys(with_repeats))
+            state_ids, first = first_of_each(state_keys(with_repeats))
             states = with_repeats[first]
-            for (state, action), after in zip(steps, numbers[expanded:].tolist(), strict=True):
+            next_states = state_ids[expanded:].tolist()
+            for (state, action), after in zip(steps, next_states, strict=True):
                 self.moves[state][action] = after
             self.moves += [{"wait": state} for state in range(expanded, len(states))]
         scores = np.asarray(mdp.decision(mdp.observe(states))) * (1 if mdp.maximize else -1)

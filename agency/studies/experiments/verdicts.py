@@ -1,4 +1,9 @@
-"""Each claim that the poster makes, tested in every setting and fit that the notebooks save."""
+"""Test each of the poster's claims on the tables that the notebooks have saved.
+
+A claim is tested in several *settings*, such as data sets, and in every replicate ("fit") of each.
+Its verdict in a setting depends on how many replicates agree. A *challenge* repeats the test with
+one assumption changed.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -12,14 +17,17 @@ from agency.studies.experiments import replicates
 WORDS = ["reproduced", "unsettled", "not reproduced"]
 MIXED = "mixed"  # of a claim whose settings have different verdicts
 _SLIGHT = 0.01  # a smaller share of a gain is within the search's own error
-_NEAR_OPTIMAL = 0.98
-_SETTLED = 0.8  # the share of fits that must agree for a verdict either way
-_FEW_STEPS = 2
+_NEAR_OPTIMAL = 0.98  # the fraction of the optimal improvement that counts as close
+_SETTLED = 0.8  # the fraction of replicates that must agree for a verdict either way
+_FEW_STEPS = 2  # the budget in the challenge that gives people few steps
 
 _LOCAL = "“Local linear approximations fail and provide suboptimal advice in real-world models”"
-_WINS, _CLOSE = "Planning beats local advice", "MCTS comes close to the best plan"
-_SHORT = {"LIME": "Advice from LIME falls clearly short"}
-_SHORT["gradient"] = "Advice from gradients falls clearly short"
+_WINS = "Planning beats local advice"
+_CLOSE = "MCTS comes close to the best plan"
+_SHORT = {
+    "LIME": "Advice from LIME falls clearly short",
+    "gradient": "Advice from gradients falls clearly short",
+}
 _LEARNED = "A network that learns to give advice does worse than greedy steps"
 _QUOTES = {
     _WINS: "“this method outperforms local approximations' advice in practical settings”",
@@ -45,7 +53,7 @@ class _Setting(NamedTuple):
 
 class _Finding(NamedTuple):
     of: _Setting
-    measured: str
+    measured: str  # a sentence that gives the measurement
     holds: pd.Series  # True or False for each fit
     challenges: dict[str, pd.Series]  # the same, after each change of assumption
     with_curves: str  # what our own kind of advice changes; it has no part in the verdict
@@ -53,32 +61,57 @@ class _Finding(NamedTuple):
 
 def table(margin: float) -> pd.DataFrame:
     """A verdict for each setting of each claim. A loss of `margin` of a gain counts as clear."""
-    rows = pd.DataFrame(
-        {"claim": claim, "setting": setting, "verdict": word(holds), **_counts(holds)}
-        | {"what we measure": measured, "with curves": with_curves}
-        | {"where": where, "quote": _QUOTES[claim]}
-        | dict(zip(["figure", "notebook", "table", "data"], _SOURCES[source], strict=True))
-        for (claim, setting, where, source), measured, holds, _, with_curves in _findings(margin)
-    )
-    verdicts = rows.groupby("claim")["verdict"]
-    shared = rows["verdict"].where(verdicts.transform("nunique") == 1, MIXED)
-    return rows.assign(**{"verdict on the claim": shared}).set_index(["claim", "setting"])
+    records = []
+    for finding in _findings(margin):
+        figure, notebook, saved_table, data = _SOURCES[finding.of.source]
+        records.append(
+            {
+                "claim": finding.of.claim,
+                "setting": finding.of.setting,
+                "verdict": word(finding.holds),
+                **_counts(finding.holds),
+                "what we measure": finding.measured,
+                "with curves": finding.with_curves,
+                "where": finding.of.where,
+                "quote": _QUOTES[finding.of.claim],
+                "figure": figure,
+                "notebook": notebook,
+                "table": saved_table,
+                "data": data,
+            }
+        )
+    rows = pd.DataFrame(records)
+    is_unanimous = rows.groupby("claim")["verdict"].transform("nunique") == 1
+    rows["verdict on the claim"] = rows["verdict"].where(is_unanimous, MIXED)
+    return rows.set_index(["claim", "setting"])
 
 
 def challenges(margin: float) -> pd.DataFrame:
     """What each verdict becomes when one assumption is changed."""
-    return pd.DataFrame(
-        {"claim": found.of.claim, "setting": found.of.setting, "change": change}
-        | {"verdict before": word(found.holds), "verdict after": word(holds), **_counts(holds)}
-        for found in _findings(margin)
-        for change, holds in found.challenges.items()
-    ).set_index(["claim", "setting", "change"])
+    records = []
+    for finding in _findings(margin):
+        for change, holds in finding.challenges.items():
+            records.append(
+                {
+                    "claim": finding.of.claim,
+                    "setting": finding.of.setting,
+                    "change": change,
+                    "verdict before": word(finding.holds),
+                    "verdict after": word(holds),
+                    **_counts(holds),
+                }
+            )
+    return pd.DataFrame(records).set_index(["claim", "setting", "change"])
 
 
 def word(holds: pd.Series) -> str:
     """The verdict on a claim, from whether it holds in each fit."""
-    yes, unsettled, no = WORDS
-    return yes if holds.mean() >= _SETTLED else no if (~holds).mean() >= _SETTLED else unsettled
+    reproduced, unsettled, not_reproduced = WORDS
+    if holds.mean() >= _SETTLED:
+        return reproduced
+    if (~holds).mean() >= _SETTLED:
+        return not_reproduced
+    return unsettled
 
 
 def _counts(holds: pd.Series) -> dict[str, int]:
@@ -106,15 +139,15 @@ def _planning_wins(
     others: dict[str, pd.DataFrame],
     maximize: bool = True,
 ) -> _Finding:
+    """Test whether MCTS leads the local policies. `others` has the rows of further challenges."""
     others = {
         f"people have at most {_FEW_STEPS} steps": rows[rows["budget"] <= _FEW_STEPS],
         "people have the largest budget": rows[rows["budget"] == rows["budget"].max()],
     } | others
     leads = replicates.leads(rows, ["fit"], maximize)
-    changed = {f"the lead must be at least {margin:.0%}": leads >= margin} | {
-        change: replicates.leads(own, ["fit"], maximize) >= _SLIGHT
-        for change, own in others.items()
-    }
+    changed = {f"the lead must be at least {margin:.0%}": leads >= margin}
+    for change, changed_rows in others.items():
+        changed[change] = replicates.leads(changed_rows, ["fit"], maximize) >= _SLIGHT
     measured = f"The median lead is {_span(leads)}."
     narrower = replicates.leads(rows, ["fit"], maximize, [*replicates.LOCAL, "curves"])
     with_curves = (
@@ -127,42 +160,41 @@ def _planning_wins(
 def _figure_3(margin: float) -> Iterator[_Finding]:
     claim = _Setting(_WINS, "a credit questionnaire", "Figure 3, left", "credit")
     yield _planning_wins(claim, result("simple_credit_fits"), margin, {})
-    fits, varied = result("recidivism_fits"), result("recidivism_variations")
+    fits = result("recidivism_fits")
+    varied = result("recidivism_variations")
     for side, model in {"centre": "with race and sex", "right": "without race and sex"}.items():
         rows = fits[fits["model"] == model]
         others = {
             "greedy advice need not stop": pd.concat([rows, varied[varied["model"] == model]])
         }
         claim = _Setting(_WINS, f"COMPAS, {model}", f"Figure 3, {side}", "COMPAS")
-        yield _planning_wins(claim, rows, margin, others, False)
+        yield _planning_wins(claim, rows, margin, others, maximize=False)
 
 
 def _households(margin: float) -> Iterator[_Finding]:
     fits = result("household_fits")
     for figure, scenario in {6: "no debt", 7: "sudden debt"}.items():
         rows = fits[fits["scenario"] == scenario]
-        others = {f"every household {past}": own for past, own in rows.groupby("past")}
+        others = {f"every household {past}": group for past, group in rows.groupby("past")}
         claim = _Setting(_WINS, f"households with {scenario}", f"Figure {figure}", "households")
         yield _planning_wins(claim, rows, margin, others)
 
 
 def _search() -> _Finding:
-    """At the largest budget, where the search can score only a small part of the rows."""
+    """Test MCTS at the largest budget, where it can query only a small part of the states."""
     rows = pd.concat([result("recidivism_fits"), result("recidivism_variations")])
-    shares = rows[rows["budget"] == rows["budget"].max()].pivot_table(
-        "share", ["model", "fit"], "policy"
-    )
+    at_largest = rows[rows["budget"] == rows["budget"].max()]
+    shares = at_largest.pivot_table("share", ["model", "fit"], "policy")
+    with_fewer_queries = shares["MCTS, a tenth of the queries"].dropna()
     changed = {
-        "MCTS may ask for only a tenth as many scores": shares[
-            "MCTS, a tenth of the queries"
-        ].dropna(),
+        "MCTS may ask for only a tenth as many scores": with_fewer_queries,
         "the data and models are those of notebook 9": _map()["MCTS"],
     }
     return _Finding(
         _Setting(_CLOSE, "COMPAS, at the largest budget", "Overview", "COMPAS"),
         f"Its median share is {_span(shares['MCTS'])}. Close means at least {_NEAR_OPTIMAL:.0%}.",
         shares["MCTS"] >= _NEAR_OPTIMAL,
-        {change: own >= _NEAR_OPTIMAL for change, own in changed.items()},
+        {change: share >= _NEAR_OPTIMAL for change, share in changed.items()},
         f"Curves get a median of {shares['curves'].median():.1%}, and are close in "
         f"{replicates.count(shares['curves'] >= _NEAR_OPTIMAL)}.",
     )
@@ -180,16 +212,18 @@ def _explainers(margin: float) -> Iterator[_Finding]:
     keys = ["model", "data", "fit", "budget"]
     by_budget = result("advice_by_budget").pivot_table("share", keys, "advice")
     for advice, kind in product(_SHORT, kinds):
-        shares, clear = _map().loc[kinds[kind]], 1 - margin
+        shares = _map().loc[kinds[kind]]
+        clear = 1 - margin  # a share of at most this falls clearly short
         best = shares.filter(like=advice).max(axis=1)  # of its forms, in each fit
         changed = {f"losing {_SLIGHT:.0%} counts as clearly short": best <= 1 - _SLIGHT}
         if advice == "LIME":
             changed["LIME draws only wide samples"] = shares["LIME"] <= clear
             changed["LIME draws only nearer samples"] = shares["LIME, nearer"] <= clear
         else:  # nearer LIME is not run at other budgets
-            own = by_budget.loc[kinds[kind], advice]
-            for steps in own.index.unique("budget")[[0, -1]]:
-                changed[f"people have {steps} steps"] = own.xs(steps, level="budget") <= clear
+            budget_shares = by_budget.loc[kinds[kind], advice]
+            for steps in budget_shares.index.unique("budget")[[0, -1]]:
+                at_budget = budget_shares.xs(steps, level="budget")
+                changed[f"people have {steps} steps"] = at_budget <= clear
         yield _Finding(
             _Setting(_SHORT[advice], kind, "Conclusions", "map"),
             f"Its median share is {_span(best)}. Clearly short means at most {clear:.0%}.",
@@ -203,16 +237,17 @@ def _explainers(margin: float) -> Iterator[_Finding]:
 def _learning(margin: float) -> Iterator[_Finding]:
     networks = result("learned_fits")
     for reward, name in {"final": "the final score", "step": "each step’s gain"}.items():
-        own = networks[networks["reward"] == reward]
-        deficit = own["share, greedy"] - own["share"]
+        runs = networks[networks["reward"] == reward]
+        deficit = runs["share, greedy"] - runs["share"]
         changed = {f"it must be behind by {margin:.0%} of the optimum": deficit >= margin}
         changed |= {
-            f"only the {task} task counts": gap > 0 for task, gap in deficit.groupby(own["task"])
+            f"only the {task} task counts": gap > 0 for task, gap in deficit.groupby(runs["task"])
         }
         measured = (
-            f"Its median share is {_span(own['share'])}. Greedy's is {_span(own['share, greedy'])}."
+            f"Its median share is {_span(runs['share'])}. "
+            f"Greedy's is {_span(runs['share, greedy'])}."
         )
         claim = _Setting(_LEARNED, f"rewarded with {name}", "Experiments", "learned")
-        beaten = replicates.count(own["share, curves"] > own["share"])
+        beaten = replicates.count(runs["share, curves"] > runs["share"])
         with_curves = f"Curves, which need no training, beat the network in {beaten}."
         yield _Finding(claim, measured, deficit > 0, changed, with_curves)
