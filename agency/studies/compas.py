@@ -17,6 +17,7 @@ from agency.studies.data.run_cache import once_per_run
 if TYPE_CHECKING:  # `load` must work in a plain install, which has no scikit-learn
     from sklearn.pipeline import Pipeline
 
+# The file's columns that count past offences, with our names for them.
 COUNTS = {
     "priors_count": "priors",
     "juv_fel_count": "juvenile felonies",
@@ -61,32 +62,34 @@ def load(days: int | None = None) -> pd.DataFrame:
         "vr_offense_date",
     ]
     raw = pd.read_csv(sources.fetch(sources.COMPAS), usecols=[*filters, *wanted, *COUNTS])
-    raw = raw[
+    passes_filter = (
         raw["days_b_screening_arrest"].between(-30, 30)
         & (raw["is_recid"] != -1)
         & (raw["c_charge_degree"] != "O")
         & raw["score_text"].notna()
-    ].reset_index(drop=True)
+    )
+    raw = raw[passes_filter].reset_index(drop=True)
     if days is not None:
         wait = pd.to_datetime(raw["vr_offense_date"]) - pd.to_datetime(raw["compas_screening_date"])
         raw["is_violent_recid"] *= wait.dt.days <= days
     # The charges have only a few hundred distinct descriptions, so each is read once.
     descriptions = raw["c_charge_desc"].astype("category")
-    matches = [descriptions.str.contains(p, case=False, na=False) for p in CHARGE_PATTERNS.values()]
-    return (
-        raw[["age", *COUNTS]]
-        .rename(columns=COUNTS)
-        .assign(
-            degree=raw["c_charge_degree"]
-            .map({"F": "felony", "M": "misdemeanour"})
-            .astype("category"),
-            charge=pd.Categorical(np.select(matches, list(CHARGE_PATTERNS), "other"), CHARGES),
-            sex=raw["sex"].astype("category"),
-            race=raw["race"].astype("category"),
-            decile=raw["v_decile_score"],
-            rating=raw["v_score_text"],
-            **{LABEL: raw["is_violent_recid"]},
-        )
+    matches = [
+        descriptions.str.contains(pattern, case=False, na=False)
+        for pattern in CHARGE_PATTERNS.values()
+    ]
+    charges = np.select(matches, list(CHARGE_PATTERNS), "other")
+    degrees = raw["c_charge_degree"].map({"F": "felony", "M": "misdemeanour"})
+
+    people = raw[["age", *COUNTS]].rename(columns=COUNTS)
+    return people.assign(
+        degree=degrees.astype("category"),
+        charge=pd.Categorical(charges, CHARGES),
+        sex=raw["sex"].astype("category"),
+        race=raw["race"].astype("category"),
+        decile=raw["v_decile_score"],
+        rating=raw["v_score_text"],
+        **{LABEL: raw["is_violent_recid"]},
     )
 
 
@@ -110,7 +113,7 @@ def rated_risky(test: pd.DataFrame, count: int = 1000, seed: int = 0) -> pd.Data
 
 
 def fit(classifier: Any, train: pd.DataFrame, features: list[str] = FEATURES) -> "Pipeline":
-    """`classifier` behind one-hot levels and numbers, all standardised."""
+    """Fit `classifier` to the label, on one-hot categories and numbers, all standardised."""
     from agency.studies.classifiers.encoding import on_numbers
 
     levels_first = sorted(features, key=lambda name: train[name].dtype != "category")
@@ -126,18 +129,14 @@ def forest(train: pd.DataFrame, features: list[str] = FEATURES, seed: int = 0) -
 
 def actions() -> list[ag.Action]:
     """Change a count by one, or the charge's degree or type. Never age, race or sex."""
-    return [
-        *(
-            ag.Action(f"{name} {step:+}", add={name: step})
-            for name in COUNTS.values()
-            for step in (-1, 1)
-        ),
-        *(
-            ag.Action(f"degree: {level}", set={"degree": level})
-            for level in ("misdemeanour", "felony")
-        ),
-        *(ag.Action(f"charge: {level}", set={"charge": level}) for level in CHARGES),
-    ]
+    listed = []
+    for name in COUNTS.values():
+        listed += [ag.Action(f"{name} {step:+}", add={name: step}) for step in (-1, 1)]
+    for degree in ("misdemeanour", "felony"):
+        listed.append(ag.Action(f"degree: {degree}", set={"degree": degree}))
+    for charge in CHARGES:
+        listed.append(ag.Action(f"charge: {charge}", set={"charge": charge}))
+    return listed
 
 
 def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
@@ -155,7 +154,10 @@ def mdp(model: Any, train: pd.DataFrame) -> ag.MDP:
 
 
 def forests(seed: int = 0) -> tuple[dict[str, ag.MDP], pd.DataFrame, pd.DataFrame]:
-    """One *fit* of the paper's two models, on the two-year label: their MDPs, and the split."""
+    """Fit one replicate of the paper's two models, with and without race and sex.
+
+    Returns their MDPs by name, and the training and test tables. The label covers two years.
+    """
     models, train, test = once_per_run(_fitted_forests)(seed)
     return {name: mdp(model, train) for name, model in models.items()}, train, test
 

@@ -9,6 +9,18 @@ import agency as ag
 
 
 def model(rows: pd.DataFrame) -> pd.Series:
+    """Score people with a made-up linear credit score.
+
+    Parameters
+    ----------
+    rows : DataFrame
+        People, with the columns `debt` and `cards`.
+
+    Returns
+    -------
+    Series
+        700, less 1 point for each 50 of debt and 20 points for each card.
+    """
     return 700 - rows["debt"] / 50 - 20 * rows["cards"]
 
 
@@ -19,7 +31,17 @@ mdp = ag.from_table(people, model, actions=actions, bounds=bounds)
 
 
 def classifier() -> tuple[pd.DataFrame, pd.Series, Any]:
-    """A made-up table, its labels, and boosted trees that are fitted to them."""
+    """Fit a scikit-learn classifier to a synthetic table.
+
+    Returns
+    -------
+    table : DataFrame
+        1,000 people, with the columns `savings` and `debt`.
+    labels : Series
+        True where savings exceed debt, after some noise.
+    model : HistGradientBoostingClassifier
+        Boosted trees that are fitted to the labels.
+    """
     from sklearn.ensemble import HistGradientBoostingClassifier  # the rest needs only pandas
 
     rng = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""The pictures of the map: every fit is a point, and no axis cuts one off."""
+"""Draw the results of `advice_map`. Each replicate is a dot, and the axes include every dot."""
 
 import textwrap
 from math import ceil
@@ -12,16 +12,40 @@ from agency import plots
 from agency.studies import figures
 
 _LABEL = "share of the best possible improvement (each dot is one fitted model)"
-_ROW, _MARGIN = 0.24, 0.5  # inches: for each kind of advice, and for the rest of a panel
-_PANEL_WIDTH, _LABELS_WIDTH, _LEAST_HEIGHT = 1.75, 1.15, 1.6  # inches
+_ROW = 0.24  # inches of height for each kind of advice
+_MARGIN = 0.5  # inches of height for the rest of a panel
+_LEAST_HEIGHT = 1.6  # inches
+_PANEL_WIDTH = 1.75  # inches
+_LABELS_WIDTH = 1.15  # inches, to the left of the panels
 _LETTERS = 22  # on a line of a row's label
 _SHARED: dict[str, Any] = {"sharex": True, "sharey": True, "squeeze": False}
 
 
 def by_model(shares: pd.DataFrame, title: str) -> Figure:
-    """A panel for each `model`, with a row for each `advice` and its mean `share` written in."""
-    models, advice = (list(shares[name].unique()) for name in ("model", "advice"))
-    columns, height = min(2, len(models)), max(_MARGIN + _ROW * len(advice), _LEAST_HEIGHT)
+    """Draw a panel for each model, pooling the data sets.
+
+    Parameters
+    ----------
+    shares : DataFrame
+        A row for each replicate and policy, with the columns `model`, `advice` and `share`. There
+        may be any number of models and kinds of advice.
+    title : str
+        The figure's title.
+
+    Returns
+    -------
+    Figure
+        Each panel has a row for each kind of advice, with a dot for each replicate, and the mean
+        with its 95% interval.
+
+    See Also
+    --------
+    by_data : Keep the data sets apart.
+    """
+    models = list(shares["model"].unique())
+    advice = list(shares["advice"].unique())
+    columns = min(2, len(models))
+    height = max(_MARGIN + _ROW * len(advice), _LEAST_HEIGHT)
     figure, axes = figures.panels(
         title, ceil(len(models) / columns), columns, height=height, **_SHARED
     )
@@ -37,8 +61,29 @@ def by_model(shares: pd.DataFrame, title: str) -> Figure:
 
 
 def by_data(shares: pd.DataFrame, title: str) -> Figure:
-    """The same, with a row of panels for each `model` and a column for each `data`."""
-    models, data, advice = (list(shares[name].unique()) for name in ("model", "data", "advice"))
+    """Draw a grid of panels, with a row for each model and a column for each data set.
+
+    Parameters
+    ----------
+    shares : DataFrame
+        A row for each replicate and policy, with the columns `data`, `model`, `advice` and
+        `share`. There may be any number of data sets, models and kinds of advice.
+    title : str
+        The figure's title.
+
+    Returns
+    -------
+    Figure
+        Each panel has a row for each kind of advice, with a dot for each replicate. The mean is
+        written beside it.
+
+    See Also
+    --------
+    by_model : Pool the data sets.
+    """
+    models = list(shares["model"].unique())
+    data = list(shares["data"].unique())
+    advice = list(shares["advice"].unique())
     height = max(_MARGIN / 2 + _ROW * len(advice), _LEAST_HEIGHT / len(models))
     figure, axes = figures.panels(title, len(models), len(data), height=height, **_SHARED)
     figure.set_figwidth(max(figure.get_figwidth(), _LABELS_WIDTH + _PANEL_WIDTH * len(data)))
@@ -54,5 +99,5 @@ def by_data(shares: pd.DataFrame, title: str) -> Figure:
 
 
 def _heading(name: object) -> str:
-    """With a capital, but "XGBoost" keeps its others."""
+    """Capitalise the first letter, and leave the rest, so that "XGBoost" keeps its capitals."""
     return plots.plain(str(name)[:1].upper() + str(name)[1:])

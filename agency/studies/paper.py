@@ -1,7 +1,7 @@
-"""What every notebook shares: one look, and where figures and their tables go.
+"""What every notebook uses to check its parameters and claims, and to show and save its results.
 
-`agency reproduce` sets AGENCY_OUT. A notebook run by hand writes to `out/`, so trying things out
-never changes the committed paper.
+Results go to the folder in AGENCY_OUT, which `agency reproduce` sets. A notebook that is run by
+hand writes to `out/`, so trying things out never changes the committed paper.
 """
 
 import os
@@ -21,9 +21,10 @@ from agency.studies.data.results import CHANGES_READ, STORED_READ, write_changes
 from agency.studies.data.results import result as result
 from agency.studies.parameters import Parameters, check_range
 
-_SAVED_DPI, _SHOWN_DPI = 150, 95
+_SAVED_DPI = 150  # of a figure's PNG file
+_SHOWN_DPI = 95  # sets the width at which a notebook shows that file
 _TITLE_MARK = "(Worded for the default parameters, with this run's numbers.)"
-_WHAT_IS_OWN = (
+_CHANGED_RUN_NOTE = (
     "Its tables, figures and computed sentences are its own. The rest of the text describes a run "
     "with the default parameters."
 )
@@ -31,6 +32,7 @@ _parameters = Parameters()  # of the notebook that this kernel runs
 
 
 def set_up() -> None:
+    """Apply the paper's global matplotlib style and pandas options."""
     plt.rcParams.update(plots.STYLE | {"figure.figsize": (7, 3.8), "figure.dpi": 90})
     pd.set_option("display.max_colwidth", None, "display.max_columns", 40, "display.width", 200)
     # If pyarrow is installed, pandas keeps even the columns' names in it, which slows small tables.
@@ -54,7 +56,7 @@ def written_for(notebook: Mapping[str, Any], /, **defaults: Any) -> None:
     _parameters.defaults = defaults
     changed = _parameters.changed()
     if changed:
-        say(f"**This run has {_settings(changed.items())}.** {_WHAT_IS_OWN}")
+        say(f"**This run has {_settings(changed.items())}.** {_CHANGED_RUN_NOTE}")
 
 
 def accept(notebook: Mapping[str, Any], **ranges: tuple[float, float | None]) -> None:
@@ -85,10 +87,12 @@ def accept_tables() -> None:
         names = ", ".join(f"`{name}`" for name in sorted(STORED_READ))
         _notice(f"The output folder lacks some tables, so this run uses the stored ones: {names}.")
     if CHANGES_READ:
-        pairs = dict.fromkeys(pair for own in CHANGES_READ.values() for pair in own.items())
+        pairs: dict[tuple[str, Any], None] = {}  # each distinct parameter and value
+        for of_table in CHANGES_READ.values():
+            pairs |= dict.fromkeys(of_table.items())
         say(
             f"**This run reads {len(CHANGES_READ)} of its tables from runs with changed "
-            f"parameters** ({_settings(sorted(pairs, key=str))}). {_WHAT_IS_OWN}"
+            f"parameters** ({_settings(sorted(pairs, key=str))}). {_CHANGED_RUN_NOTE}"
         )
 
 
@@ -105,7 +109,21 @@ def _changes() -> dict[str, Any]:
 
 
 def claim(holds: Any, words: str) -> None:
-    """Check something that the text says. With changed parameters, a failure is only reported."""
+    """Check a statement that the notebook's text makes.
+
+    Parameters
+    ----------
+    holds : bool
+        Whether the statement is true in this run.
+    words : str
+        The statement, worded to follow "The text says that".
+
+    Raises
+    ------
+    AssertionError
+        If the statement is false with the default parameters. If any parameter has been changed,
+        the notebook shows a notice instead.
+    """
     if holds:
         return
     if not _changes():
@@ -119,13 +137,38 @@ def _notice(sentence: str) -> None:
 
 
 def output(name: str) -> Path:
-    """A path under the output folder."""
-    path = Path(os.environ.get("AGENCY_OUT") or (ROOT / "out" if IS_CHECKOUT else "out"), name)
+    """Make a path in the output folder, creating its parent folders.
+
+    Parameters
+    ----------
+    name : str
+        The path, relative to the output folder.
+
+    Returns
+    -------
+    Path
+        It is under AGENCY_OUT if that is set, and otherwise under `out/`.
+    """
+    default_folder = ROOT / "out" if IS_CHECKOUT else "out"
+    path = Path(os.environ.get("AGENCY_OUT") or default_folder, name)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
 def save_table(name: str, table: pd.DataFrame) -> None:
+    """Save a table as `data/results/<name>.csv` in the output folder.
+
+    Parameters
+    ----------
+    name : str
+        The file's name, without ".csv".
+    table : DataFrame
+        Numbers are written to six significant digits. The index is written only if it is named.
+
+    See Also
+    --------
+    result : Read a saved table.
+    """
     path = output(f"data/results/{name}.csv")
     table.to_csv(path, index=any(table.index.names), float_format="%.6g", lineterminator="\n")
     write_changes(path, _changes())
@@ -138,18 +181,32 @@ def save(
     *,
     as_text: str | None = None,
 ) -> None:
-    """Write a figure and the table behind it, and show the figure with its title as alt text.
+    """Save a figure and the table behind it, show the figure, and close it.
 
-    Several tables become one, whose column `part` names each. `as_text` is shown in place of a
-    figure that is all words. Other pages can link to the anchor `figure-<name>`.
+    Parameters
+    ----------
+    name : str
+        Names the files `figures/<name>.png`, `figures/<name>.pdf` and `data/results/<name>.csv`
+        in the output folder. Other pages can link to the anchor `figure-<name>`.
+    figure : Figure
+        The figure. Its title also serves as its alt text.
+    table : DataFrame or mapping of str to DataFrame
+        The figure's data. Several tables are saved as one, whose column `part` names each.
+    as_text : str, optional
+        Markdown to show in place of a figure that is all words.
+
+    Notes
+    -----
+    If any parameter has been changed, the title gets a line that says so.
     """
     if not isinstance(table, pd.DataFrame):
-        parts = (own.assign(part=part) for part, own in table.items())
+        parts = (rows.assign(part=part) for part, rows in table.items())
         table = pd.concat(parts, ignore_index=True).set_index("part")
     save_table(name, table)
     if _changes():
-        for title in (text for text in figure.texts if text.get_text() == figure.get_suptitle()):
-            title.set_text(f"{title.get_text()}\n{_TITLE_MARK}")
+        for text in figure.texts:
+            if text.get_text() == figure.get_suptitle():
+                text.set_text(f"{text.get_text()}\n{_TITLE_MARK}")
     png = output(f"figures/{name}.png")
     figure.savefig(png, dpi=_SAVED_DPI, metadata={"Software": None})
     with plt.rc_context({"figure.constrained_layout.use": False}):
@@ -158,11 +215,11 @@ def save(
         output(f"figures/{name}.pdf"),
         metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]),
     )
-    point = " ".join(figure.get_suptitle().replace(r"\$", "$").split())
+    alt_text = " ".join(figure.get_suptitle().replace(r"\$", "$").split())
     width = round(figure.get_figwidth() * _SHOWN_DPI)
     display(HTML(f'<span id="figure-{name}"></span>'))
     if as_text is None:
-        display(Image(png.read_bytes(), width=width, alt=point or name))
+        display(Image(png.read_bytes(), width=width, alt=alt_text or name))
     else:
         say(as_text)
     say(f"[The table behind this figure](../data/results/{name}.csv)")
@@ -170,12 +227,24 @@ def save(
 
 
 def say(text: str) -> None:
-    """Prose whose numbers come from this run."""
+    """Show a passage of text, such as a sentence with numbers from this run.
+
+    Parameters
+    ----------
+    text : str
+        Markdown. A dollar sign is shown as it is, and does not start a formula.
+    """
     display(Markdown(text.replace("$", r"\$")))
 
 
 def show(table: pd.DataFrame) -> None:
-    """A table rounded for reading, with each interval beside its mean."""
+    """Show a table, rounded for reading, with each interval beside its mean.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The table, which is not changed.
+    """
     display(readable(table))
 
 
@@ -185,7 +254,8 @@ def shared_legend(figure: Figure, **options: Any) -> None:
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-        if legend := ax.get_legend():
+        legend = ax.get_legend()
+        if legend:
             legend.remove()
     options = {"loc": "outside lower center", "ncols": len(entries), **options}
     figure.legend(entries.values(), entries, **options)

@@ -1,8 +1,9 @@
-"""The two small worlds of Figures 1 and 2, and one of combinations.
+"""The two small environments of Figures 1 and 2, and one that rewards combinations of actions.
 
 The poster gives captions and not formulas, so the first two are built to match the captions.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,19 @@ def slope_and_cliff(rows: pd.DataFrame) -> Any:
 
 
 def line() -> ag.MDP:
-    """Figure 1: step left or right, between -4 and 4."""
+    """Build the MDP of Figure 1, in which the nearer of two hills is the lower one.
+
+    Returns
+    -------
+    MDP
+        The actions "left" and "right" move `x` by 1, between -4 and 4. Start from `LINE_START`.
+
+    Examples
+    --------
+    >>> from agency.studies import toys
+    >>> list(toys.line().actions)
+    ['left', 'right']
+    """
     return ag.from_table(
         pd.DataFrame({"x": np.arange(-4.0, 5)}),
         two_hills,
@@ -36,7 +49,19 @@ def line() -> ag.MDP:
 
 
 def grid() -> ag.MDP:
-    """Figure 2: step to a neighbouring point of a square grid."""
+    """Build the MDP of Figure 2, in which `x` pays at once and `y` pays later, but more.
+
+    Returns
+    -------
+    MDP
+        The actions move `x` or `y` by 1, between 0 and 6. Start from `GRID_START`.
+
+    Examples
+    --------
+    >>> from agency.studies import toys
+    >>> list(toys.grid().actions)
+    ['right', 'up', 'left', 'down']
+    """
     side = np.arange(GRID_SIZE + 1.0)
     moves = {"right": {"x": 1}, "up": {"y": 1}, "left": {"x": -1}, "down": {"y": -1}}
     return ag.from_table(
@@ -48,23 +73,41 @@ def grid() -> ag.MDP:
 
 
 def boxes(people: int = 100, seed: int = 0) -> tuple[ag.MDP, pd.DataFrame]:
-    """A sum of 20 random rules over six columns. A rule pays only if three thresholds all hold."""
+    """Build an MDP whose score is a sum of 20 random rules over six columns.
+
+    A rule pays only if three columns are all on the right side of their thresholds.
+
+    Parameters
+    ----------
+    people : int, default 100
+        How many people to generate.
+    seed : int, default 0
+        Seeds the rules and the people.
+
+    Returns
+    -------
+    mdp : MDP
+        An action raises or lowers one of the columns `a` to `f` by 1, between 0 and 11.
+    people : DataFrame
+        The people, whose values are uniformly random.
+    """
     rng = np.random.default_rng(seed)
+    # These three arrays have the shape (rules, conditions).
     columns = np.array([rng.choice(6, 3, replace=False) for _ in range(20)])
-    corners, sides = rng.integers(2, 10, (20, 3)), rng.choice([-1, 1], (20, 3))
+    thresholds = rng.integers(2, 10, (20, 3))
+    sides = rng.choice([-1, 1], (20, 3))
     worth = rng.normal(size=20)
     table = pd.DataFrame(rng.integers(0, 12, (max(people, 500), 6)), columns=list("abcdef"))
 
     def decision(rows: pd.DataFrame) -> Any:
-        return ((sides * (rows.to_numpy()[:, columns] - corners) > 0).all(axis=2) * worth).sum(
-            axis=1
-        )
+        holds = sides * (rows.to_numpy()[:, columns] - thresholds) > 0  # (rows, rules, conditions)
+        return (holds.all(axis=2) * worth).sum(axis=1)
 
     bounds = dict.fromkeys(table, (0, 11))
-    return ag.from_table(table, decision, actions=_both_ways(table), bounds=bounds), table.head(
-        people
-    )
+    mdp = ag.from_table(table, decision, actions=_both_ways(table), bounds=bounds)
+    return mdp, table.head(people)
 
 
 def _both_ways(table: pd.DataFrame) -> list[ag.Action]:
-    return [ag.Action(f"{name} {step:+}", add={name: step}) for name in table for step in (1, -1)]
+    moves = product(table, (1, -1))
+    return [ag.Action(f"{name} {step:+}", add={name: step}) for name, step in moves]

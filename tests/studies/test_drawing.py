@@ -52,7 +52,7 @@ def test_a_small_world_has_the_right_moves_and_rewards(sign):
 
 @pytest.mark.parametrize("odd", [{"chance": 0.5}, {"cost": 2}])
 def test_a_small_world_refuses_chance_and_costs(odd):
-    with pytest.raises(ValueError, match="always work, and each cost 1"):
+    with pytest.raises(ValueError, match="deterministic, and each cost 1"):
         tabulated.TabulatedMDP(stairs([ag.Action("up", add={"y": 1}, **odd)]), PEOPLE.head(1), 3)
 
 

@@ -1,4 +1,9 @@
-"""Real cardholders: a model of default, and an action model, both learned from their records."""
+"""Real credit card holders, with a default model and transitions learned from their records.
+
+records       the data set, and the model that predicts default
+odds          the probability of being late next month, given a payment
+environment   the MDP, in which a cardholder chooses each month's payment
+"""
 
 from agency.studies.cards.environment import PAYMENTS, mdp, pay_the_most, roll_forward
 from agency.studies.cards.odds import (

@@ -1,4 +1,4 @@
-"""Action models: the odds that someone is late in the coming month."""
+"""Action models, which give the probability that a cardholder is late in the coming month."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -8,18 +8,18 @@ import pandas as pd
 from agency.studies.cards.records import MONTHS, is_late
 
 Odds = Callable[[Mapping[str, np.ndarray] | pd.DataFrame], np.ndarray]
-"""The columns of `transitions`, without `next` -> the chance of being late in the coming month."""
+"""Takes the columns of `transitions` other than `next`. Returns the probability of being late."""
 
 _BAND_TOPS = [0, 0.03, 0.1, 0.5, 0.99]  # shares of the bill; one more band has all of it
 _NOTHING_OWED = len(_BAND_TOPS) + 1
+# How many values each column of `transitions` can take.
 _LEVELS = {"late": 2, "was late": 2, "band": _NOTHING_OWED + 1, "coming band": _NOTHING_OWED + 1}
 
 
 def band(paid: np.ndarray, owed: np.ndarray) -> np.ndarray:
     """The share of a bill that was paid, as a number from 0 (none) to 5 (all). 6 is no bill."""
-    return np.where(
-        owed > 0, np.searchsorted(_BAND_TOPS, paid / np.maximum(owed, 1)), _NOTHING_OWED
-    )
+    fraction_paid = paid / np.maximum(owed, 1)
+    return np.where(owed > 0, np.searchsorted(_BAND_TOPS, fraction_paid), _NOTHING_OWED)
 
 
 def transitions(people: pd.DataFrame) -> pd.DataFrame:
@@ -43,10 +43,10 @@ def transitions(people: pd.DataFrame) -> pd.DataFrame:
 
 
 def learn(months: pd.DataFrame, by: Sequence[str] = ("late", "was late", "band")) -> Odds:
-    """The share who were late next, among the months that agree on the columns `by`.
+    """Estimate the probability of being late, as a table with a cell for each value of `by`.
 
-    Each cell also counts one imagined month, at the odds that hold without the last column. So a
-    cell with few months or none falls back on a coarser one.
+    Each cell's frequency is smoothed with one pseudo-observation, at the estimate that ignores the
+    last column. So a cell with few months or none falls back on a coarser one.
     """
 
     def cell(rows: Mapping[str, np.ndarray] | pd.DataFrame, depth: int) -> np.ndarray:
@@ -55,15 +55,25 @@ def learn(months: pd.DataFrame, by: Sequence[str] = ("late", "was late", "band")
 
     odds = np.array([(months["next"].sum() + 0.5) / (len(months) + 1)])
     for depth, name in enumerate(by, 1):
-        coarser, cells = odds.repeat(_LEVELS[name]), cell(months, depth)
-        late = np.bincount(cells, months["next"], len(coarser))
-        odds = (late + coarser) / (np.bincount(cells, minlength=len(coarser)) + 1)
-    return lambda rows: odds[cell(rows, len(by))] if by else odds.repeat(len(rows["late"]))
+        coarser = odds.repeat(_LEVELS[name])
+        cells = cell(months, depth)
+        late_months = np.bincount(cells, months["next"], len(coarser))
+        all_months = np.bincount(cells, minlength=len(coarser))
+        odds = (late_months + coarser) / (all_months + 1)
+
+    def look_up(rows: Mapping[str, np.ndarray] | pd.DataFrame) -> np.ndarray:
+        if not by:
+            return odds.repeat(len(rows["late"]))
+        return odds[cell(rows, len(by))]
+
+    return look_up
 
 
 def at_once(rows: Mapping[str, np.ndarray] | pd.DataFrame) -> np.ndarray:
     """Any payment clears the arrears in its own month, and nothing else changes a status."""
-    return 1.0 * (np.asarray(rows["late"], bool) & np.asarray(rows["coming band"] == 0))
+    is_late_now = np.asarray(rows["late"], bool)
+    pays_nothing = np.asarray(rows["coming band"] == 0)
+    return (is_late_now & pays_nothing).astype(float)
 
 
 def blend(first: Odds, second: Odds, weight: float) -> Odds:

@@ -10,7 +10,7 @@ from agency.studies.data import sources
 
 MONTHS = ["April", "May", "June", "July", "August", "September"]  # of 2005
 _LATE = 2  # months overdue; the file uses the code 1 almost only in September
-_FEWEST_FOLDS = 5
+_FEWEST_FOLDS = 5  # so that a model trains on at least four fifths of the people
 _RISKY = 0.2  # the share of people who are advised; about as many do default
 
 
@@ -61,10 +61,10 @@ class DefaultModel(NamedTuple):
 
 
 def fit_models(count: int, seed: int) -> list[DefaultModel]:
-    """Boosted trees on July to September. Each fit holds out other people."""
+    """Fit `count` boosted models to July to September. Each holds out a different fold."""
     people = load().sample(frac=1, random_state=seed)
-    fold = np.arange(len(people)) % max(count, _FEWEST_FOLDS)
-    return [_fit(people[fold != n], people[fold == n], seed) for n in range(count)]
+    folds = np.arange(len(people)) % max(count, _FEWEST_FOLDS)
+    return [_fit(people[folds != fold], people[folds == fold], seed) for fold in range(count)]
 
 
 def _fit(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> DefaultModel:

@@ -83,8 +83,10 @@ class _Leaves:
 
 def _splits(nodes: Array) -> Iterator[tuple[int, float, int, int]]:
     """Each split's column and threshold, and the bits of the leaves to its left and its right."""
-    below = {node: 1 << leaf for leaf, node in enumerate(np.flatnonzero(nodes["is_leaf"]).tolist())}
-    for node in np.flatnonzero(nodes["is_leaf"] == 0)[::-1].tolist():  # children come later
+    leaves = np.flatnonzero(nodes["is_leaf"]).tolist()
+    splits = np.flatnonzero(nodes["is_leaf"] == 0).tolist()
+    below = {node: 1 << bit for bit, node in enumerate(leaves)}  # the leaves under each node
+    for node in reversed(splits):  # a node's children come after it
         split = nodes[node]
         left = below[split["left"]]
         right = below[split["right"]]

@@ -22,6 +22,7 @@ class _SerialForest(RandomForestClassifier):
         order = np.lexsort(leaves)
         rows = rows.take(order, axis=0)
         votes = np.empty((len(rows), self.n_classes_))
+        # Each tree gives the class probabilities of the leaf that a row falls in.
         votes[order] = sum(tree.value[:, 0].take(tree.apply(rows), axis=0) for tree in trees)
         return votes / len(trees)
 

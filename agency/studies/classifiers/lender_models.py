@@ -12,8 +12,15 @@ from sklearn.tree import DecisionTreeClassifier
 
 from agency.studies.classifiers.boosting import BoostedTrees
 
-_DEPTHS, _MOST_ROUNDS, _ROUNDS_APART, _FOLDS = (2, 4), 120, 20, 3
-_MOST_BINS, _SMALLEST_BIN = 5, 0.05  # a common rule of thumb for a scorecard
+# What cross-validation chooses among.
+_DEPTHS = (2, 4)
+_MOST_ROUNDS = 120
+_ROUNDS_APART = 20  # the number of boosting rounds is a multiple of this
+_FOLDS = 3
+
+# A common rule of thumb for a scorecard.
+_MOST_BINS = 5  # for one input
+_SMALLEST_BIN = 0.05  # as a fraction of the training rows
 
 
 class _Chosen(ClassifierMixin, BaseEstimator):
@@ -23,13 +30,16 @@ class _Chosen(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def _choose(self, rows: np.ndarray, label: np.ndarray) -> Any:
+        """Return the unfitted classifier to use on this data."""
         raise NotImplementedError
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
+        """Turn rows into that classifier's inputs."""
         return rows
 
     def fit(self, rows: np.ndarray, label: Any) -> Self:
-        self.model_ = self._choose(rows, np.asarray(label)).fit(self._inputs(rows), label)
+        classifier = self._choose(rows, np.asarray(label))
+        self.model_ = classifier.fit(self._inputs(rows), label)
         self.classes_ = self.model_.classes_
         return self
 
@@ -49,18 +59,20 @@ class ValidatedBoosting(_Chosen):
                     if rounds % _ROUNDS_APART == 0:
                         loss = log_loss(label[test], chances)
                         losses[depth, rounds] = losses.get((depth, rounds), 0) + loss
-        return self._trees(*min(losses, key=losses.__getitem__))
+        best_depth, best_rounds = min(losses, key=losses.__getitem__)
+        return self._trees(best_depth, best_rounds)
 
     def _trees(self, depth: int, rounds: int) -> Any:
         return BoostedTrees(max_depth=depth, max_iter=rounds, random_state=self.seed)
 
 
 class MonotoneBoosting(_Chosen):
-    """The map's boosted trees, in which an input may only push the way that it correlates."""
+    """Boosted trees that are monotone in each input, in the direction of its rank correlation."""
 
     def _choose(self, rows: np.ndarray, label: np.ndarray) -> Any:
         ranks = pd.DataFrame(rows).rank()
-        signs = np.sign((ranks - ranks.mean()).mul(label, axis=0).sum()).astype(int)
+        covariances = (ranks - ranks.mean()).mul(label, axis=0).sum()
+        signs = np.sign(covariances).astype(int)
         return BoostedTrees(
             learning_rate=0.05, max_depth=3, monotonic_cst=signs.to_numpy(), random_state=self.seed
         )
@@ -76,7 +88,8 @@ class Scorecard(_Chosen):
         self.cuts_ = []
         for column in rows.T:
             splits = tree.fit(column[:, None], label).tree_
-            self.cuts_.append(splits.threshold[splits.feature == 0])
+            is_split = splits.feature == 0  # the other nodes are leaves
+            self.cuts_.append(splits.threshold[is_split])
         return LogisticRegression(max_iter=1000)
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:

@@ -62,22 +62,20 @@ def published() -> pd.DataFrame:
     profiles = pd.read_csv(ROOT / "data" / "fico_profiles.csv", index_col="profile").fillna(NEVER)
     files = []
     for profile, event in zip(ranges["profile"], ranges["event"], strict=True):
-        file = dict(profiles.loc[profile]) | {
+        file = dict(profiles.loc[profile])
+        file |= {
             "last_opened": 12,
             "past_due": 0,
             "past_due_balance": 0,
-        }
-        file |= {
             "cards": file["card_count"],
             "first_card": file["history"],
             "first_loan": file["history"],
+            "derogatory": int(file["derogatory_age"] != NEVER),
         }
-        files.append(
-            file | {"derogatory": int(file["derogatory_age"] != NEVER)} | _after(event, file)
-        )
-    return ranges.assign(midpoint=(ranges["low"] + ranges["high"]) / 2).join(
-        answer(dict(pd.DataFrame(files)))
-    )
+        files.append(file | _after(event, file))
+    answers = answer(dict(pd.DataFrame(files)))
+    midpoints = (ranges["low"] + ranges["high"]) / 2
+    return ranges.assign(midpoint=midpoints).join(answers)
 
 
 def fit(cases: pd.DataFrame, assumed: dict[str, float] | None = None) -> dict[str, float]:
@@ -109,13 +107,15 @@ def variants(count: int, seed: int = 0) -> list[dict[str, float]]:
     Each other one leaves a profile out, and draws every assumed parameter between half and twice
     its usual value. The reward for a mix of credit may even be absent. The rest is then refitted.
     """
-    rng, cases = np.random.default_rng(seed), published()
+    rng = np.random.default_rng(seed)
+    cases = published()
     usual = {name: value for name, (value, _) in ASSUMED.items()}
     drawn = [usual | fitted_parameters()]
     for _ in range(count - 1):
         assumed = {name: value * 2 ** rng.uniform(-1, 1) for name, value in usual.items()}
         assumed["no_mix"] = usual["no_mix"] * rng.uniform(0, 2)
-        kept = cases[cases["profile"] != rng.choice(cases["profile"].unique())]
+        left_out = rng.choice(cases["profile"].unique())
+        kept = cases[cases["profile"] != left_out]
         drawn.append(assumed | fit(kept, assumed))
     return drawn
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from agency._util.arrays import Mask
+
 OPTIONS = {
     "cards": ["never had one", "1", "2-4", "5+"],
     "first_card": ["<6m", "6m-2y", "2-4y", "4-5y", "5-8y", "8-10y", "10-15y", "15-20y", ">20y"],
@@ -68,9 +70,9 @@ def as_table(answers: Answers) -> pd.DataFrame:
     table: dict[str, Any] = {name: answers[name].astype(int) for name in OPTIONS}
     for follow_up, lead in FOLLOW_UPS.items():
         table[follow_up] *= table[lead] > 0
-    table["last_missed"] = pd.Categorical.from_codes(
-        (table["last_missed"] - 1) % 8, dtype=LAST_MISSED
-    )
+    # The first option, "never", becomes the last category.
+    codes = (table["last_missed"] - 1) % len(OPTIONS["last_missed"])
+    table["last_missed"] = pd.Categorical.from_codes(codes, dtype=LAST_MISSED)
     return pd.DataFrame(table, copy=False)
 
 
@@ -81,21 +83,42 @@ def answer(facts: Mapping[str, Any]) -> pd.DataFrame:
     )
 
 
-def consistent(answers: Answers | pd.DataFrame) -> NDArray[np.bool_]:
-    """Which rows could be one real file that the estimator would score."""
-    a = {name: np.asarray(answers[name]) for name in OPTIONS}
-    has_card, owes = a["cards"] > 0, a["balance"] > 0
-    opened_lately = (has_card & (a["first_card"] == 0)) | (a["first_loan"] == 1)
+def consistent(answers: Answers | pd.DataFrame) -> Mask:
+    """Check which sets of answers could come from a real credit file that has a score.
+
+    Parameters
+    ----------
+    answers : DataFrame or mapping of arrays
+        A column for each question in `OPTIONS`, which holds the position of the chosen option.
+
+    Returns
+    -------
+    ndarray of bool
+        True for each row whose answers do not contradict each other.
+    """
+    given = {name: np.asarray(answers[name]) for name in OPTIONS}
+    has_card = given["cards"] > 0
+    owes = given["balance"] > 0
+    nothing_past_due = given["past_due"] == 0
+    first_account_is_new = (has_card & (given["first_card"] == 0)) | (given["first_loan"] == 1)
+    opened_lately = given["last_opened"] < 2
+    missed_lately = given["last_missed"] == 1
+
+    has_six_months_of_history = (has_card & (given["first_card"] >= 1)) | (given["first_loan"] >= 2)
+    utilization_fits = (given["utilization"] == 0) | (has_card & owes)
+    balances_fit = (given["with_balance"] == 0) | owes
+    opening_fits = ~first_account_is_new | opened_lately
+    applications_fit = (given["last_opened"] == 2) | (given["applications"] > 0)
+    past_due_fits = nothing_past_due | (missed_lately & owes)
+    # $500 past due (option 2) needs a balance of $500 (option 2), and $5,000 (3) needs $5,000 (4).
+    balance_covers_arrears = given["balance"] >= 2 * given["past_due_balance"] - 2
+    arrears_fit = nothing_past_due | (given["past_due_balance"] < 2) | balance_covers_arrears
     return (
-        ((has_card & (a["first_card"] >= 1)) | (a["first_loan"] >= 2))  # an account six months old
-        & ((a["utilization"] == 0) | (has_card & owes))
-        & ((a["with_balance"] == 0) | owes)
-        & (~opened_lately | (a["last_opened"] < 2))
-        & ((a["last_opened"] == 2) | (a["applications"] > 0))
-        & ((a["past_due"] == 0) | ((a["last_missed"] == 1) & owes))
-        & (
-            (a["past_due"] == 0)
-            | (a["past_due_balance"] < 2)
-            | (a["balance"] >= 2 * a["past_due_balance"] - 2)
-        )
+        has_six_months_of_history
+        & utilization_fits
+        & balances_fit
+        & opening_fits
+        & applications_fit
+        & past_due_fits
+        & arrears_fit
     )

@@ -7,17 +7,17 @@ as FICO's figures show. Each penalty grows with a worse answer, so none can rais
 import json
 from collections.abc import Mapping
 from functools import cache, reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from agency._util.arrays import Positions, Scores
 from agency.studies.credit.questions import FOLLOW_UPS, OPTIONS
 from agency.studies.data.paper_files import ROOT
 
-STEP = 5
+STEP = 5  # scores are rounded to this many points
 PARAMETER_FILE = ROOT / "data" / "credit_parameters.json"
+# The penalties that are fitted, each with the case in which it applies in full.
 FITTED = {
     "utilization": "cards at their limit",
     "balance": "owing $20,000 or more",
@@ -52,9 +52,28 @@ def fitted_parameters() -> dict[str, float]:
     return json.loads(PARAMETER_FILE.read_text(encoding="utf-8"))
 
 
-def score(answers: pd.DataFrame, parameters: Mapping[str, float] | None = None) -> NDArray[Any]:
-    """One score from 300 to 850 a row. `parameters` replaces the fitted ones.
+def score(answers: pd.DataFrame, parameters: Mapping[str, float] | None = None) -> Scores:
+    """Score answers to the credit questionnaire with the stand-in model.
 
+    Parameters
+    ----------
+    answers : DataFrame
+        A column for each question in `OPTIONS`, which holds the position of the chosen option.
+    parameters : mapping, optional
+        Values for all of `FITTED`, and for any of `ASSUMED`. By default, the stored fit.
+
+    Returns
+    -------
+    ndarray
+        A score from 300 to 850 for each row, in steps of 5.
+
+    Raises
+    ------
+    ValueError
+        If a column is missing, or a value is not the position of an option.
+
+    Examples
+    --------
     >>> from agency.studies import credit
     >>> bool(score(credit.people(1))[0] % 5 == 0)
     True
@@ -62,34 +81,38 @@ def score(answers: pd.DataFrame, parameters: Mapping[str, float] | None = None) 
     return STEP * np.round(unrounded(answers, parameters or fitted_parameters()) / STEP)
 
 
-def unrounded(answers: pd.DataFrame, parameters: Mapping[str, float]) -> NDArray[Any]:
-    p = {name: value for name, (value, _) in ASSUMED.items()} | dict(parameters)
-    a = _positions(answers)
-    years = np.maximum(
-        _CARD_YEARS[a["first_card"]] * (a["cards"] > 0), _LOAN_YEARS[a["first_loan"]]
-    )
-    still_felt = 0.5 ** (_MISSED_YEARS / p["late_half_life"])
+def unrounded(answers: pd.DataFrame, parameters: Mapping[str, float]) -> Scores:
+    """The score before it is rounded, which is smooth enough to fit by least squares."""
+    weights = {name: value for name, (value, _) in ASSUMED.items()} | dict(parameters)
+    given = _positions(answers)
+    card_years = _CARD_YEARS[given["first_card"]] * (given["cards"] > 0)
+    years = np.maximum(card_years, _LOAN_YEARS[given["first_loan"]])
+    lack_of_mix = (given["first_loan"] == 0) + np.maximum(2 - given["cards"], 0) / 2
+    lateness = weights["late_30"] + weights["late_90_extra"] * given["worst_missed"] / 2
+    # For each option, the fraction of a penalty that has not yet faded.
+    late_remaining = 0.5 ** (_MISSED_YEARS / weights["late_half_life"])
+    derogatory_remaining = 0.5 ** (_DEROGATORY_YEARS / weights["derogatory_half_life"])
     penalties = [
-        p["utilization"] * _UTILIZATION[a["utilization"]],
-        p["balance"] * a["balance"] / 6,
-        p["with_balance"] * a["with_balance"] / 3,
-        p["short_history"] * np.exp(-years / p["history_years"]),
-        p["no_mix"] * ((a["first_loan"] == 0) + np.maximum(2 - a["cards"], 0) / 2),
-        p["inquiry"] * _INQUIRIES[a["applications"]],
-        p["new_account"] * (2 - a["last_opened"]) / 2,
-        (p["late_30"] + p["late_90_extra"] * a["worst_missed"] / 2) * still_felt[a["last_missed"]],
-        p["past_due"] * a["past_due"] * (1 + a["past_due_balance"] / 3),
-        p["derogatory"]
-        * a["derogatory"]
-        * (0.5 ** (_DEROGATORY_YEARS / p["derogatory_half_life"]))[a["derogatory_age"]],
+        weights["utilization"] * _UTILIZATION[given["utilization"]],
+        weights["balance"] * given["balance"] / 6,
+        weights["with_balance"] * given["with_balance"] / 3,
+        weights["short_history"] * np.exp(-years / weights["history_years"]),
+        weights["no_mix"] * lack_of_mix,
+        weights["inquiry"] * _INQUIRIES[given["applications"]],
+        weights["new_account"] * (2 - given["last_opened"]) / 2,
+        lateness * late_remaining[given["last_missed"]],
+        weights["past_due"] * given["past_due"] * (1 + given["past_due_balance"] / 3),
+        weights["derogatory"] * given["derogatory"] * derogatory_remaining[given["derogatory_age"]],
     ]
     return 300 + 550 * reduce(np.multiply, (1 - penalty for penalty in penalties))
 
 
-def _positions(answers: pd.DataFrame) -> dict[str, NDArray[Any]]:
-    if missing := [name for name in OPTIONS if name not in answers]:
+def _positions(answers: pd.DataFrame) -> dict[str, Positions]:
+    """Check the answers, and return them as integers. A follow-up that does not apply is 0."""
+    missing = [name for name in OPTIONS if name not in answers]
+    if missing:
         raise ValueError(f"The answers lack the columns {missing}.")
-    positions: dict[str, NDArray[Any]] = {}
+    positions: dict[str, Positions] = {}
     for name, options in OPTIONS.items():
         values = np.asarray(answers[name])
         if values.dtype.kind != "i":

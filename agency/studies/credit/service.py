@@ -10,9 +10,21 @@ from agency.studies.data.sources import cache_folder
 
 
 def scorer_at(url: str = "") -> Any:
-    """The stand-in or, given a URL, that service with its answers kept in the data folder.
+    """Choose between the stand-in score and a scoring service.
 
-    AGENCY_SCORER_TOKEN, if set, is sent as a bearer token.
+    Parameters
+    ----------
+    url : str, default ""
+        The service's address. If it is empty, the stand-in is used.
+
+    Returns
+    -------
+    callable
+        Scores a table of answers. A service's answers are cached in the data folder.
+
+    Notes
+    -----
+    The environment variable AGENCY_SCORER_TOKEN, if set, is sent as a bearer token.
     """
     if not url:
         return score

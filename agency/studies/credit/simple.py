@@ -1,13 +1,14 @@
 """Simple credit (Figure 3, left): an action moves one answer by one option."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.stats import beta, norm
 
 import agency as ag
+from agency._util.arrays import Array, Mask, States
 from agency.studies.credit.questions import (
     BOUNDS,
     FOLLOW_UPS,
@@ -19,30 +20,57 @@ from agency.studies.credit.questions import (
 )
 from agency.studies.credit.scorer import score
 
-_MOVES = {f"{name} {step:+}": (name, step) for name in OPTIONS for step in (-1, 1)}
+# Each action's name, with the question that it changes and the direction.
+_MOVES = {f"{name} {step:+}": (name, step) for name, step in product(OPTIONS, (-1, 1))}
 _COLUMN = {name: position for position, name in enumerate(OPTIONS)}
 
 
 def people(count: int = 1000, seed: int = 0) -> pd.DataFrame:
-    """Made-up, consistent files.
+    """Generate synthetic credit files, as consistent answers to the questionnaire.
 
-    Three shares follow 2019's national figures: mean utilization (33.5%), late within the year
-    (19.7%), and inquiries (49% none, 24% one). The rest is assumed. One hidden "strain" makes
-    high utilization, late payments and derogatory marks go together.
+    Parameters
+    ----------
+    count : int, default 1000
+        How many people to generate.
+    seed : int, default 0
+        Seeds the random draws.
+
+    Returns
+    -------
+    DataFrame
+        A column for each question in `OPTIONS`, which holds the position of the chosen option.
+
+    See Also
+    --------
+    mdp : The actions that these people can take.
+
+    Notes
+    -----
+    Three statistics follow the US figures for 2019: mean utilization (33.5%), late within the year
+    (19.7%), and inquiries (49% none, 24% one). The rest is assumed. One latent variable, "strain",
+    makes high utilization, late payments and derogatory marks go together.
+
+    Examples
+    --------
+    >>> from agency.studies import credit
+    >>> credit.people(3).shape
+    (3, 14)
     """
-    rng, size = np.random.default_rng(seed), 2 * count + 50
+    rng = np.random.default_rng(seed)
+    size = 2 * count + 50  # spares, since inconsistent files are dropped
     strain = rng.normal(size=size)
 
-    def share() -> NDArray[Any]:
+    def strained_quantile() -> Array:
+        """Draw a uniform number for each person, which is correlated with their strain."""
         return norm.cdf(0.7 * strain + np.sqrt(1 - 0.7**2) * rng.normal(size=size))
 
     history = 12 + rng.gamma(2.0, 80, size)
     cards = rng.poisson(3.5, size)
-    utilization = np.where(cards > 0, 100 * beta.ppf(share(), 0.55, 1.04), 0)
+    utilization = np.where(cards > 0, 100 * beta.ppf(strained_quantile(), 0.55, 1.04), 0)
     has_loan = rng.random(size) < 0.8
     instalments = np.where(has_loan & (rng.random(size) < 0.6), rng.lognormal(9.2, 0.8, size), 0)
     applications = rng.choice([0, 1, 2, 4, 6], size, p=[0.49, 0.24, 0.13, 0.11, 0.03])
-    lateness = share()
+    lateness = strained_quantile()
     last_missed = np.where(
         lateness > 0.6, np.interp(lateness, [0.6, 1 - 0.197, 1], [72, 12, 0]), NEVER
     )
@@ -59,14 +87,14 @@ def people(count: int = 1000, seed: int = 0) -> pd.DataFrame:
         "past_due": np.where((last_missed >= 0) & (last_missed < 3), rng.choice(3, size), 0),
         "past_due_balance": rng.lognormal(5.7, 1, size),
         "utilization": utilization,
-        "derogatory": (share() > 0.88) & (last_missed != NEVER),
+        "derogatory": (strained_quantile() > 0.88) & (last_missed != NEVER),
         "derogatory_age": rng.uniform(0, 96, size),
     }
     files = answer(facts)
     return files[consistent(files)].head(count).reset_index(drop=True)
 
 
-def _moved(states: NDArray[Any], action: str) -> NDArray[Any]:
+def _moved(states: States, action: str) -> States:
     name, step = _MOVES[action]
     after = states.copy()
     after[:, _COLUMN[name]] += step
@@ -80,21 +108,43 @@ def _moved(states: NDArray[Any], action: str) -> NDArray[Any]:
     return after
 
 
-def _allowed(states: NDArray[Any], action: str) -> NDArray[np.bool_]:
+def _allowed(states: States, action: str) -> Mask:
     name, step = _MOVES[action]
     first, last = (1, 0) if name == "last_missed" else BOUNDS[name]
     allowed = states[:, _COLUMN[name]] != (last if step > 0 else first)
     if name in FOLLOW_UPS:
         allowed &= states[:, _COLUMN[FOLLOW_UPS[name]]] > 0
-    return allowed & consistent(_by_question(_moved(states.astype(np.int8), action)))
+    after = _moved(states.astype(np.int8), action)
+    return allowed & consistent(_by_question(after))
 
 
-def _by_question(states: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def _by_question(states: States) -> dict[str, Array]:
     return dict(zip(OPTIONS, states.T.copy(), strict=True))
 
 
 def mdp(population: pd.DataFrame, scorer: Any = score) -> ag.MDP:
-    """Move any answer to a neighbouring option, provided that the file stays consistent."""
+    """Build the MDP in which an action moves one answer to a neighbouring option.
+
+    An action costs 1, and is allowed only if the answers stay consistent.
+
+    Parameters
+    ----------
+    population : DataFrame
+        Credit files, as from `people`. Explainers such as LIME use them as their background.
+    scorer : callable or BlackBox, default `score`
+        Scores a table of answers. By default it is the stand-in.
+
+    Returns
+    -------
+    MDP
+        Its actions have names such as "utilization -1". A higher score is better.
+
+    Examples
+    --------
+    >>> from agency.studies import credit
+    >>> len(credit.mdp(credit.people(3)).actions)
+    28
+    """
     return ag.MDP(
         actions=list(_MOVES),
         start=lambda files: files[list(OPTIONS)].to_numpy(float),

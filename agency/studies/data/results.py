@@ -25,6 +25,7 @@ def changes_path(table: Path) -> Path:
 
 
 def write_changes(table: Path, changed: Mapping[str, Any]) -> None:
+    """Record the changed parameters that produced a table, in place of any earlier record."""
     changes_path(table).unlink(missing_ok=True)
     if changed:
         changes_path(table).write_text(json.dumps(changed, default=str), encoding="utf-8")
@@ -44,6 +45,12 @@ def result(name: str) -> pd.DataFrame:
     Returns
     -------
     DataFrame
+        The table.
+
+    Raises
+    ------
+    FileNotFoundError
+        If no notebook has saved a table of that name.
     """
     folder = Path(os.environ.get("AGENCY_RESULTS") or _STORED)
     path = folder / f"{name}.csv"

@@ -1,4 +1,4 @@
-"""Work that the notebooks of one `agency reproduce` share. None of it outlasts the command."""
+"""A cache that the notebooks of one `agency reproduce` share. It is deleted when the run ends."""
 
 import os
 from collections.abc import Callable, Sequence

@@ -2,6 +2,11 @@
 
 Each is narrow and set in large type, so that it can be read on a phone. Its title states its point,
 and also serves as its alt text.
+
+This module has the parts that all figures share. Two more build on it:
+
+cases             one person's path under each policy
+household_plots   the figures of the household study
 """
 
 import textwrap
@@ -33,7 +38,32 @@ _TYPE: dict[Any, Any] = {"font.size": 11, "axes.titlesize": 11.5}
 def panels(
     title: str, rows: int = 1, columns: int = 1, *, height: float = 3.2, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure with this title, and its axes. `height` is that of a row, in inches."""
+    """Create a figure in the paper's style.
+
+    Parameters
+    ----------
+    title : str
+        The figure's title, which is wrapped to fit.
+    rows : int, default 1
+        The number of rows of panels.
+    columns : int, default 1
+        The number of columns of panels.
+    height : float, default 3.2
+        The height of one row, in inches.
+    **options
+        Passed to `matplotlib.pyplot.subplots`.
+
+    Returns
+    -------
+    figure : Figure
+        The new figure.
+    axes : Axes or ndarray of Axes
+        Its panels, as `matplotlib.pyplot.subplots` returns them.
+
+    Notes
+    -----
+    This also applies the paper's style to matplotlib's global settings.
+    """
     lines = textwrap.wrap(title, _TITLE_LETTERS)
     size = _WIDTH, rows * height + _TITLE_LINE * len(lines)
     plt.rcParams.update(plots.STYLE | _TYPE)
@@ -60,10 +90,11 @@ def lines(
     by: str = "policy",
     looks: Mapping[Any, Mapping[str, Any]] | None = None,
 ) -> None:
-    """A line for each value of `by`, with a bar for each 95% interval.
+    """Draw a line for each value of `by`, with a bar for each 95% interval.
 
-    That comes from the rows that share an x, unless the table has `low` and `high` columns. The
-    lines are set slightly apart, so that none hides another.
+    If the table has the columns "<y> low" and "<y> high", they give the interval. Otherwise it is
+    computed from the rows that share an x. The lines are shifted slightly, so that none hides
+    another. `looks` gives matplotlib options for particular lines.
     """
     groups = table.groupby(by, sort=False)
     for place, (name, rows) in enumerate(groups):
@@ -73,9 +104,10 @@ def lines(
             rows = over_fits(rows.sort_values(x), [x], [y])
         [line] = ax.plot(rows[x], rows[y], label=name, **look)
         bars = ax.vlines(rows[x], rows[f"{y} low"], rows[f"{y} high"], look["color"], lw=0.8)
-        aside = _APART * (place - (len(groups) - 1) / 2), 0
+        inches_right = _APART * (place - (len(groups) - 1) / 2)
+        shift = ScaledTranslation(inches_right, 0, ax.figure.dpi_scale_trans)
         for drawn in (line, bars):
-            drawn.set_transform(ax.transData + ScaledTranslation(*aside, ax.figure.dpi_scale_trans))
+            drawn.set_transform(ax.transData + shift)
     ax.set(xlabel=x, ylabel=y)
     ax.xaxis.label.set_visible(bool(ax.get_xticklabels()))  # a shared axis is named once
     if table[x].dtype.kind == "i":
@@ -87,36 +119,47 @@ def label_ends(*axes: Axes) -> None:
     """Name each line at its right end, in its colour. Call it once the axes' limits are final."""
     plt.gcf().draw_without_rendering()  # lays the figure out, so that inches are known
     for ax in axes:
-        named = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
-        named.sort(key=lambda line: np.asarray(line.get_ydata())[-1] * (-1) ** ax.yaxis_inverted())
-        to_axes = [line.get_transform() + ax.transAxes.inverted() for line in named]
-        ends = [
-            to.transform(np.asarray(n.get_xydata())[-1])
-            for to, n in zip(to_axes, named, strict=True)
-        ]
-        gap = _LABEL_GAP * ax.figure.dpi / ax.bbox.height
-        for line, end, height in zip(named, ends, _apart([y for _, y in ends], gap), strict=True):
-            leader = {"arrowstyle": "-", "color": line.get_color(), "lw": 0.6, "relpos": (0, 0.5)}
-            ax.annotate(
-                str(line.get_label()),
-                tuple(end),
-                (min(max(x for x, _ in ends), 1) + 0.06, height),
-                xycoords="axes fraction",
-                color=line.get_color(),
-                va="center",
-                arrowprops=leader,
-                annotation_clip=False,
-            )
-        if legend := ax.get_legend():
+        _label_ends_of(ax)
+        legend = ax.get_legend()
+        if legend:
             legend.remove()
+
+
+def _label_ends_of(ax: Axes) -> None:
+    named = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
+    upwards = -1 if ax.yaxis_inverted() else 1
+    named.sort(key=lambda line: upwards * np.asarray(line.get_ydata())[-1])
+
+    ends = []  # each line's last point, as fractions of the axes
+    for line in named:
+        to_axes = line.get_transform() + ax.transAxes.inverted()
+        ends.append(to_axes.transform(np.asarray(line.get_xydata())[-1]))
+    gap = _LABEL_GAP * ax.figure.dpi / ax.bbox.height
+    heights = _apart([y for _, y in ends], gap)
+    rightmost = max(x for x, _ in ends)
+
+    for line, end, height in zip(named, ends, heights, strict=True):
+        leader = {"arrowstyle": "-", "color": line.get_color(), "lw": 0.6, "relpos": (0, 0.5)}
+        ax.annotate(
+            str(line.get_label()),
+            tuple(end),
+            (min(rightmost, 1) + 0.06, height),
+            xycoords="axes fraction",
+            color=line.get_color(),
+            va="center",
+            arrowprops=leader,
+            annotation_clip=False,
+        )
 
 
 def _apart(heights: list[float], gap: float) -> np.ndarray:
     """The nearest rising heights that are at least `gap` apart, and within the axes."""
     from scipy.optimize import isotonic_regression
 
-    ladder = gap * np.arange(len(heights))
-    return isotonic_regression(heights - ladder).x.clip(0, max(0, 1 - ladder[-1])) + ladder
+    # Without these offsets, the heights need only be in order, which is isotonic regression.
+    offsets = gap * np.arange(len(heights))
+    in_order = isotonic_regression(heights - offsets).x
+    return in_order.clip(0, max(0, 1 - offsets[-1])) + offsets
 
 
 def dots(
@@ -128,7 +171,7 @@ def dots(
     intervals: bool = True,
     order: Sequence[Any] | None = None,
 ) -> None:
-    """A row for each `y`: a pale dot for each fit, and their mean with its 95% interval.
+    """Draw a row for each `y`, with a dot for each replicate, and their mean and 95% interval.
 
     Panels that share their rows need the same `order`, in case one of them lacks a row.
     """
@@ -148,14 +191,17 @@ def dots(
 
 
 def grid(ax: Axes, table: pd.DataFrame, value: str, rows: str, columns: Mapping[str, str]) -> None:
-    """A cell for each of `rows` and each advice in `columns`, which maps it to its heading.
+    """Draw a heat map, with a row for each value of `rows` and a column for each kind of advice.
 
-    A cell has the mean share, and half the width of its 95% interval. A loss shows as colour.
+    `columns` maps each kind to its heading. A cell shows the mean of `value`, and half the width
+    of its 95% interval. The lower the mean, the stronger the colour.
     """
     cells = table.groupby([rows, "advice"])[value].agg(interval).unstack()
     cells = cells.reindex(index=table[rows].unique(), columns=list(columns))
     means = cells.map(lambda cell: cell.mean, na_action="ignore").astype(float)
-    words = cells.map(lambda c: f"{c.mean:.0%}\n±{100 * (c.high - c.mean):.0f}", na_action="ignore")
+    words = cells.map(
+        lambda cell: f"{cell.mean:.0%}\n±{100 * (cell.high - cell.mean):.0f}", na_action="ignore"
+    )
     look = {"cmap": "Oranges_r", "vmin": 0.3, "vmax": 1, "linewidths": 2, "cbar": False}
     sns.heatmap(means, annot=words, fmt="", xticklabels=list(columns.values()), ax=ax, **look)
     ax.set(xlabel="", ylabel="")

@@ -12,14 +12,15 @@ from agency.studies import figures
 
 def greedy_losses(mdp: ag.MDP, people: pd.DataFrame, budget: float) -> pd.Series:
     """How much worse each person's final score is under greedy advice than under the best plan."""
-    best, greedy = (ag.advise(mdp, people, budget, policy=p) for p in (ag.Exact(), ag.Greedy()))
+    best = ag.advise(mdp, people, budget, policy=ag.Exact())
+    greedy = ag.advise(mdp, people, budget, policy=ag.Greedy())
     return (best["after"] - greedy["after"]).abs()
 
 
 def paths(
     mdp: ag.MDP, person: pd.DataFrame, policies: Mapping[str, Any], budget: int, seed: int = 0
 ) -> pd.DataFrame:
-    """Each `policy`'s `action` and `score` at each `step`, if every try succeeds."""
+    """Each `policy`'s `action` and `score` at each `step`, if no stochastic action fails."""
     plans = ag.compare(mdp, person, policies, [budget], seed=seed, plans=True)
     tables = {
         name: ag.steps(mdp, person, plan)[["action", "score"]].reindex(range(budget + 1))

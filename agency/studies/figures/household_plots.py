@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from agency import plots
 from agency.studies import figures
 
+# How Figure 4 describes a change in each of a household's variables.
 _EFFECTS = {
     "cash": "cash {}",
     "card_balance": "card debt {}",
@@ -18,9 +19,9 @@ _EFFECTS = {
     "inquiries": "inquiries {}",
     "worst_missed": "days late {}",
 }
-_COUNTS = {"cards", "inquiries", "worst_missed"}
+_COUNTS = {"cards", "inquiries", "worst_missed"}  # the other variables are in dollars
 _LETTERS = 72  # on a line of Figure 4
-_PAYMENTS = ["start", "pay the minimum", "pay the most"]
+_PAYMENTS = ["start", "pay the minimum", "pay the most"]  # too common to be labelled
 
 
 def action_table(effects: pd.DataFrame) -> Figure:
@@ -49,23 +50,23 @@ def _odds(action: pd.Series) -> str:
 
 
 def _effect(action: pd.Series) -> str:
-    changes = ", ".join(
-        words.format(
-            f"{'+' if action[column] > 0 else '−'}{'' if column in _COUNTS else '$'}"
-            f"{abs(action[column]):,.0f}"
-        )
-        for column, words in _EFFECTS.items()
-        if action[column]
-    )
-    return changes or "The other actions are measured against this."
+    changes = []
+    for column, words in _EFFECTS.items():
+        change = action[column]
+        if change:
+            sign = "+" if change > 0 else "−"
+            unit = "" if column in _COUNTS else "$"
+            changes.append(words.format(f"{sign}{unit}{abs(change):,.0f}"))
+    return ", ".join(changes) or "The other actions are measured against this."
 
 
 def courses(traced: pd.DataFrame, title: str) -> Figure:
     """Scores month by month, from `cases.paths` with a `scenario`. Unusual actions are named."""
     figure, axes = figures.panels(title, 2, height=2.6, sharex=True)
-    for ax, (scenario, own) in zip(axes, traced.groupby("scenario", sort=False), strict=True):
-        figures.lines(ax, own, "step", "score")
-        for step in own[~own["action"].isin(_PAYMENTS)].to_dict("records"):
+    for ax, (scenario, steps) in zip(axes, traced.groupby("scenario", sort=False), strict=True):
+        figures.lines(ax, steps, "step", "score")
+        unusual = steps[~steps["action"].isin(_PAYMENTS)]
+        for step in unusual.to_dict("records"):
             below = step["policy"] == "MCTS"
             color = figures.color_of(step["policy"])
             ax.annotate(

@@ -18,11 +18,12 @@ from agency.studies.reproduce.running import INDEX, Run, run_all
 
 _POSTER = "poster"
 _FOLDERS = ["notebooks", "figures", "data/results"]  # that a run writes to
-_USUAL_JOBS = 2  # so that one notebook works on its fits while the other draws
+_USUAL_JOBS = 2  # so that one notebook computes while the other draws
 _INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the command line's, and return its exit status."""
     try:
         return _reproduce(argv)
     except KeyboardInterrupt:
@@ -30,13 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
 
 
-def _reproduce(argv: Sequence[str] | None) -> int:
+def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+    """Build the parser of `agency`, and that of its subcommand `reproduce`."""
     parser = argparse.ArgumentParser(
         prog="agency", description="Which actions does a decision model reward?"
     )
-    command = parser.add_subparsers(required=True, metavar="reproduce").add_parser(
-        "reproduce", help="run the paper's notebooks"
-    )
+    subcommands = parser.add_subparsers(required=True, metavar="reproduce")
+    command = subcommands.add_parser("reproduce", help="run the paper's notebooks")
     command.add_argument(
         "notebooks",
         nargs="*",
@@ -62,6 +63,11 @@ def _reproduce(argv: Sequence[str] | None) -> int:
         metavar="N",
         help="notebooks at once, which share out the cores (default: %(default)s)",
     )
+    return parser, command
+
+
+def _reproduce(argv: Sequence[str] | None) -> int:
+    parser, command = _parsers()
     args = parser.parse_args(argv)
     try:
         optional_import("papermill", "agency reproduce")
@@ -84,7 +90,11 @@ def _chosen(names: list[str]) -> dict[Path, bool]:
     chosen = {}
     if _POSTER in names:
         chosen = {path: False for path in notebooks.values() if poster.has_cells(path)}
-    for name in (Path(name).stem for name in names if name != _POSTER):
+    for given in names:
+        if given == _POSTER:
+            continue
+        # "04_recidivism" may be given as that, as its file, as "recidivism", as "04" or as "4".
+        name = Path(given).stem
         found = [stem for stem in notebooks if name.zfill(2) in (stem, *stem.split("_", 1))]
         if not found:
             raise ValueError(unknown("notebook", name, [_POSTER, *notebooks]))
@@ -95,13 +105,14 @@ def _chosen(names: list[str]) -> dict[Path, bool]:
 def _parameters(
     notebooks: list[Path], given: dict[str, str], quick: bool
 ) -> dict[Path, dict[str, Any]]:
-    """What to inject into each. A parameter's comment gives its quick value, as `(quick: 50)`."""
+    """Work out the parameters to set in each notebook, from `-p` and `--quick`."""
     import papermill
 
     declared = {path: papermill.inspect_notebook(str(path)) for path in notebooks}
-    known = {name for parameters in declared.values() for name in parameters}
-    if strangers := sorted(given.keys() - known):
-        raise ValueError(unknown("parameter", strangers[0], sorted(known)))
+    known: set[str] = set().union(*declared.values())
+    unknown_names = sorted(given.keys() - known)
+    if unknown_names:
+        raise ValueError(unknown("parameter", unknown_names[0], sorted(known)))
     if re.search("[@?]", given.get("scorer_url", "")):
         raise ValueError(
             "scorer_url is stored in the notebook, so it may have no password or query. "
@@ -110,25 +121,31 @@ def _parameters(
     runs: dict[Path, dict[str, Any]] = {path: {} for path in notebooks}
     for path, parameters in declared.items():
         for name, parameter in parameters.items():
-            kind = type(ast.literal_eval(parameter["default"]))
-            small = re.search(r"\(quick: (.+)\)", parameter["help"])
-            if (text := given.get(name, small[1] if quick and small else None)) is not None:
-                try:
-                    runs[path][name] = kind(text)
-                except ValueError:
-                    raise ValueError(
-                        f"{name} takes a value like {parameter['default']}, not {text!r}."
-                    ) from None
+            # A parameter's comment gives its quick value, as in "(quick: 50)".
+            quick_value = re.search(r"\(quick: (.+)\)", parameter["help"])
+            if name in given:
+                runs[path][name] = _parse(name, given[name], parameter["default"])
+            elif quick and quick_value:
+                runs[path][name] = _parse(name, quick_value[1], parameter["default"])
     return runs
 
 
+def _parse(name: str, text: str, default: str) -> Any:
+    """Convert a parameter's text to the type of its default, which is given as source code."""
+    kind = type(ast.literal_eval(default))
+    try:
+        return kind(text)
+    except ValueError:
+        raise ValueError(f"{name} takes a value like {default}, not {text!r}.") from None
+
+
 def _destination(out: Path | None, altered: bool) -> Path:
-    out = (out or (ROOT if IS_CHECKOUT and not altered else Path("out"))).expanduser().resolve()
-    if (
-        altered
-        and (out / "pyproject.toml").exists()
-        and (out / "notebooks" / f"{INDEX}.ipynb").exists()
-    ):
+    """Choose the output folder, and check that it can be written before any notebook runs."""
+    if out is None:
+        out = ROOT if IS_CHECKOUT and not altered else Path("out")
+    out = out.expanduser().resolve()
+    index = out / "notebooks" / f"{INDEX}.ipynb"
+    if altered and (out / "pyproject.toml").exists() and index.exists():
         raise ValueError(
             "--quick and -p never overwrite the committed paper. Choose another --out."
         )

@@ -21,4 +21,6 @@ def has_cells(path: Path) -> bool:
 def keep_cells(notebook: Any) -> None:
     """Remove all of a notebook's cells but its parameters and those that the poster needs."""
     needed = {"parameters", TAG}
-    notebook.cells = [cell for cell in notebook.cells if needed & {*cell.metadata.get("tags", [])}]
+    notebook.cells = [
+        cell for cell in notebook.cells if needed.intersection(cell.metadata.get("tags", []))
+    ]

@@ -24,7 +24,7 @@ from agency.studies.reproduce import poster
 
 INDEX = "00_index"
 _TEXT_MARK = "\n\n*The text above describes a run with the default parameters.*"
-_LOOK_SECONDS = 0.1  # between looks for a Ctrl-C, or for a kernel that was still starting
+_POLL_SECONDS = 0.1  # between checks for a Ctrl-C, or for a kernel that was still starting
 # The slowest start first, in this order, so that no core is left idle at the end.
 _SLOWEST = ["04", "15", "09", "10", "07", "14", "08", "16", "17", "18", "13", "12", "05", "11"]
 # One thread in each process, so that results do not depend on the number of cores.
@@ -78,27 +78,8 @@ def run_all(runs: list[Run], out: Path, jobs: int) -> int:
     altered = any(run.parameters for run in runs)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported here
     with tempfile.TemporaryDirectory() as scratch:
-        # Our own kernel, so that the notebooks run in this interpreter whatever Jupyter has listed.
-        (kernel := Path(scratch, "kernels", "agency")).mkdir(parents=True)
-        launch = [
-            sys.executable,
-            "-m",
-            "ipykernel_launcher",
-            "--log-level=CRITICAL",
-            "-f",
-            "{connection_file}",
-        ]
-        cores = joblib.cpu_count()
         jobs = min(jobs, max(1, len(studies)))
-        environment = _KERNEL_ENVIRONMENT | {
-            "AGENCY_DATA": str(cache_folder().absolute()),  # a kernel starts in another folder
-            "AGENCY_RESULTS": str(out / "data" / "results"),
-            "AGENCY_SHARED": str(Path(scratch, "shared")),
-            "LOKY_MAX_CPU_COUNT": str(max(1, cores // jobs)),  # what joblib takes for all the cores
-        }
-        spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
-        (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
-        os.environ["JUPYTER_PATH"] = scratch
+        _install_kernel(scratch, out, cores=max(1, joblib.cpu_count() // jobs))
 
         def start(run: Run) -> str | None:
             return _run(run, Path(scratch, run.path.stem), out, altered)
@@ -110,23 +91,51 @@ def run_all(runs: list[Run], out: Path, jobs: int) -> int:
     return 0 if all(passed) else 1
 
 
+def _install_kernel(scratch: str, out: Path, cores: int) -> None:
+    """Define the Jupyter kernel "agency", so that the notebooks run in this very interpreter."""
+    launch = [
+        sys.executable,
+        "-m",
+        "ipykernel_launcher",
+        "--log-level=CRITICAL",
+        "-f",
+        "{connection_file}",
+    ]
+    environment = _KERNEL_ENVIRONMENT | {
+        "AGENCY_DATA": str(cache_folder().absolute()),  # a kernel starts in another folder
+        "AGENCY_RESULTS": str(out / "data" / "results"),
+        "AGENCY_SHARED": str(Path(scratch, "shared")),
+        "LOKY_MAX_CPU_COUNT": str(cores),  # what joblib takes for all the cores
+    }
+    spec = {"argv": launch, "display_name": "agency", "language": "python", "env": environment}
+    folder = Path(scratch, "kernels", "agency")
+    folder.mkdir(parents=True)
+    (folder / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+    os.environ["JUPYTER_PATH"] = scratch
+
+
 def _place_in_queue(run: Run) -> int:
     number = run.path.stem[:2]
     return _SLOWEST.index(number) if number in _SLOWEST else len(_SLOWEST)
 
 
 def _side_by_side(start: Callable[[Run], str | None], runs: list[Run], jobs: int) -> list[bool]:
-    """Whether each notebook passed. Kernels do not hear a Ctrl-C, so they are killed here."""
+    """Run notebooks in parallel, and return whether each passed, in the order that they finish.
+
+    Kernels do not receive a Ctrl-C, so they are killed here.
+    """
     import psutil
 
     others = set(psutil.Process().children(recursive=True))
-    pool, passed = ThreadPoolExecutor(jobs), []
+    pool = ThreadPoolExecutor(jobs)
+    passed = []
     try:
         pending = {pool.submit(start, run) for run in runs}
         while pending:
-            done, pending = wait(pending, _LOOK_SECONDS)  # an endless wait can miss a Ctrl-C
+            done, pending = wait(pending, _POLL_SECONDS)  # an endless wait can miss a Ctrl-C
             for future in done:
-                if failure := future.result():
+                failure = future.result()
+                if failure:
                     print(failure, file=sys.stderr)
                 passed.append(not failure)
     except BaseException:
@@ -136,7 +145,7 @@ def _side_by_side(start: Callable[[Run], str | None], runs: list[Run], jobs: int
             for process in set(psutil.Process().children(recursive=True)) - others:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-            closing.join(_LOOK_SECONDS)
+            closing.join(_POLL_SECONDS)
         raise
     pool.shutdown()
     return passed
@@ -204,13 +213,19 @@ def _without_run_details(notebook: Any) -> Any:
     }
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
-        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
-        joined: list[Any] = []
-        for output in cell.get("outputs", []):
-            if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
-                joined[-1].text += output.text
-            else:
-                joined.append(output)
-        if joined:
-            cell.outputs = joined
+        tags = cell.metadata.get("tags")
+        cell.metadata = {"tags": tags} if tags else {}
+        if cell.get("outputs"):
+            cell.outputs = _join_streams(cell.outputs)
     return notebook
+
+
+def _join_streams(outputs: list[Any]) -> list[Any]:
+    """Join consecutive pieces of printed text, since timing decides where a kernel splits it."""
+    joined: list[Any] = []
+    for output in outputs:
+        if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
