@@ -108,8 +108,8 @@ def _pay(home: Household, amount: Array) -> Household:
         "card_balance": home["card_balance"] - to_cards,
         "loan_balance": loan,
         "loan_payment": home["loan_payment"] * (loan > 0),
-        "months_behind": 0 * amount,
-        "arrears": 0 * amount,
+        "months_behind": np.zeros_like(amount),
+        "arrears": np.zeros_like(amount),
     }
 
 
@@ -128,7 +128,7 @@ def _miss(home: Household) -> Household:
         "card_balance": home["card_balance"] + fee,
         "arrears": home["due"] + fee,
         "months_behind": behind,
-        "since_missed": 0 * fee,
+        "since_missed": np.zeros_like(fee),
         "worst_missed": np.maximum(home["worst_missed"], np.minimum(30 * behind, 120)),
     }
 
@@ -137,7 +137,7 @@ def _open_card(home: Household) -> Household:
     return home | {
         "cards": home["cards"] + 1,
         "card_limit": home["card_limit"] + NEW_CARD_LIMIT,
-        "newest_account": 0 * home["cards"],
+        "newest_account": np.zeros_like(home["cards"]),
     }
 
 
@@ -157,11 +157,11 @@ def _raise_limit(home: Household) -> Household:
 def _consolidate(home: Household) -> Household:
     loan = np.round(home["card_balance"] * (1 + LOAN_FEE))
     return home | {
-        "card_balance": 0 * loan,
+        "card_balance": np.zeros_like(loan),
         "loan_balance": loan,
         "loan_payment": np.ceil(loan * LOAN_RATE / (1 - (1 + LOAN_RATE) ** -LOAN_MONTHS)),
         "loan_age": np.maximum(home["loan_age"], 0),
-        "newest_account": 0 * loan,
+        "newest_account": np.zeros_like(loan),
     }
 
 
@@ -175,7 +175,7 @@ def _go_bankrupt(home: Household) -> Household:
         "months_behind",
         "arrears",
     ]
-    zero = 0 * home["cash"]
+    zero = np.zeros_like(home["cash"])
     marks = {"since_bankruptcy": zero, "since_missed": zero, "worst_missed": zero + 120}
     return home | dict.fromkeys(cleared, zero) | marks | {"cash": home["cash"] - FILING_COST}
 

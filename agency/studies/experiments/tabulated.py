@@ -18,9 +18,7 @@ class TabulatedMDP:
 
     def __init__(self, mdp: ag.MDP, person: pd.DataFrame, budget: int) -> None:
         if mdp.outcomes > 1 or mdp.end or set(mdp.costs.values()) - {1}:
-            raise ValueError(
-                "TabulatedMDP takes an MDP whose actions always work, and each cost 1."
-            )
+            raise ValueError("TabulatedMDP needs actions that are deterministic, and each cost 1.")
         self.budget = budget
         self.moves = [{"wait": 0}]
         states = np.asarray(mdp.start(person), float)
