@@ -41,7 +41,7 @@ def test_what_remains_is_worked_out_as_by_hand():
 def test_the_recipes_plans_pass_the_deployed_model_and_18_refits():
     exec(recipe("def vote"), names := {})
     ways = names["lasting"].query("reached")
-    ends = names["refused"].loc[ways.index]
+    ends = names["denied"].loc[ways.index]
     ends = ends.assign(savings=ends["savings"] + ways["cost"])
     assert len(ways) and names["fitted"].predict(ends).all()
     assert (sum(own.predict(ends) for own in names["refits"]) >= 18).all()
