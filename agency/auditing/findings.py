@@ -155,12 +155,12 @@ def _incentive(results: Results) -> Iterable[str]:
     if actions["first"].any():
         kind = "recourse plans" if results.budget == math.inf else "plans with the best score"
         found = "" if results.plans["proven"].all() else " that were found"
-        if results.reach is not None and results.budget < math.inf:
-            yield "Suppose that people want their best score, and not only approval."
+        has_two_goals = results.reach is not None and results.budget < math.inf
+        opening = "For people who want more than approval, the" if has_two_goals else "The"
         yield (
-            f"The model’s incentive is “{actions['first'].idxmax()}”. It is the most common first "
-            f"action of the {kind}{found}, and comes first for {actions['first'].max():.1%} of "
-            "all the people."
+            f"{opening} model’s incentive is “{actions['first'].idxmax()}”. It is the most common "
+            f"first action of the {kind}{found}, and comes first for {actions['first'].max():.1%} "
+            "of all the people."
         )
     if results.reach is None or not results.verdicts["people"].iloc[1]:
         return
