@@ -62,7 +62,16 @@ def test_a_strict_service_is_told_how_to_get_nulls(serve):
 
 
 def test_a_service_that_misreads_a_lone_null_is_noticed(serve):
-    service = ag.remote(serve(imputing_model().predict).url, nan_as_null=True)
+    model = imputing_model()
+
+    def predict(rows):
+        """As pandas 3 reads JSON: a null is NaN beside text, and None in a column of nulls."""
+        is_known = rows["job"].notna()
+        if is_known.any():
+            rows = rows.assign(job=rows["job"].where(is_known, np.nan))
+        return model.predict(rows)
+
+    service = ag.remote(serve(predict).url, nan_as_null=True)
     with pytest.raises(ValueError, match="different scores"):
         advise_first(JOBS, service)
 
