@@ -1,4 +1,4 @@
-"""The sentences with which an audit's report opens. Each function below writes one finding.
+"""The sentences with which an audit's report opens. `findings_of` lists the findings.
 
 A finding says no more than was measured. Probabilities and costs are those of each person's whole
 policy, with its fallbacks. A number that supposes that every step succeeds says so.
